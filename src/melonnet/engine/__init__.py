@@ -1,0 +1,1 @@
+"""Numbers to trained weights. Nothing here knows of files, frames or screens."""

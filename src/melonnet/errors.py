@@ -1,0 +1,13 @@
+"""What MelonNet raises and warns of."""
+
+
+class MelonError(ValueError):
+    """A problem with the user's data, file or settings, worded so that they can mend it."""
+
+
+class DivergedError(MelonError):
+    """Training blew up, and left no weights worth keeping."""
+
+
+class DataWarning(UserWarning):
+    """Some cells were read or predicted in a way that the user should know about."""

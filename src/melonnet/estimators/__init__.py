@@ -1,0 +1,1 @@
+"""The models behind scikit-learn's protocol."""
