@@ -1,0 +1,172 @@
+"""Deciding what a column holds, and reading its cells as that."""
+
+import datetime as dt
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from melonnet.errors import DataWarning, MelonError
+from melonnet.tables.convert import MOMENT, to_booleans, to_dates, to_numbers
+from melonnet.tables.dates import is_date
+from melonnet.tables.distinct import Distinct, Place
+from melonnet.tables.numbers import is_number
+from melonnet.tables.reading import Customs, Kind
+from melonnet.tables.reading import Reading as Reading
+from melonnet.tables.spelling import GAPS, NUMBER_TYPES, TRUTH, VALUE_GAPS, as_text
+
+_CONVERTERS = {"number": to_numbers, "boolean": to_booleans, "date": to_dates}
+_PLURALS = {"number": "numbers", "boolean": "true or false", "date": "dates"}
+_SAMPLE = 100  # cells that suggest a column's kind; every cell is then checked against it
+_TYPO_SHARE = 0.2  # more misfits than this are no typos: the column is text, such as part numbers
+_FEW_LEVELS = 10
+_NO_CUSTOMS = Customs()
+
+
+@dataclass(frozen=True)
+class Column:
+    values: pd.Series
+    reading: Reading
+    note: str | None = None
+
+
+def infer(values: pd.Series, name: str) -> tuple[pd.Series, Reading]:
+    """Type a column of any dtype by what it holds, and say how it was read."""
+    column = read_column(values, Place(name))
+    if column.note:
+        warnings.warn(column.note, DataWarning, stacklevel=2)
+    return column.values, column.reading
+
+
+def parse(values: pd.Series, reading: Reading, name: str) -> pd.Series:
+    """Read a column of any dtype as `infer` once read another."""
+    return read_column(values, Place(name), reading).values
+
+
+def as_labels(values: pd.Series, name: str) -> pd.Series:
+    """A column as text in which only a blank is a gap, so that `None` and `NA` can be classes."""
+    return _text(Distinct.of(values, Place(name), frozenset({""})), values).values
+
+
+def kind_of(cell: object) -> Kind:
+    """What one cell, which is stripped and no gap, looks like by itself."""
+    if isinstance(cell, str):
+        if cell.lower() in TRUTH:
+            return "boolean"
+        return "number" if is_number(cell) else "date" if is_date(cell) else "text"
+    if isinstance(cell, bool | np.bool_):
+        return "boolean"
+    if isinstance(cell, NUMBER_TYPES):
+        return "number"
+    return "date" if isinstance(cell, dt.date | np.datetime64) else "text"
+
+
+def read_column(
+    values: pd.Series, place: Place, stored: Reading | None = None, customs: Customs = _NO_CUSTOMS
+) -> Column:
+    """Read a column as `stored` says, or else as its cells suggest."""
+    if values.dtype.kind == "c":
+        raise MelonError(f"Complex data not supported: the {place} holds complex numbers.")
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    elif isinstance(values.dtype, pd.CategoricalDtype):
+        stored = stored or Reading("text")
+        if not pd.api.types.is_numeric_dtype(values.cat.categories):
+            values = values.cat.rename_categories(_interval_as_text)
+    if typed := _already_typed(values, place, stored):
+        return typed
+
+    words = Distinct.of(values, place, GAPS)
+    if stored and stored.kind == "text":
+        return _text(words, values)
+    column = words.without(VALUE_GAPS)
+    kind = stored.kind if stored else _likely_kind(column if column.cells else words)
+    if kind == "text":
+        return _text(words, values)
+
+    converted, reading = _CONVERTERS[kind](column, stored, customs)
+    misfits = pd.isna(converted)
+    if misfits.any():
+        if stored or _are_typos(column, misfits):
+            raise column.refusal(
+                misfits, f"but should hold {_PLURALS[kind]}. Correct or blank what doesn't fit."
+            )
+        note = f"The {place} is read as text, not {_PLURALS[kind]}: it has {column.cite(misfits)}."
+        return _text(words, values, note)
+
+    spread = column.spread(converted, None)
+    if kind == "number":
+        _refuse_infinity(spread, place)
+    elif kind == "boolean" and not np.isnan(spread).any():
+        spread = spread.astype(bool)
+    return Column(pd.Series(spread, values.index, name=values.name, copy=False), reading)
+
+
+def _interval_as_text(level: object) -> object:
+    return str(level) if isinstance(level, pd.Interval | pd.Period | tuple) else level
+
+
+def _already_typed(values: pd.Series, place: Place, stored: Reading | None) -> Column | None:
+    """The column, if its dtype says all that there is to say."""
+    kind: Kind
+    code, is_numpy = values.dtype.kind, isinstance(values.dtype, np.dtype)
+    if code in "iufm":
+        kind = "number"
+    elif code in "bM":
+        kind = "boolean" if code == "b" else "date"
+    else:
+        return None
+    if stored and stored.kind != kind:
+        return None
+
+    if code == "M":
+        values = pd.to_datetime(values, utc=True).dt.tz_localize(None).astype(MOMENT)
+    elif code == "m":
+        values = values.dt.total_seconds().astype(float)
+    elif not is_numpy:
+        dtype = bool if code == "b" and not values.hasnans else float
+        plain = values.to_numpy(float, na_value=np.nan).astype(dtype, copy=False)
+        values = pd.Series(plain, values.index, name=values.name, copy=False)
+    if code == "f":
+        _refuse_infinity(values.to_numpy(), place)
+    return Column(values, stored or Reading(kind))
+
+
+def _refuse_infinity(numbers: NDArray[Any], place: Place) -> None:
+    infinite = np.isinf(numbers)
+    if infinite.any():
+        raise MelonError(
+            f"The {place} has an infinity in row {place.row(int(infinite.argmax()))}. "
+            "Replace it with a number, or blank it."
+        )
+
+
+def _likely_kind(column: Distinct) -> Kind:
+    """The kind of most of the cells, judged from rows spread over the whole column."""
+    filled = column.codes[column.codes >= 0]
+    if not len(filled):
+        return "number"
+    sample = filled[np.linspace(0, len(filled) - 1, min(_SAMPLE, len(filled)), dtype=int)]
+    votes: Counter[Kind] = Counter()
+    for code, count in Counter(sample.tolist()).items():
+        votes[kind_of(column.cells[code])] += count
+    kind, count = votes.most_common(1)[0]
+    return kind if 2 * count > len(sample) else "text"
+
+
+def _are_typos(column: Distinct, misfits: NDArray[np.bool_]) -> bool:
+    """Whether cells that don't fit their column are mistakes, rather than a sign of text."""
+    counts = column.counts()
+    if len(counts) <= _FEW_LEVELS and counts[misfits].min() > 1:
+        return False  # levels such as 0, 1, 2 and 3+
+    return bool(counts[misfits].sum() <= max(1, _TYPO_SHARE * counts.sum()))
+
+
+def _text(column: Distinct, like: pd.Series, note: str | None = None) -> Column:
+    words = pd.array([as_text(cell) for cell in column.cells], dtype="str")
+    spread = words.take(column.codes, allow_fill=True)
+    return Column(pd.Series(spread, like.index, name=like.name, copy=False), Reading("text"), note)

@@ -1,0 +1,35 @@
+"""What every format's reader hands over: named columns of cells that are not yet typed."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from melonnet.tables.options import ReadOptions
+from melonnet.tables.reading import Customs, Reading
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller knows and wants."""
+
+    options: ReadOptions
+    known: Mapping[str, Reading] | None
+    text: Collection[str]
+    block_rows: int | None  # None to read the whole file as one grid
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Some or all of a file's rows."""
+
+    values: pd.DataFrame  # the cells, though a reader may have parsed columns of plain numbers
+    written: Callable[[list[str]], pd.DataFrame]  # these columns' cells as they were
+    rows: NDArray[np.int64]  # each row's number in the file
+    has_header: bool
+    customs: Customs
+    facts: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+    nameless: Collection[str] = ()

@@ -1,0 +1,64 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, 12%, $5, (40)."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from melonnet.tables.spelling import narrow
+
+OTHER_MARK = {".": ",", ",": "."}
+
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺元]|USD|EUR|GBP|CNY|RMB|CHF|JPY)"
+_INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
+
+
+def _grammar(decimal: str) -> re.Pattern[str]:
+    group = f"[{OTHER_MARK[decimal]} ']"
+    western = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
+    indian = r"[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else "(?!)"
+    return re.compile(
+        rf"(?P<sign>[-+]?)\ ?(?:{_CURRENCY}\ ?(?P<late_sign>-?))?"
+        rf"(?=[{decimal}]?\d)(?P<whole>\d*|{western}|{indian})(?:[{decimal}](?P<fraction>\d*))?"
+        r"(?:[eE](?P<exponent>[-+]?\d{1,4}))?(?P<end_sign>-?)"
+        rf"\ ?(?:(?P<percent>%)|{_CURRENCY})?"
+    )
+
+
+_GRAMMARS = {mark: _grammar(mark) for mark in OTHER_MARK}
+_UNGROUP = str.maketrans("", "", "., '")
+
+
+def to_number(text: str, decimal: str) -> float:
+    """The number that stripped text spells with this decimal mark, or NaN if it spells none."""
+    text = narrow(text)
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = "-" + text[1:-1]
+    parts = _GRAMMARS[decimal].fullmatch(text)
+    if parts is None:
+        return float(text.replace("∞", "inf")) if _INFINITY.fullmatch(text) else math.nan
+    sign = parts["sign"] + (parts["late_sign"] or "") + parts["end_sign"]
+    if len(sign) > 1:
+        return math.nan
+    # Shifting the exponent keeps 7% exactly 0.07, which dividing would not always do.
+    exponent = int(parts["exponent"] or 0) - (2 if parts["percent"] else 0)
+    return float(f"{sign}{parts['whole'].translate(_UNGROUP)}.{parts['fraction'] or 0}e{exponent}")
+
+
+def is_number(text: str) -> bool:
+    return any(not math.isnan(to_number(text, mark)) for mark in OTHER_MARK)
+
+
+def proven_mark(text: str) -> str | None:
+    """The decimal mark without which this text is no number: "," for 1,5 but none for 1,500."""
+    fits = [mark for mark in OTHER_MARK if not math.isnan(to_number(text, mark))]
+    return fits[0] if len(fits) == 1 else None
+
+
+def proven_marks(texts: Iterable[str]) -> set[str]:
+    return {mark for text in texts if marks_in(text) and (mark := proven_mark(text))}
+
+
+def marks_in(text: str) -> str:
+    """Which of the point and the comma the text holds."""
+    text = narrow(text)
+    return "." * ("." in text) + "," * ("," in text)

@@ -1,0 +1,94 @@
+"""Reading and writing Parquet, which needs the `parquet` extra."""
+
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from melonnet.errors import MelonError
+from melonnet.tables import limits
+from melonnet.tables.grid import Grid, Request
+from melonnet.tables.names import distinct_names
+from melonnet.tables.reading import Customs
+from melonnet.tables.spelling import as_text
+from melonnet.tables.text import printable
+
+_BLOCK_CELLS = 5_000_000
+
+
+def require_pyarrow() -> None:
+    if find_spec("pyarrow") is None:
+        raise MelonError("Parquet needs an extra: pip install 'melonnet[parquet]'")
+
+
+def read_parquet(path: Path, request: Request) -> Iterator[Grid]:
+    require_pyarrow()
+    import pyarrow as pa
+
+    customs = Customs(request.options.decimal, request.options.dayfirst)
+    first = 1
+    try:
+        for frame in _frames(path, request.block_rows):
+            rows = np.arange(first, first + len(frame))
+            first += len(frame)
+            if len(frame):
+                yield Grid(frame, frame.__getitem__, rows, True, customs, {"format": "Parquet"})
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise MelonError(f"it is damaged, or no Parquet file ({printable(str(error))}).") from error
+
+
+def _frames(path: Path, block_rows: int | None) -> Iterator[pd.DataFrame]:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        # pandas keeps an unnamed index under such a name
+        columns = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+        limits.check_columns(len(columns))
+        if block_rows:
+            block_rows = min(block_rows, _BLOCK_CELLS // max(1, len(columns)))
+            parts = file.iter_batches(block_rows, columns=columns)
+        else:
+            cells = file.metadata.num_rows * len(columns)
+            limits.check(cells, limits.PARQUET_CELLS, "cells", "Use a sample of its rows.")
+            parts = [file.read(columns)]
+        for part in parts:
+            named = part.rename_columns(distinct_names(part.schema.names))
+            yield named.to_pandas(ignore_metadata=True, types_mapper=_nullable_integers)
+
+
+def _nullable_integers(arrow_type: Any) -> Any:
+    """Keep a long ID exact beside a gap, and a column's dtype the same in every block."""
+    import pyarrow as pa
+
+    return pd.ArrowDtype(arrow_type) if pa.types.is_integer(arrow_type) else None
+
+
+def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    tables = (pa.Table.from_pandas(_uniform(block), preserve_index=False) for block in blocks)
+    first = next(tables, pa.table({}))
+    with pq.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table.cast(first.schema))
+
+
+def _uniform(block: pd.DataFrame) -> pd.DataFrame:
+    """Give each column one type, as Parquet needs: text, where a sheet's column mixes several."""
+    block = block.copy(deep=False)
+    for name in block.columns[block.dtypes == np.dtype(object)]:
+        cells = block[name].mask(block[name].isin([""]))
+        if pd.api.types.infer_dtype(cells) in ("string", "empty") or cells.isna().all():
+            block[name] = cells.astype("str")
+        elif pd.api.types.infer_dtype(cells).startswith("mixed") and any(
+            isinstance(cell, str) for cell in cells
+        ):
+            block[name] = cells.map(as_text, na_action="ignore").astype("str")
+        else:
+            block[name] = cells
+    return block

@@ -1,0 +1,201 @@
+"""Files to typed tables."""
+
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from melonnet.errors import DataWarning, MelonError
+from melonnet.files import PathLike
+from melonnet.tables.cells import Column, Reading, as_labels, read_column
+from melonnet.tables.distinct import Place
+from melonnet.tables.grid import Grid, Request
+from melonnet.tables.names import find_column, match_names, unnamed
+from melonnet.tables.options import ReadOptions as ReadOptions
+from melonnet.tables.source import read_grids, source_name
+
+_GUESS_ALL = ReadOptions()
+_TEXT = Reading("text")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A file's rows, typed, with every guess that went into reading them."""
+
+    name: str
+    frame: pd.DataFrame
+    readings: dict[str, Reading]
+    has_header: bool
+    facts: dict[str, str]
+    notes: list[str]
+    rows: NDArray[np.int64]  # each row's number in the file, for messages
+    _grid: Grid = field(repr=False)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The same rows and columns, as they were in the file."""
+        return self._grid.written(list(self.frame.columns))
+
+    def labels(self, name: str) -> pd.Series:
+        """A column's text as it was written, in which only a blank is missing."""
+        return as_labels(_as_written(self._grid, name), name)
+
+
+def read_table(
+    path: PathLike,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    dayfirst: bool | None = None,
+) -> pd.DataFrame:
+    """Read a CSV or other text file, a workbook or a Parquet file; "-" is standard input.
+
+    Everything is worked out from the file. A guess worth checking gives a `DataWarning`, and a
+    file that can be read in two ways a `MelonError` naming the option that settles it.
+
+    Args:
+        sheet: A sheet's name, or its position from 1.
+        encoding: Such as "utf-8" or "gbk".
+        separator: One character; " " stands for any run of spaces.
+        decimal: The decimal mark, "." or ",".
+        header: The row that holds the columns' names, from 1; 0 if there is none.
+        dayfirst: Whether 01/02/2024 is in February.
+    """
+    table = open_table(path, ReadOptions(sheet, encoding, separator, decimal, header, dayfirst))
+    for note in table.notes:
+        warnings.warn(f"{table.name}: {note}", DataWarning, stacklevel=2)
+    return table.frame
+
+
+def open_table(
+    path: PathLike,
+    options: ReadOptions = _GUESS_ALL,
+    known: Mapping[str, Reading] | None = None,
+    text: Collection[str] = (),
+) -> Table:
+    """Read a whole file.
+
+    `known` holds a model's readings. They settle how those columns are read, and any other column
+    that can't be typed is then left as text. `text` names or numbers columns to keep as text.
+    """
+    request = Request(options, known, text, block_rows=None)
+    (grid,) = read_grids(path, request)
+    return _Typist(source_name(path), request, _columns_in_use(grid, known)).table(grid)
+
+
+def read_blocks(
+    path: PathLike,
+    options: ReadOptions = _GUESS_ALL,
+    known: Mapping[str, Reading] | None = None,
+    text: Collection[str] = (),
+    rows: int = 50_000,
+) -> Iterator[Table]:
+    """Read a file of any length as `open_table` would, up to `rows` at a time.
+
+    A workbook comes as one block. No note is given twice.
+    """
+    request = Request(options, known, text, block_rows=rows)
+    grids = read_grids(path, request)
+    opening = list(islice(grids, 2))
+    # A column that is blank in the first block may be filled in a later one.
+    names = _columns_in_use(opening[0], known) if len(opening) == 1 else list(opening[0].values)
+    yield from map(_Typist(source_name(path), request, names).table, chain(opening, grids))
+
+
+def _columns_in_use(grid: Grid, known: Mapping[str, Reading] | None) -> list[str]:
+    """All but the columns that have neither a name nor any content, and that no model expects."""
+    expected = set(known or ())
+    if not grid.has_header:
+        expected.update(unnamed(at + 1) for at in range(len(expected)))
+    return [
+        name
+        for name in grid.values
+        if name not in grid.nameless or name in expected or not _is_blank(grid, name)
+    ]
+
+
+def _is_blank(grid: Grid, name: str) -> bool:
+    values = grid.values[name]
+    if values.dtype.kind in "iuf" and values.notna().any():
+        return False
+    return all(isinstance(cell, str) and not cell.strip() for cell in _as_written(grid, name))
+
+
+def _as_written(grid: Grid, name: str) -> pd.Series:
+    values = grid.values[name]
+    return values if values.dtype.kind == "O" else grid.written([name])[name]
+
+
+class _Typist:
+    """Types one file's grids, holding each to what the earlier ones settled."""
+
+    def __init__(self, source: str, request: Request, names: list[str]) -> None:
+        self._source = source
+        self._names = names
+        self._whole = request.block_rows is None
+        known = request.known or {}
+        self._stored = {name: known[match] for name, match in match_names(names, known).items()}
+        self._optional = set() if request.known is None else set(names) - set(self._stored)
+        self._stored |= {find_column(names, str(wanted)): _TEXT for wanted in request.text}
+        self._dayfirst: dict[str, bool] = {}
+        self._noted: set[str] = set()
+
+    def table(self, grid: Grid) -> Table:
+        columns = {name: self._column(grid, name) for name in self._names}
+        frame = pd.DataFrame({name: self._tidy(c) for name, c in columns.items()}, copy=False)
+        readings = {name: column.reading for name, column in columns.items()}
+        notes = [*grid.notes, *(column.note for column in columns.values() if column.note)]
+        notes = [note for note in notes if note not in self._noted]
+        self._noted.update(notes)
+        facts = grid.facts | _facts(readings.values())
+        return Table(self._source, frame, readings, grid.has_header, facts, notes, grid.rows, grid)
+
+    def _column(self, grid: Grid, name: str) -> Column:
+        stored, place = self._stored.get(name), Place(name, grid.rows)
+        values = grid.values[name]
+        if stored and stored.kind != "number":
+            values = _as_written(grid, name)
+        customs = replace(grid.customs, dayfirst=self._dayfirst.get(name, grid.customs.dayfirst))
+        try:
+            column = read_column(values, place, stored, customs)
+        except (MelonError, TypeError) as error:
+            if name not in self._optional:
+                raise MelonError(f"{self._source}: {error}") from error
+            column = read_column(_as_written(grid, name).astype("str"), place, _TEXT)
+        if name in self._optional:
+            column = replace(column, note=None)
+        if not self._whole and column.values.notna().any():
+            self._stored[name] = column.reading
+            if column.reading.dayfirst is not None:
+                self._dayfirst[name] = column.reading.dayfirst
+        return column
+
+    def _tidy(self, column: Column) -> pd.Series:
+        """Give numbers the same dtype from every format, and in every block."""
+        values = column.values
+        if column.reading.kind != "number":
+            return values
+        if not self._whole:
+            return values.astype(float)
+        numbers = values.to_numpy()
+        if numbers.dtype.kind == "f" and numbers[0].is_integer():
+            whole = (np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))
+            return values.astype(np.int64) if whole.all() else values
+        return values
+
+
+def _facts(readings: Collection[Reading]) -> dict[str, str]:
+    facts = {}
+    if any(reading.decimal == "," for reading in readings):
+        facts["decimal mark"] = "comma"
+    if orders := {reading.dayfirst for reading in readings} - {None}:
+        facts["dates"] = " and ".join(sorted(f"{'day' if o else 'month'} first" for o in orders))
+    return facts

@@ -1,0 +1,29 @@
+"""What is settled about a column, and what its file says of how to read it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["number", "boolean", "date", "text"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a column was read. A model keeps one for each column, to read new rows alike."""
+
+    kind: Kind
+    decimal: str = "."
+    grouped: bool = False  # whether the other mark was seen between thousands
+    dayfirst: bool | None = None  # None unless a date's spelling depended on it
+
+
+@dataclass(frozen=True)
+class Customs:
+    """The user's options and a file's habits, which settle cells that can be read in two ways."""
+
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    # The file's decimal mark, as far as it is known, for a cell like 1.234 and one like 1,234.
+    decimal_given: Mapping[str, str] = field(default_factory=dict)
+    # Whether 1.234 has a decimal point when nothing else speaks.
+    presume_point: bool = True

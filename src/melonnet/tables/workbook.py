@@ -1,0 +1,128 @@
+"""Reading one sheet of an xlsx, xls or ods workbook."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import python_calamine as calamine
+
+from melonnet.errors import MelonError
+from melonnet.tables import limits
+from melonnet.tables.dialect import find_customs
+from melonnet.tables.grid import Grid, Request
+from melonnet.tables.layout import HEAD_ROWS, find_layout
+from melonnet.tables.names import find_name
+from melonnet.tables.spelling import as_text
+from melonnet.tables.text import listed, printable, quoted
+
+_SAVE_AS_CSV = "Delete what lies outside the table, or save it as CSV."
+_CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]+)""")
+
+
+def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
+    try:
+        kind = _check_archive(path) if _is_archive(path) else "xls"
+        with path.open("rb") as file:  # given a path, calamine would trust its extension
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        sheet, notes = _choose_sheet(book, request.options.sheet)
+        height, width = (last + 1 for last in sheet.end or (0, 0))
+        limits.check(height * width, limits.SHEET_CELLS, "cells in a sheet", _SAVE_AS_CSV)
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    except calamine.PasswordError as error:
+        raise MelonError("it is protected by a password. Save a copy without one.") from error
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
+        raise MelonError(f"it is damaged, or no workbook ({printable(str(e))}).") from e
+
+    cells = np.frompyfunc(_plain, 1, 1)(np.array(rows, dtype=object, ndmin=2))
+    filled = np.flatnonzero([any(as_text(cell).strip() for cell in row) for row in cells])
+    reach = filled[:HEAD_ROWS].max(initial=0) + 1 + (request.options.header or 0)
+    head = [[as_text(cell) for cell in row] for row in cells[:reach]]
+    layout = find_layout(head, request.options.header, request.known)
+    kept = filled[filled >= layout.start]
+    if not len(kept):
+        return
+    written = pd.DataFrame(cells[kept], columns=layout.names(width), dtype=object)
+    typed_in = ([c for c in row if isinstance(c, str)] for row in cells[kept[:HEAD_ROWS]])
+    yield Grid(
+        written.infer_objects(),
+        written.__getitem__,
+        kept + 1,
+        has_header=layout.header is not None,
+        customs=find_customs(typed_in, "", request.options),
+        facts={"format": kind, "sheet": sheet.name, "header row": layout.fact},
+        notes=notes + layout.notes,
+        nameless=layout.nameless(width),
+    )
+
+
+def _plain(cell: Any) -> Any:
+    return cell.value if isinstance(cell, calamine.CellError) else cell
+
+
+def _choose_sheet(
+    book: calamine.CalamineWorkbook, wanted: str | int | None
+) -> tuple[calamine.CalamineSheet, list[str]]:
+    """The sheet that was asked for, or else the first visible one that holds a table."""
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted is not None:
+        return _load(book, find_name(names, str(wanted), "sheet")), []
+    chosen = None
+    for name in (s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible):
+        sheet = _load(book, name)
+        if sheet.height > 1 and sheet.width > 1:
+            chosen = sheet
+            break
+        if chosen is None and sheet.height:  # a cover note, unless nothing better follows
+            chosen = sheet
+    if chosen is None:
+        raise MelonError("it is empty.")
+    others = [name for name in names if name != chosen.name]
+    note = f"Read the sheet {quoted(chosen.name)}; --sheet chooses another: {listed(others)}."
+    return chosen, [note] if others else []
+
+
+def _load(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _is_archive(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
+
+
+def _check_archive(path: Path) -> str:
+    """Name the format, and refuse a small file that would unpack to more than memory holds."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check(size, limits.WORKBOOK_BYTES, "bytes once unpacked", "Save it as CSV.")
+        members = archive.namelist()
+        for member in members:
+            if "worksheets/" in member and member.endswith(".xml"):
+                with archive.open(member) as sheet:
+                    limits.check(_span(sheet), limits.SHEET_CELLS, "cells in a sheet", _SAVE_AS_CSV)
+    return "ods" if "content.xml" in members else "xlsx"
+
+
+def _span(sheet: IO[bytes]) -> int:
+    """The cells from A1 to the furthest row and column, for all of which calamine makes room."""
+    height, width, tail = 1, 1, b""
+    while stretch := sheet.read(limits.MEGABYTE):
+        if found := _CELL_ADDRESS.findall(tail + stretch):
+            letters, digits = map(set, zip(*found, strict=True))
+            width = max(width, *map(_column_number, letters))
+            height = max(height, *(int(number[:12]) for number in digits))
+        tail = stretch[-32:]
+    return height * width
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters[:8].upper():
+        number = 26 * number + letter - ord("A") + 1
+    return number
