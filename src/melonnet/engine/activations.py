@@ -1,0 +1,69 @@
+"""The hidden units' functions, each beside its derivative."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from melonnet.engine.compiling import OPTIONS, inlined, kernel
+from melonnet.engine.simd import Pointer, like
+
+ACTIVATIONS = ("identity", "logistic", "tanh", "relu", "silu")
+IDENTITY, LOGISTIC, TANH, RELU, SILU = range(len(ACTIVATIONS))
+
+f32: Any = np.float32
+
+
+def exp(x: float) -> float:
+    """eˣ: the C library's in float64, and in float32 a polynomial that vectorises."""
+    return math.exp(x)
+
+
+def _exp_float32(x: float) -> Any:
+    # eˣ = 2ⁿ·eʳ with |r| ≤ ½ ln 2. Adding 1.5·2²³ rounds n into the low bits of the sum.
+    x = min(max(x, f32(-87)), f32(87))
+    rounded = x * f32(1.442695) + f32(12582912)
+    n = rounded - f32(12582912)
+    r = x - n * f32(0.693359375) + n * f32(2.1219444e-4)
+    tail = f32(0.49999231) + r * (f32(0.16667115) + r * (f32(0.04189018) + r * f32(0.00831254)))
+    power = np.int32((f32(rounded).view(np.int32) + 127) << 23).view(np.float32)
+    return (f32(1) + r * (f32(1) + r * tail)) * power
+
+
+@overload(exp, jit_options=OPTIONS | {"forceinline": True}, strict=False)
+def _choose_exp(x: Any) -> Any:
+    return _exp_float32 if x == types.float32 else lambda x: math.exp(x)
+
+
+@inlined
+def sigmoid(z: float) -> float:
+    one: float = f32(1)  # the narrower type leaves the precision to z
+    return one / (one + exp(-z))
+
+
+@kernel
+def activate(activation: int, n: int, z: Pointer, slope: Pointer) -> None:
+    """Replace each of n net inputs z by f(z), and keep f′(z) for the way back."""
+    zero, one, two = like(z, 0), like(z, 1), like(z, 2)
+    if activation == RELU:
+        for i in range(n):
+            slope[i] = one if z[i] > zero else zero
+            z[i] *= slope[i]
+    elif activation == SILU:
+        for i in range(n):
+            gate = sigmoid(z[i])
+            f = z[i] * gate
+            z[i], slope[i] = f, gate + f * (one - gate)
+    elif activation == LOGISTIC:
+        for i in range(n):
+            f = sigmoid(z[i])
+            z[i], slope[i] = f, f * (one - f)
+    elif activation == TANH:
+        for i in range(n):
+            f = two * sigmoid(two * z[i]) - one
+            z[i], slope[i] = f, one - f * f
+    else:
+        for i in range(n):
+            slope[i] = one

@@ -1,0 +1,146 @@
+"""Gradient descent, by SGD with momentum or by Adam, on batches of any size."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from melonnet.engine.backprop import Block
+from melonnet.engine.chance import shuffle
+from melonnet.engine.compiling import Array, aligned, readonly
+from melonnet.engine.epochs import SEEN, STEPS, Batching, run_batches
+from melonnet.engine.history import Stop
+from melonnet.engine.loop import Run
+from melonnet.engine.online import run_rows
+from melonnet.engine.updates import OWED_BELOW, Rule
+
+SCHEDULES = ("constant", "invscaling", "adaptive", "cosine")
+_WARM_UP = 0.05  # the share of a cosine schedule over which the rate rises
+_SNAPSHOT_VALUES = 1 << 18
+
+
+@dataclass
+class Memory:
+    """All that descent carries from one step to the next."""
+
+    moments: Array
+    gains: Array
+    clock: Array = field(default_factory=lambda: np.zeros(3, np.int64))
+    epochs: int = 0
+    slowdown: float = 1.0
+
+
+@dataclass(frozen=True)
+class Descent:
+    adam: bool
+    rate: float
+    batch: int
+    schedule: str = "constant"
+    power: float = 0.5  # of the rows seen, by which "invscaling" divides the rate
+    momentum: float = 0.0  # β₁, for Adam
+    nesterov: bool = False
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+    weight_decay: float = 0.0
+    dropout: float = 0.0
+    shuffle: bool = True
+    averaging: float = (
+        0.0  # each step's share in a running mean of the weights, kept in their place
+    )
+    smoothing: float = 0.0  # how far classes' targets move towards `prior`
+    prior: tuple[float, ...] = ()
+    groups: tuple[int, ...] = ()  # sizes of the runs of inputs that share a trainable gain (Adam)
+
+    def solve(self, run: Run) -> None:
+        descender = _Descender(self, run)
+        while run.room:
+            run.record(*descender.advance(), descender.batch)
+            stalled = run.stop in (Stop.PLATEAU, Stop.PATIENCE)
+            if stalled and self.schedule == "adaptive" and self.rate / run.state.slowdown > 1e-6:
+                run.state.slowdown *= 5
+                run.resume()
+
+
+class _Descender:
+    """Feeds the kernels: whole epochs at a time if they are short, else an epoch in pieces."""
+
+    def __init__(self, settings: Descent, run: Run) -> None:
+        self.settings, self.run, self.network = settings, run, run.network
+        self.batch = min(settings.batch, run.rows.count)
+        self.steps_per_epoch = -(-run.rows.count // self.batch)
+        objective, dtype = run.objective, run.network.params.dtype
+        self.rule = Rule(
+            settings.adam, settings.nesterov,
+            *map(float, (settings.momentum, settings.beta_2, settings.epsilon)),
+            *map(float, (objective.alpha, objective.l2, objective.l1)),
+            float(settings.weight_decay), float(settings.averaging),
+        )  # fmt: skip
+        self.batching = Batching(
+            self.batch, objective.code, float(settings.dropout), run.seed,
+            float(settings.smoothing), np.array(settings.prior, dtype),
+            np.array(settings.groups, np.int64),
+        )  # fmt: skip
+        extras = (settings.adam, settings.dropout, settings.averaging, settings.smoothing)
+        in_place = self.batch == 1 and not (objective.l1 or any(extras))
+        self.kernel = (run_rows if in_place else run_batches)[dtype]
+        run.state = self.memory = self._recall(run.state)
+        self.first_step = int(self.memory.clock[STEPS])
+
+    def _recall(self, earlier: object) -> Memory:
+        params, groups = self.network.params, len(self.settings.groups)
+        moments = aligned((OWED_BELOW + 1, (-(-len(params) // 16) | 1) * 16), params.dtype)
+        if not isinstance(earlier, Memory) or len(earlier.gains) != groups:
+            return Memory(moments, np.tile([1.0, 0.0, 0.0], (groups, 1)))
+        memory = copy.copy(earlier)
+        moments[:] = earlier.moments
+        memory.moments, memory.gains = moments, earlier.gains.copy()
+        memory.clock = earlier.clock.copy()
+        return memory
+
+    def advance(self) -> tuple[Array, Array]:
+        """Run one epoch or more. Return the parameters after each, and the mean losses within it."""
+        rows, params, most = self.run.rows, self.network.params, self.network.rows_per_call
+        epochs = min(self.run.room, most // rows.count, _SNAPSHOT_VALUES // len(params))
+        epochs = max(epochs, 1) if len(rows.blocks) == 1 else 1
+        snapshots, losses = np.empty((epochs, len(params)), params.dtype), np.zeros((epochs, 2))
+        seen, left = int(self.memory.clock[SEEN]), rows.count
+        for block, orders in self._orders(epochs):
+            for start in range(0, orders.shape[1], most):
+                self.run.poll()
+                piece = readonly(np.ascontiguousarray(orders[:, start : start + most]))
+                left -= piece.shape[1]
+                rates = self._rates(epochs * (piece.shape[1] // self.batch + 2), seen)
+                self.kernel(
+                    self.network.shape, params, block, piece, left == 0, self.batching, self.rule,
+                    rates, self.memory.moments, self.memory.gains, self.memory.clock,
+                    self.run.gauge.space, snapshots, losses,
+                )  # fmt: skip
+        self.memory.epochs += epochs
+        return snapshots, losses / rows.count
+
+    def _orders(self, epochs: int) -> Iterator[tuple[Block, Array]]:
+        """Each block, and for each epoch the order in which to visit its rows."""
+        rows, seed, epoch = self.run.rows, self.run.seed, self.memory.epochs
+        numbers = list(range(len(rows.blocks)))
+        if self.settings.shuffle and len(numbers) > 1:
+            np.random.default_rng([seed, epoch]).shuffle(numbers)
+        for number in numbers:
+            block = rows.block(number)
+            orders = np.repeat(block.index[None], epochs, axis=0)
+            if self.settings.shuffle:
+                shuffle[orders.dtype](orders, seed + number + 1, epoch)
+            yield block, orders
+
+    def _rates(self, count: int, seen: int) -> Array:
+        """The rates of the next `count` steps, in an epoch that began after `seen` rows."""
+        settings, done = self.settings, int(self.memory.clock[STEPS]) - self.first_step
+        rates: Array = np.full(count, settings.rate / self.memory.slowdown)
+        if settings.schedule == "invscaling":
+            epochs_on = (done % self.steps_per_epoch + np.arange(count)) // self.steps_per_epoch
+            rates /= (seen + epochs_on * self.run.rows.count + 1) ** settings.power
+        elif settings.schedule == "cosine":
+            total = self.steps_per_epoch * self.run.stopping.max_epochs
+            progress = (done + 0.5 + np.arange(count)) / total
+            rates *= np.minimum(progress / _WARM_UP, 1) * (1 + np.cos(np.pi * progress)) / 2
+        return rates

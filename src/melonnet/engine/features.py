@@ -1,0 +1,51 @@
+"""A fixed layer in front of a network, which expands compact rows one batch at a time.
+
+A table stays at one number per channel (a scaled value or a category's code; NaN for a gap),
+however many bins and one-hot inputs the network sees.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from melonnet.engine.compiling import Array, kernel
+from melonnet.engine.matmul import copy
+from melonnet.engine.simd import Pointer, at, like
+
+
+class Feature(NamedTuple):
+    """One input of a network, made from the value z of one channel.
+
+    A gap gives `fill`. Otherwise it is clip(slope·u + shift, low, high), where u is z itself or,
+    if `level` isn't negative, whether z equals it.
+    """
+
+    channel: int
+    level: float = -1
+    slope: float = 1
+    shift: float = 0
+    low: float = -np.inf
+    high: float = np.inf
+    fill: float = 0
+
+
+def tabulate(features: Sequence[Feature]) -> Array:
+    """Features as kernels read them: a row for each field. With none, channels pass unchanged."""
+    return np.array(features, np.float32).reshape(-1, len(Feature._fields)).T.copy()
+
+
+@kernel
+def expand(features: Array, X: Array, row: int, x: Pointer) -> None:
+    """Write the network's inputs for one row of X."""
+    channels, count = at(X, row * X.shape[1]), features.shape[1]
+    if count == 0:
+        copy(X.shape[1], channels, x)
+        return
+    for i in range(count):
+        x[i] = channels[int(features[0, i])]
+    for i in range(count):
+        z, level, fill = x[i], features[1, i], features[6, i]
+        u = z if level < 0 else like(x, z == level)
+        u = min(max(features[2, i] * u + features[3, i], features[4, i]), features[5, i])
+        x[i] = u if z == z else fill

@@ -1,0 +1,174 @@
+"""The one training loop: history, stopping, best weights and interrupts. Solvers plug into it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from melonnet.engine.compiling import Array
+from melonnet.engine.history import History, Stop
+from melonnet.engine.losses import LOSS_UNITS
+from melonnet.engine.network import Network
+from melonnet.engine.objective import Gauge, Objective
+from melonnet.engine.rows import Rows
+from melonnet.errors import DivergedError
+
+# Multiples of a hopeless network's loss: one that ends a run at once, one that a result must beat.
+_BLOWN_UP, _USELESS = 1e6, 10
+
+
+@dataclass(frozen=True)
+class Stopping:
+    max_epochs: int
+    patience: int | None = None  # epochs without gaining `tol`, on the validation rows if any
+    tol: float = 0.0
+    target: float = -math.inf  # a training loss that is good enough
+    brier: bool = False  # watch the squared error of the predictions in place of the loss
+    exact: bool = False  # measure the training loss after each epoch, not on the way through it
+    keep_best: bool = False  # even with no validation rows; with them, always
+
+
+class Observer:
+    """Watches a run. Either method may raise to end it."""
+
+    def poll(self) -> None:
+        """Called about every 0.1 s."""
+
+    def see(self, first_epoch: int, snapshots: Array, train: Array, validation: Array) -> None:
+        """Called with the parameters and losses after each of several epochs, counted from 1."""
+
+
+class Solver(Protocol):
+    def solve(self, run: "Run") -> None:
+        """Improve `run.network.params`, calling `run.record` for as long as `run.room` allows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    network: Network
+    history: History
+    state: Any  # the solver's own, with which `train` continues exactly
+
+
+class Run:
+    """One network's training, as its solver sees it."""
+
+    def __init__(
+        self, network: Network, rows: Rows, validation: Rows | None, objective: Objective,
+        stopping: Stopping, seed: int, state: Any, observer: Observer,
+    ) -> None:  # fmt: skip
+        self.network, self.rows, self.objective = network, rows, objective
+        self.stopping, self.seed, self.state = stopping, seed, state
+        self.poll = observer.poll
+        self.gauge = Gauge(network, objective, self.poll)
+        self.stop: Stop | None = None
+        self.effective_parameters: float | None = None
+        self.epochs = 0
+
+        self._validation, self._observer = validation, observer
+        self._curves: list[tuple[Array, Array, Array]] = []
+        self._best, self._record, self._stale = math.inf, math.inf, 0
+        self._kept, self._kept_epoch, self._kept_loss = network.params.copy(), 0, math.inf
+        self._hopeless = self._hopeless_loss()
+
+    @property
+    def room(self) -> int:
+        """How many epochs may run before the next `record`, with no risk of overshooting."""
+        if self.stop:
+            return 0
+        room = self.stopping.max_epochs - self.epochs
+        patience = self.stopping.patience
+        return room if patience is None else min(room, patience - self._stale)
+
+    def record(self, snapshots: Array, losses: Array, batch: int | None = None) -> None:
+        """Take the parameters after each of some epochs, and their `Gauge.losses`."""
+        if self.stopping.exact:
+            losses = self.gauge.losses(snapshots, self.rows)
+        column = int(self.stopping.brier)
+        with np.errstate(all="ignore"):
+            penalty = self.objective.penalty(self.network, snapshots, batch or self.rows.count)
+        loss = np.where(np.isfinite(snapshots).all(axis=1), losses[:, 0], np.nan)
+        objective, train, validation = loss + penalty, losses[:, column], np.empty(0)
+        watched = objective
+        if self._validation is not None:
+            watched = validation = self.gauge.losses(snapshots, self._validation)[:, column]
+
+        before = self.epochs
+        for epoch_loss, epoch_watched in zip(loss.tolist(), watched.tolist(), strict=True):
+            self._judge(epoch_loss, epoch_watched)
+            if self.stop:
+                break
+        if self._kept_epoch > before:
+            self._kept[:] = snapshots[self._kept_epoch - before - 1]
+        done = self.epochs - before
+        self._curves.append((objective[:done], train[:done], validation[:done]))
+        self._observer.see(before + 1, snapshots[:done], train[:done], validation[:done])
+
+    def resume(self) -> None:
+        """Overrule a stop for want of progress, as a solver that has lowered its rate may."""
+        self._stale = 0
+        self.stop = Stop.LIMIT if self.epochs >= self.stopping.max_epochs else None
+
+    def _judge(self, loss: float, watched: float) -> None:
+        stopping = self.stopping
+        self.epochs += 1
+        if not loss < _BLOWN_UP * self._hopeless:
+            self.stop = Stop.DIVERGED
+            return
+        if watched < self._best or not self._restores:
+            self._best, self._kept_epoch, self._kept_loss = watched, self.epochs, loss
+        self._stale = 0 if watched < self._record - stopping.tol else self._stale + 1
+        self._record = min(self._record, watched)
+        if loss < stopping.target:
+            self.stop = Stop.TARGET
+        elif stopping.patience is not None and self._stale >= stopping.patience:
+            self.stop = Stop.PLATEAU if self._validation is None else Stop.PATIENCE
+        elif self.epochs >= stopping.max_epochs:
+            self.stop = Stop.LIMIT
+
+    @property
+    def _restores(self) -> bool:
+        return self._validation is not None or self.stopping.keep_best
+
+    def _hopeless_loss(self) -> float:
+        """The worse of the untrained network, and a constant as far off as the largest target."""
+        sample = next(self.rows.pieces(64))
+        untrained = self.gauge.losses(self.network.params[None], Rows([sample], len(sample.index)))
+        largest = max(1.0, float(sample.Y.max()), -float(sample.Y.min()))
+        return max(sample.Y.shape[1] * largest * largest, float(untrained[0, 0]))
+
+    def finish(self) -> Trained:
+        if not self.epochs:  # a solver that started at a minimum
+            start = self.network.params[None]
+            self.record(start, self.gauge.losses(start, self.rows))
+        spoilt = self.stop is Stop.DIVERGED and not self._restores
+        if spoilt or not self._kept_loss < _USELESS * self._hopeless:
+            raise DivergedError(f"Training diverged by epoch {self.epochs}: the loss blew up.")
+        self.network.params[:] = self._kept
+        objective, train, validation = map(np.concatenate, zip(*self._curves, strict=True))
+        history = History(
+            "Brier score" if self.stopping.brier else LOSS_UNITS[self.objective.loss],
+            objective, train, validation,
+            self._kept_epoch, self.stop or Stop.CONVERGED, self.effective_parameters,
+        )  # fmt: skip
+        return Trained(self.network, history, self.state)
+
+
+def train(
+    start: Network,
+    rows: Rows,
+    objective: Objective,
+    solver: Solver,
+    stopping: Stopping,
+    *,
+    validation: Rows | None = None,
+    seed: int = 0,
+    state: Any = None,
+    observer: Observer | None = None,
+) -> Trained:
+    """Train a copy of `start`. Neither it nor `state` changes, so an interrupt spoils nothing."""
+    network = start.with_params(start.params)
+    run = Run(network, rows, validation, objective, stopping, seed, state, observer or Observer())
+    solver.solve(run)
+    return run.finish()

@@ -1,0 +1,95 @@
+"""Matrix products at the sizes of a mini-batch, where a call to BLAS costs as much as the work."""
+
+from melonnet.engine.compiling import inlined, kernel, summing
+from melonnet.engine.simd import (
+    TILE_VECTORS,
+    VECTOR_BYTES,
+    Pointer,
+    at,
+    copy_vector,
+    lanes,
+    like,
+    strip,
+    transpose_4x4,
+)
+
+_DEPTH = 256  # rows of B in a panel, which then stays in the nearest caches
+_CACHED = 8192  # a B of this many values is as fast to read in place
+PANEL_BYTES = _DEPTH * TILE_VECTORS * VECTOR_BYTES
+
+
+@kernel
+def multiply(
+    m: int, n: int, k: int,
+    a: Pointer, a_down: int, a_across: int,
+    b: Pointer, b_transposed: bool,
+    d: Pointer, d_down: int,
+    c: Pointer, panel: Pointer,
+) -> None:  # fmt: skip
+    """C = A·B + D, for A of m×k and B of k×n. With `d_down` = 0, D is one row, such as a bias."""
+    most = TILE_VECTORS * lanes(c)
+    for top in range(0, k, _DEPTH):
+        depth = min(_DEPTH, k - top)
+        left = 0
+        while left < n:
+            width = min(most, n - left)
+            if most < n - left <= most + lanes(c):  # two middling strips beat a wide and a thin
+                width -= lanes(c)
+            source, source_down = panel, most
+            if b_transposed:
+                _pack_transposed(depth, width, at(b, left * k + top), k, panel, most)
+            elif width % lanes(c) or (k * n > _CACHED and m > 8):
+                _pack(depth, width, at(b, top * n + left), n, panel, most)
+            else:
+                source, source_down = at(b, top * n + left), n
+            strip(
+                m, width, depth, at(a, top * a_across), a_down, a_across,
+                source, source_down, at(d, left), d_down, at(c, left), n,
+            )  # fmt: skip
+            left += width
+        d, d_down = c, n
+
+
+@inlined
+def _pack(rows: int, columns: int, b: Pointer, down: int, panel: Pointer, stride: int) -> None:
+    whole = columns - columns % lanes(b)
+    for i in range(rows):
+        for j in range(0, whole, lanes(b)):
+            copy_vector(at(b, i * down + j), at(panel, i * stride + j))
+    for j in range(whole, columns):
+        for i in range(rows):
+            panel[i * stride + j] = b[i * down + j]
+
+
+@inlined
+def _pack_transposed(
+    rows: int, columns: int, b: Pointer, across: int, panel: Pointer, stride: int
+) -> None:
+    whole_rows, whole_columns = rows & ~3, columns & ~3
+    for j in range(0, whole_columns, 4):
+        for i in range(0, whole_rows, 4):
+            transpose_4x4(at(b, j * across + i), across, at(panel, i * stride + j), stride)
+    for j in range(columns):
+        for i in range(whole_rows if j < whole_columns else 0, rows):
+            panel[i * stride + j] = b[j * across + i]
+
+
+@summing
+def dot(n: int, x: Pointer, y: Pointer) -> float:
+    total: float = like(x, 0)
+    for i in range(n):
+        total += x[i] * y[i]
+    return total
+
+
+@inlined
+def add_scaled(n: int, factor: float, x: Pointer, y: Pointer) -> None:
+    """y += factor · x"""
+    for i in range(n):
+        y[i] += factor * x[i]
+
+
+@inlined
+def copy(n: int, source: Pointer, target: Pointer) -> None:
+    for i in range(n):
+        target[i] = source[i]

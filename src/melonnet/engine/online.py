@@ -1,0 +1,110 @@
+"""SGD on single rows, the book's standard BP. With no batch to sum, weights move in place."""
+
+import numpy as np
+
+from melonnet.engine.activations import activate
+from melonnet.engine.backprop import DELTA, OUTPUT, SLOPE, Block, Shape, buffer
+from melonnet.engine.compiling import Array, Entry, inlined
+from melonnet.engine.epochs import SEEN, STEPS, Batching
+from melonnet.engine.features import expand
+from melonnet.engine.losses import compare
+from melonnet.engine.matmul import add_scaled, copy, dot
+from melonnet.engine.simd import Pointer, at, flush_subnormals, like, restore_subnormals
+from melonnet.engine.updates import VELOCITY, Rule, slot
+
+
+@Entry
+def run_rows(
+    shape: Shape, params: Array, block: Block, orders: Array, ends_epoch: bool,
+    batching: Batching, rule: Rule, rates: Array, memory: Array, gains: Array, clock: Array,
+    space: Array, snapshots: Array, losses: Array,
+) -> None:  # fmt: skip
+    """Does what `run_batches` would, and so takes the same arguments."""
+    mode, count, depth = flush_subnormals(), orders.shape[1], len(shape.sizes) - 1
+    outputs, delta = shape.sizes[depth], buffer(space, DELTA, depth)
+    for epoch in range(len(orders)):
+        for i in range(count):
+            row = np.int64(orders[epoch, i])
+            expand(shape.features, block.X, row, buffer(space, OUTPUT, 0))
+            z = _forward_row(shape, at(params, 0), space)
+            y = at(block.Y, row * block.Y.shape[1])
+            total, squared = compare(batching.loss, outputs, z, y, delta)
+            weight = block.weight[row] if len(block.weight) else like(z, 1)
+            for j in range(outputs):
+                delta[j] *= weight
+            losses[epoch, 0] += weight * total
+            losses[epoch, 1] += weight * squared
+            _learn_row(shape, params, space, rule, memory, rates[epoch * count + i])
+        copy(len(params), at(params, 0), at(snapshots, epoch * len(params)))
+    clock[STEPS] += orders.size
+    clock[SEEN] += orders.size
+    restore_subnormals(mode)
+
+
+@inlined
+def _forward_row(shape: Shape, w: Pointer, space: Array) -> Pointer:
+    sizes, depth = shape.sizes, len(shape.sizes) - 1
+    for layer in range(1, depth + 1):
+        d, q = sizes[layer - 1], sizes[layer]
+        x, z = buffer(space, OUTPUT, layer - 1), buffer(space, OUTPUT, layer)
+        if q == 1:
+            z[0] = dot(d, x, w) + w[d]
+        else:
+            copy(q, at(w, d * q), z)
+            for i in range(d):
+                add_scaled(q, x[i], at(w, i * q), z)
+        if layer < depth:
+            activate(shape.activation, q, z, buffer(space, SLOPE, layer))
+        w = at(w, (d + 1) * q)
+    return buffer(space, OUTPUT, depth)
+
+
+@inlined
+def _learn_row(
+    shape: Shape, params: Array, space: Array, rule: Rule, memory: Array, rate: float
+) -> None:
+    sizes, end = shape.sizes, len(params)
+    for layer in range(len(sizes) - 1, 0, -1):
+        d, q = sizes[layer - 1], sizes[layer]
+        end -= (d + 1) * q
+        w, v = at(params, end), slot(memory, VELOCITY, end)
+        x, delta = buffer(space, OUTPUT, layer - 1), buffer(space, DELTA, layer)
+        if layer > 1:  # before these weights move
+            below, slope = buffer(space, DELTA, layer - 1), buffer(space, SLOPE, layer - 1)
+            if q == 1:
+                for i in range(d):
+                    below[i] = delta[0] * w[i] * slope[i]
+            else:
+                for i in range(d):
+                    below[i] = dot(q, at(w, i * q), delta) * slope[i]
+        if q == 1:
+            _move(rule, rate, True, 1, d, delta, x, w, v)
+        else:
+            _move(rule, rate, True, d, q, x, delta, w, v)
+        x[0] = 1  # the input that a bias sees
+        _move(rule, rate, False, 1, q, x, delta, at(w, d * q), at(v, d * q))
+
+
+@inlined
+def _move(
+    rule: Rule, rate: float, penalised: bool, d: int, q: int,
+    x: Pointer, delta: Pointer, w: Pointer, v: Pointer,
+) -> None:  # fmt: skip
+    """Step d×q parameters, whose gradient is the outer product of x and δ."""
+    eta, mu = like(w, rate), like(w, rule.momentum)
+    ridge = like(w, rate * (rule.alpha + 2 * rule.l2) * penalised)
+    kept = like(w, 1 - rate * rule.weight_decay * penalised)
+    if mu == 0:
+        kept -= ridge
+        for i in range(d):
+            row, pull = at(w, i * q), eta * x[i]
+            for j in range(q):
+                row[j] = kept * row[j] - pull * delta[j]
+        return
+    for i in range(d):
+        row, velocities, pull = at(w, i * q), at(v, i * q), eta * x[i]
+        for j in range(q):
+            push = pull * delta[j] + ridge * row[j]
+            velocity = mu * velocities[j] - push
+            row[j] = kept * row[j] + (mu * velocity - push if rule.nesterov else velocity)
+            velocities[j] = velocity

@@ -1,0 +1,44 @@
+"""The rows that a network learns from: one block in memory, or many that are read in turn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from melonnet.engine.backprop import Block
+from melonnet.engine.compiling import Array, readonly
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    blocks: Sequence[Block]
+    count: int
+
+    @classmethod
+    def of(
+        cls,
+        X: Array,
+        Y: Array,
+        dtype: DTypeLike,
+        weight: Array | None = None,
+        index: Array | None = None,
+    ) -> "Rows":
+        """Rows `index` of X and Y, which aren't copied if they are already contiguous `dtype`."""
+        block = Block(
+            np.ascontiguousarray(X, dtype),
+            np.ascontiguousarray(Y, dtype).reshape(len(X), -1),
+            np.ascontiguousarray([] if weight is None else weight, dtype),
+            np.arange(len(X), dtype=np.int32) if index is None else np.asarray(index, np.int32),
+        )
+        return cls([block], len(block.index))
+
+    def block(self, number: int) -> Block:
+        return Block(*map(readonly, self.blocks[number]))
+
+    def pieces(self, most: int) -> Iterator[Block]:
+        """All the rows in order, at most `most` at a time."""
+        for number in range(len(self.blocks)):
+            X, Y, weight, index = self.block(number)
+            for start in range(0, len(index), most):
+                yield Block(X, Y, weight, index[start : start + most])

@@ -1,0 +1,223 @@
+"""What Numba can't say in Python: pointers, a tile of vector registers, and the subnormal switch.
+
+The instructions are LLVM's portable ones; only their width is chosen for the processor.
+"""
+
+import platform
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Pointer = Any  # to floats; indexed like an array, with no test for a negative index
+
+_X86 = platform.machine().lower() in {"x86_64", "amd64"}
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten() if _X86 else ""
+VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+# A tile's sums, a row of B and one value of A must all fit in the registers: 16 of them, or 32.
+TILE_ROWS = 4
+TILE_VECTORS = 3 if _X86 and VECTOR_BYTES < 64 else 4
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+@intrinsic
+def at(_: Any, values: Any, offset: Any) -> Any:
+    """A pointer to `values[offset]`, from an array or another pointer."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = args[0]
+        if isinstance(values, types.Array):
+            start = context.make_array(values)(context, builder, start).data
+        return builder.gep(start, [args[1]])
+
+    return types.CPointer(values.dtype)(values, types.int64), generate
+
+
+@intrinsic
+def like(_: Any, values: Any, number: Any) -> Any:
+    """`number` in the precision of `values`. A bare literal would widen float32 arithmetic."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.cast(builder, args[1], signature.args[1], values.dtype)
+
+    return values.dtype(values, types.unliteral(number)), generate
+
+
+@intrinsic
+def lanes(_: Any, values: Any) -> Any:
+    """How many of `values` one vector register holds."""
+    count = VECTOR_BYTES * 8 // values.dtype.bitwidth
+    return types.int64(values), lambda *_: _I64(count)
+
+
+class _Vectors:
+    """Emits arithmetic on vectors of `count` floats."""
+
+    def __init__(self, builder: Any, scalar: Any, count: int) -> None:
+        self.builder, self.count = builder, count
+        self.type = ir.VectorType(scalar, count)
+        self.suffix = f"v{count}{scalar.intrinsic_name}"
+
+    def _call(self, name: str, returns: Any, *args: Any) -> Any:
+        signature = ir.FunctionType(returns, [arg.type for arg in args])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, args)
+
+    def _address(self, pointer: Any, offset: Any) -> Any:
+        return self.builder.bitcast(self.builder.gep(pointer, [offset]), self.type.as_pointer())
+
+    def shuffle(self, first: Any, second: Any, picks: list[int]) -> Any:
+        return self.builder.shuffle_vector(first, second, ir.VectorType(_I32, len(picks))(picks))
+
+    def splat(self, value: Any) -> Any:
+        empty = ir.VectorType(value.type, self.count)(ir.Undefined)
+        single = self.builder.insert_element(empty, value, _I32(0))
+        return self.shuffle(single, empty, [0] * self.count)
+
+    def first(self, count: Any) -> Any:
+        """A mask of the first `count` lanes."""
+        positions = ir.VectorType(_I32, self.count)(list(range(self.count)))
+        return self.builder.icmp_signed("<", positions, self.splat(self.builder.trunc(count, _I32)))
+
+    def load(self, pointer: Any, offset: Any, mask: Any = None) -> Any:
+        address = self._address(pointer, offset)
+        if mask is None:
+            return self.builder.load(address, align=4)
+        name = f"llvm.masked.load.{self.suffix}.p0"
+        return self._call(name, self.type, address, _I32(4), mask, self.type(None))
+
+    def store(self, value: Any, pointer: Any, offset: Any, mask: Any = None) -> None:
+        address = self._address(pointer, offset)
+        if mask is None:
+            self.builder.store(value, address, align=4)
+        else:
+            name = f"llvm.masked.store.{self.suffix}.p0"
+            self._call(name, ir.VoidType(), value, address, _I32(4), mask)
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        return self._call(f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
+
+
+def _emit_tile(vectors: _Vectors, height: int, width: int, mask: Any, args: Any) -> None:
+    """One tile of `height` rows by `width` vectors, of which the last may be masked."""
+    builder = vectors.builder
+    m, _, k, a, a_down, a_across, b, b_down, d, d_down, c, c_down = args
+    columns = [(_I64(j * vectors.count), mask if j == width - 1 else None) for j in range(width)]
+    last = builder.sub(m, _I64(1))
+    with cgutils.for_range_slice(builder, _I64(0), m, _I64(height)) as (top, _):
+        # Past the bottom edge a tile repeats the last row, which is harmless and needs no branch.
+        rows = [builder.add(top, _I64(i)) for i in range(height)]
+        rows = [builder.select(builder.icmp_signed("<", row, m), row, last) for row in rows]
+
+        def row_of(matrix: Any, row: Any, down: Any) -> Any:
+            return builder.gep(matrix, [builder.mul(row, down)])
+
+        sums = [[cgutils.alloca_once(builder, vectors.type) for _ in columns] for _ in rows]
+        for row, row_sums in zip(rows, sums, strict=True):
+            for total, column in zip(row_sums, columns, strict=True):
+                builder.store(vectors.load(row_of(d, row, d_down), *column), total)
+        a_rows = [row_of(a, row, a_down) for row in rows]
+        with cgutils.for_range(builder, k) as loop:
+            b_row = [vectors.load(row_of(b, loop.index, b_down), j) for j, _ in columns]
+            for a_row, row_sums in zip(a_rows, sums, strict=True):
+                factor = vectors.splat(builder.load(row_of(a_row, loop.index, a_across)))
+                for total, term in zip(row_sums, b_row, strict=True):
+                    builder.store(vectors.multiply_add(factor, term, builder.load(total)), total)
+        for row, row_sums in zip(rows, sums, strict=True):
+            for total, column in zip(row_sums, columns, strict=True):
+                vectors.store(builder.load(total), row_of(c, row, c_down), *column)
+
+
+@intrinsic
+def strip(
+    _: Any, m: Any, n: Any, k: Any, a: Any, a_down: Any, a_across: Any,
+    b: Any, b_down: Any, d: Any, d_down: Any, c: Any, c_down: Any,
+) -> Any:  # fmt: skip
+    """C = A·B + D, where C is m×n and at most `TILE_VECTORS` vectors wide; summed in registers.
+
+    `down` and `across` are the distances between neighbours. B's rows are read in whole vectors.
+    """
+    count = VECTOR_BYTES * 8 // c.dtype.bitwidth
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vectors = _Vectors(builder, context.get_value_type(c.dtype), count)
+        for width in range(1, TILE_VECTORS + 1):
+            height = TILE_ROWS if width > 1 else 2 * TILE_ROWS  # enough sums to hide the latency
+            spare = builder.sub(args[1], _I64((width - 1) * count))
+            with builder.if_then(builder.icmp_signed("==", spare, _I64(count))):
+                _emit_tile(vectors, height, width, None, args)
+            ragged = builder.icmp_unsigned("<", builder.sub(spare, _I64(1)), _I64(count - 1))
+            with builder.if_then(ragged):
+                _emit_tile(vectors, height, width, vectors.first(spare), args)
+
+    size = types.int64
+    return types.void(size, size, size, a, size, size, b, size, d, size, c, size), generate
+
+
+@intrinsic
+def copy_vector(_: Any, source: Any, target: Any) -> Any:
+    """Copy one register's worth of floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        count = VECTOR_BYTES * 8 // source.dtype.bitwidth
+        vectors = _Vectors(builder, context.get_value_type(source.dtype), count)
+        vectors.store(vectors.load(args[0], _I64(0)), args[1], _I64(0))
+
+    return types.void(source, target), generate
+
+
+@intrinsic
+def transpose_4x4(_: Any, source: Any, source_down: Any, target: Any, target_down: Any) -> Any:
+    """Copy a square of sixteen floats, swapping rows for columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vectors = _Vectors(builder, context.get_value_type(source.dtype), 4)
+        rows = [vectors.load(args[0], builder.mul(args[1], _I64(i))) for i in range(4)]
+        for _ in range(2):  # two perfect shuffles
+            halves = ([0, 4, 1, 5], [2, 6, 3, 7])
+            rows = [vectors.shuffle(rows[i], rows[i + 2], half) for i in (0, 1) for half in halves]
+        for i, row in enumerate(rows):
+            vectors.store(row, args[2], builder.mul(args[3], _I64(i)))
+
+    return types.void(source, types.int64, target, types.int64), generate
+
+
+def _control_register(builder: Any, instruction: str, slot: Any) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+    name = f"llvm.x86.sse.{instruction}"
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    builder.call(function, [builder.bitcast(slot, cgutils.voidptr_t)])
+
+
+@intrinsic
+def flush_subnormals(_: Any) -> Any:
+    """Have this thread treat subnormal floats as zero, and return the mode to restore.
+
+    On x86 they are up to 70 times slower, and a dead unit's momentum decays into them and stays.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not _X86:
+            return _I32(0)
+        slot = cgutils.alloca_once(builder, _I32)
+        _control_register(builder, "stmxcsr", slot)
+        mode = builder.load(slot)
+        builder.store(builder.or_(mode, _I32(0x8040)), slot)
+        _control_register(builder, "ldmxcsr", slot)
+        return mode
+
+    return types.int32(), generate
+
+
+@intrinsic
+def restore_subnormals(_: Any, mode: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        if _X86:
+            _control_register(builder, "ldmxcsr", cgutils.alloca_once_value(builder, args[0]))
+
+    return types.void(types.int32), generate
