@@ -32,9 +32,11 @@ def _exp_float32(x: float) -> Any:
     return (f32(1) + r * (f32(1) + r * tail)) * power
 
 
-@overload(exp, jit_options=OPTIONS | {"forceinline": True}, strict=False)
 def _choose_exp(x: Any) -> Any:
     return _exp_float32 if x == types.float32 else lambda x: math.exp(x)
+
+
+overload(exp, jit_options=OPTIONS | {"forceinline": True}, strict=False)(_choose_exp)
 
 
 @inlined

@@ -29,12 +29,12 @@ class Shape(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Rows in memory. Those in use are listed in `index`; `weight` is empty if all weigh 1."""
+    """Rows in memory. Those in use are listed in `members`; `weight` is empty if all weigh 1."""
 
     X: Array
     Y: Array
     weight: Array
-    index: Array
+    members: Array
 
 
 def workspace(shape: Shape, dtype: np.dtype[Any]) -> Array:
@@ -110,9 +110,7 @@ def score(
     """Run `rows` chosen rows forward and leave their δ. Return summed loss and squared error."""
     inputs, outputs = shape.sizes[0], shape.sizes[-1]
     for i in range(rows):
-        expand(
-            shape.features, block.X, np.int64(chosen[i]), at(buffer(space, OUTPUT, 0), i * inputs)
-        )
+        expand(shape.features, block.X, int(chosen[i]), at(buffer(space, OUTPUT, 0), i * inputs))
     z = forward(shape, params, rows, space, dropout, key)
     total = squared = 0.0
     for i in range(rows):

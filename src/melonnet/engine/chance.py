@@ -1,4 +1,4 @@
-"""Random draws that depend on a key alone, so that a resumed run draws what an unbroken one would."""
+"""Random draws that depend on a key alone, so that a resumed run matches an unbroken one."""
 
 from typing import Any
 

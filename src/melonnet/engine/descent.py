@@ -72,8 +72,8 @@ class _Descender:
         objective, dtype = run.objective, run.network.params.dtype
         self.rule = Rule(
             settings.adam, settings.nesterov,
-            *map(float, (settings.momentum, settings.beta_2, settings.epsilon)),
-            *map(float, (objective.alpha, objective.l2, objective.l1)),
+            float(settings.momentum), float(settings.beta_2), float(settings.epsilon),
+            float(objective.alpha), float(objective.l2), float(objective.l1),
             float(settings.weight_decay), float(settings.averaging),
         )  # fmt: skip
         self.batching = Batching(
@@ -99,7 +99,7 @@ class _Descender:
         return memory
 
     def advance(self) -> tuple[Array, Array]:
-        """Run one epoch or more. Return the parameters after each, and the mean losses within it."""
+        """Run one epoch or more. Return the parameters after each, and its mean losses."""
         rows, params, most = self.run.rows, self.network.params, self.network.rows_per_call
         epochs = min(self.run.room, most // rows.count, _SNAPSHOT_VALUES // len(params))
         epochs = max(epochs, 1) if len(rows.blocks) == 1 else 1
@@ -127,7 +127,7 @@ class _Descender:
             np.random.default_rng([seed, epoch]).shuffle(numbers)
         for number in numbers:
             block = rows.block(number)
-            orders = np.repeat(block.index[None], epochs, axis=0)
+            orders = np.repeat(block.members[None], epochs, axis=0)
             if self.settings.shuffle:
                 shuffle[orders.dtype](orders, seed + number + 1, epoch)
             yield block, orders

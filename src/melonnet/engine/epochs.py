@@ -2,17 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from melonnet.engine.activations import activate
-from melonnet.engine.backprop import DELTA, OUTPUT, SLOPE, Block, Shape, backward, buffer, score
+from melonnet.engine.backprop import DELTA, Block, Shape, backward, buffer, score
 from melonnet.engine.chance import draw
-from melonnet.engine.compiling import Array, Entry, inlined, kernel
-from melonnet.engine.features import expand
-from melonnet.engine.losses import SOFTMAX, compare
-from melonnet.engine.matmul import copy, dot
-from melonnet.engine.simd import Pointer, at, flush_subnormals, like, restore_subnormals
-from melonnet.engine.updates import AVERAGE, GRADIENT, VELOCITY, Rule, slot, update
+from melonnet.engine.compiling import Array, Entry, kernel
+from melonnet.engine.losses import SOFTMAX
+from melonnet.engine.matmul import copy
+from melonnet.engine.simd import Pointer, at, flush_subnormals, restore_subnormals
+from melonnet.engine.updates import AVERAGE, GRADIENT, Rule, slot, update
 
 # A clock counts steps taken, rows seen, and rows whose gradient awaits the rest of its batch.
 STEPS, SEEN, PENDING = range(3)

@@ -134,7 +134,9 @@ class Run:
     def _hopeless_loss(self) -> float:
         """The worse of the untrained network, and a constant as far off as the largest target."""
         sample = next(self.rows.pieces(64))
-        untrained = self.gauge.losses(self.network.params[None], Rows([sample], len(sample.index)))
+        untrained = self.gauge.losses(
+            self.network.params[None], Rows([sample], len(sample.members))
+        )
         largest = max(1.0, float(sample.Y.max()), -float(sample.Y.min()))
         return max(sample.Y.shape[1] * largest * largest, float(untrained[0, 0]))
 

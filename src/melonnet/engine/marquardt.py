@@ -97,7 +97,7 @@ def _normal_equations(run: Run) -> tuple[Array, Array]:
     curvature, gradient = np.zeros((count, count)), np.zeros(count)
     for piece in run.rows.pieces(max(1, _JACOBIAN_VALUES // (count * outputs))):
         run.poll()
-        J = np.zeros((len(piece.index) * outputs, count), dtype)
+        J = np.zeros((len(piece.members) * outputs, count), dtype)
         r = np.empty(len(J))
         _linearise[dtype](network.shape, network.params, piece, run.gauge.space, J, r)
         J = J.astype(np.float64, copy=False)
@@ -111,8 +111,8 @@ def _linearise(shape: Shape, params: Array, block: Block, space: Array, J: Array
     """A row of J is what back-propagation makes of δ = 1 at one output."""
     mode, outputs = flush_subnormals(), shape.sizes[-1]
     delta = buffer(space, DELTA, len(shape.sizes) - 1)
-    for i in range(len(block.index)):
-        row = np.int64(block.index[i])
+    for i in range(len(block.members)):
+        row = int(block.members[i])
         scale = math.sqrt(block.weight[row]) if len(block.weight) else 1.0
         expand(shape.features, block.X, row, buffer(space, OUTPUT, 0))
         z = forward(shape, at(params, 0), 1, space, 0.0, 0)

@@ -78,8 +78,8 @@ def _measure(
     mode = flush_subnormals()
     for s in range(len(snapshots)):
         params = at(snapshots, s * snapshots.shape[1])
-        for first in range(0, len(block.index), shape.chunk):
-            rows, chosen = min(shape.chunk, len(block.index) - first), at(block.index, first)
+        for first in range(0, len(block.members), shape.chunk):
+            rows, chosen = min(shape.chunk, len(block.members) - first), at(block.members, first)
             total, squared = score(shape, params, loss, block, chosen, rows, space, 0.0, 0)
             totals[s, 0] += total
             totals[s, 1] += squared
@@ -92,8 +92,8 @@ def _differentiate(
     totals: Array, gradient: Array,
 ) -> None:  # fmt: skip
     mode = flush_subnormals()
-    for first in range(0, len(block.index), shape.chunk):
-        rows, chosen = min(shape.chunk, len(block.index) - first), at(block.index, first)
+    for first in range(0, len(block.members), shape.chunk):
+        rows, chosen = min(shape.chunk, len(block.members) - first), at(block.members, first)
         total, squared = score(shape, at(params, 0), loss, block, chosen, rows, space, 0.0, 0)
         backward(shape, params, rows, space, at(gradient, 0))
         totals[0] += total

@@ -1,7 +1,5 @@
 """SGD on single rows, the book's standard BP. With no batch to sum, weights move in place."""
 
-import numpy as np
-
 from melonnet.engine.activations import activate
 from melonnet.engine.backprop import DELTA, OUTPUT, SLOPE, Block, Shape, buffer
 from melonnet.engine.compiling import Array, Entry, inlined
@@ -24,7 +22,7 @@ def run_rows(
     outputs, delta = shape.sizes[depth], buffer(space, DELTA, depth)
     for epoch in range(len(orders)):
         for i in range(count):
-            row = np.int64(orders[epoch, i])
+            row = int(orders[epoch, i])
             expand(shape.features, block.X, row, buffer(space, OUTPUT, 0))
             z = _forward_row(shape, at(params, 0), space)
             y = at(block.Y, row * block.Y.shape[1])

@@ -31,7 +31,7 @@ class Rows:
             np.ascontiguousarray([] if weight is None else weight, dtype),
             np.arange(len(X), dtype=np.int32) if index is None else np.asarray(index, np.int32),
         )
-        return cls([block], len(block.index))
+        return cls([block], len(block.members))
 
     def block(self, number: int) -> Block:
         return Block(*map(readonly, self.blocks[number]))

@@ -4,14 +4,16 @@ The instructions are LLVM's portable ones; only their width is chosen for the pr
 """
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 Pointer = Any  # to floats; indexed like an array, with no test for a negative index
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 _X86 = platform.machine().lower() in {"x86_64", "amd64"}
 _FEATURES = config.CPU_FEATURES

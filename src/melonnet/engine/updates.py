@@ -98,7 +98,7 @@ def _move(
 
 @inlined
 def _move_gain(rule: Rule, state: Pointer, g: float, rate: float) -> float:
-    """Adam on one group of inputs' multiplier, which lives folded into the first layer's weights."""
+    """Adam on the multiplier of a group of inputs, which lives folded into their weights."""
     state[1] = rule.momentum * state[1] + (1 - rule.momentum) * g
     state[2] = rule.beta_2 * state[2] + (1 - rule.beta_2) * g * g
     step = _GAIN_RATE * rate * state[1] / (math.sqrt(state[2]) + rule.epsilon)
