@@ -128,8 +128,10 @@ def _already_typed(values: pd.Series, place: Place, stored: Reading | None) -> C
     elif code == "m":
         values = values.dt.total_seconds().astype(float)
     elif not is_numpy:
-        dtype = bool if code == "b" and not values.hasnans else float
-        plain = values.to_numpy(float, na_value=np.nan).astype(dtype, copy=False)
+        if code == "f" or values.hasnans:
+            plain = values.to_numpy(float, na_value=np.nan)
+        else:
+            plain = values.to_numpy({"b": bool, "i": np.int64, "u": np.uint64}[code])
         values = pd.Series(plain, values.index, name=values.name, copy=False)
     if code == "f":
         _refuse_infinity(values.to_numpy(), place)
@@ -151,11 +153,15 @@ def _likely_kind(column: Distinct) -> Kind:
     if not len(filled):
         return "number"
     sample = filled[np.linspace(0, len(filled) - 1, min(_SAMPLE, len(filled)), dtype=int)]
-    votes: Counter[Kind] = Counter()
-    for code, count in Counter(sample.tolist()).items():
-        votes[kind_of(column.cells[code])] += count
-    kind, count = votes.most_common(1)[0]
-    return kind if 2 * count > len(sample) else "text"
+    kinds = {code: kind_of(column.cells[code]) for code in set(sample.tolist())}
+    ballots = [[kinds[code] for code in sample.tolist()]]
+    if len(kinds) > _FEW_LEVELS:  # many different numbers outvote one much-repeated remark
+        ballots.append(list(kinds.values()))
+    for votes in ballots:
+        kind, count = Counter(votes).most_common(1)[0]
+        if kind != "text" and 2 * count > len(votes):
+            return kind
+    return "text"
 
 
 def _are_typos(column: Distinct, misfits: NDArray[np.bool_]) -> bool:
@@ -163,7 +169,8 @@ def _are_typos(column: Distinct, misfits: NDArray[np.bool_]) -> bool:
     counts = column.counts()
     if len(counts) <= _FEW_LEVELS and counts[misfits].min() > 1:
         return False  # levels such as 0, 1, 2 and 3+
-    return bool(counts[misfits].sum() <= max(1, _TYPO_SHARE * counts.sum()))
+    few_spellings = misfits.mean() <= _TYPO_SHARE / 2
+    return bool(few_spellings or counts[misfits].sum() <= max(1, _TYPO_SHARE * counts.sum()))
 
 
 def _text(column: Distinct, like: pd.Series, note: str | None = None) -> Column:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,32 +14,50 @@ from numpy.typing import NDArray
 
 from melonnet.tables.dates import to_date
 from melonnet.tables.distinct import Distinct
-from melonnet.tables.numbers import OTHER_MARK, marks_in, proven_mark, to_number
+from melonnet.tables.numbers import CURRENCY_SIGNS, OTHER_MARK, marks_in, proven_mark, to_number
 from melonnet.tables.reading import Customs, Reading
-from melonnet.tables.spelling import NUMBER_TYPES, TRUTH, as_text
+from melonnet.tables.spelling import NUMBER_TYPES, TRUTH, as_text, narrow
 
 Converted = tuple[NDArray[Any], Reading]
 
 MOMENT = np.dtype("datetime64[us]")
 _FLAGS = TRUTH | {"1": True, "0": False, "yes": True, "no": False, "1.0": True, "0.0": False}
-_PLAIN_NUMBERS = re.compile(r"[-+.0-9eE]*")
+_PLAIN_NUMBERS = re.compile(r"[-+.,0-9eE]*")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
-_VOTERS = 200  # cells that vote on a column's decimal mark or its order of day and month
+_VOTERS = 200  # cells that vote on a column's decimal mark
 
 
 def to_numbers(column: Distinct, stored: Reading | None, customs: Customs) -> Converted:
     written = "".join(column.texts)
     marks = marks_in(written)
-    decimal = customs.decimal or (_decimal_mark(column, stored, customs) if marks else None)
+    decimal = (customs.decimal or _decimal_mark(column, stored, customs)) if marks else None
     if decimal is None:
         reading = stored or Reading("number")
     else:
         reading = Reading("number", decimal, grouped=OTHER_MARK[decimal] in marks)
 
-    if not reading.grouped and _PLAIN_NUMBERS.fullmatch(written):
+    if marks in ("", decimal) and _PLAIN_NUMBERS.fullmatch(written):
         with suppress(ValueError, TypeError):
-            return np.array([float(cell) for cell in column.cells]), reading
-    return np.array([_number(cell, reading.decimal) for cell in column.cells]), reading
+            plain = (c.replace(",", ".") if isinstance(c, str) else c for c in column.cells)
+            return np.fromiter(map(float, plain if "," in marks else column.cells), float), reading
+    numbers = np.array([_number(cell, reading.decimal or ".") for cell in column.cells])
+    _refuse_mixed_units(column, numbers, narrow(written))
+    return numbers, reading
+
+
+def _refuse_mixed_units(column: Distinct, numbers: NDArray[np.float64], written: str) -> None:
+    """Refuse 15 among percentages, which may mean 15%, and euros among dollars."""
+    signs = [sign for sign in CURRENCY_SIGNS if sign in written]
+    if np.isnan(numbers).any() or ("%" not in written and len(signs) < 2):
+        return
+    texts = np.array([narrow(as_text(cell)) for cell in column.cells], dtype=np.dtypes.StringDType)
+    if len(signs) > 1:
+        rarest = min(signs, key=written.count)
+        odd, others = np.strings.find(texts, rarest) >= 0, "amounts in another currency"
+    else:
+        odd, others = (np.strings.find(texts, "%") < 0) & (abs(numbers) > 1), "percentages"
+    if odd.any():
+        raise column.refusal(odd, f"among {others}. Write them all in one unit.")
 
 
 def _number(cell: object, decimal: str) -> float:
@@ -51,7 +70,7 @@ def _decimal_mark(column: Distinct, stored: Reading | None, customs: Customs) ->
     """Ask the column's own cells, then the rest of its file, then the model."""
     marked = (text for text in column.texts if marks_in(text))
     proofs = filter(None, map(proven_mark, marked))
-    if votes := Counter(mark for _, mark in zip(range(_VOTERS), proofs, strict=False)):
+    if votes := Counter(islice(proofs, _VOTERS)):
         return votes.most_common(1)[0][0]
 
     doubtful = [
@@ -105,7 +124,8 @@ def to_dates(column: Distinct, stored: Reading | None, customs: Customs) -> Conv
 
 
 def _moments(column: Distinct, dayfirst: bool) -> NDArray[np.datetime64]:
-    return np.array([_moment(cell, dayfirst) for cell in column.cells], dtype=MOMENT)
+    moments = [_moment(cell, dayfirst) for cell in column.cells]
+    return np.asarray(pd.array(moments, dtype=MOMENT))  # several times faster than NumPy
 
 
 def _moment(cell: object, dayfirst: bool) -> object:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from functools import lru_cache
 
 from melonnet.tables.spelling import narrow
 
@@ -18,12 +19,13 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-_TIME = (
-    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+_TIME = re.compile(
+    r"(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
 )
+_BEFORE_TIME = re.compile(r"(?:t|,? +)(?=\d\d?:)")
 _SPELLINGS = [
-    re.compile(_WEEKDAY + date + _TIME)
+    re.compile(_WEEKDAY + date)
     for date in (
         r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
         r"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark)" + _YEAR,
@@ -41,15 +43,16 @@ _LONGEST = 64
 
 def to_date(text: str, dayfirst: bool) -> dt.datetime | None:
     """The moment that stripped text spells, in UTC if it gives an offset, or None."""
-    parts = _split(text)
-    if parts is None:
+    if len(text) > _LONGEST:
         return None
-    if "first" in parts:
-        day, month = parts["first"], parts["next"]
-        parts["day"], parts["month"] = (day, month) if dayfirst else (month, day)
+    date, *time = _BEFORE_TIME.split(narrow(text).lower(), maxsplit=1)
+    midnight = _midnight(date, dayfirst)
+    if midnight is None or not time:
+        return midnight
+    elapsed = _since_midnight(time[0])
     try:
-        return _moment(parts)
-    except (ValueError, OverflowError):  # 31 February, 25:00, a word that is no month
+        return None if elapsed is None else midnight + elapsed
+    except OverflowError:  # the offset leads out of the years 1 to 9999
         return None
 
 
@@ -57,23 +60,35 @@ def is_date(text: str) -> bool:
     return any(to_date(text, dayfirst) for dayfirst in (True, False))
 
 
-def _split(text: str) -> dict[str, str] | None:
-    if len(text) <= _LONGEST:
-        text = narrow(text).lower()
-        for spelling in _SPELLINGS:
-            if found := spelling.fullmatch(text):
-                return {name: part for name, part in found.groupdict().items() if part}
-    return None
-
-
-def _moment(parts: dict[str, str]) -> dt.datetime:
-    year, hour = int(parts["year"]), int(parts.get("hour", 0))
+@lru_cache(maxsize=4096)
+def _midnight(text: str, dayfirst: bool) -> dt.datetime | None:
+    found = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
+    if found is None:
+        return None
+    parts = found.groupdict("1")
+    if "first" in parts:
+        day, month = parts["first"], parts["next"]
+        parts["day"], parts["month"] = (day, month) if dayfirst else (month, day)
+    year = int(parts["year"])
     if len(parts["year"]) == 2:
         year += 1900 if year >= 69 else 2000  # as POSIX has it
-    if "half" in parts:
-        hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
-    month = _MONTHS.get(parts["month"]) or int(parts["month"])
-    local = dt.datetime(year, month, int(parts.get("day", 1)), hour, int(parts.get("minute", 0)))
-    local += dt.timedelta(seconds=float(parts.get("second", "0").replace(",", ".")))
-    offset = dt.timedelta(hours=int(parts.get("hours", 0)), minutes=int(parts.get("minutes", 0)))
-    return local + offset if parts.get("east") == "-" else local - offset
+    try:
+        month_number = _MONTHS.get(parts["month"]) or int(parts["month"])
+        return dt.datetime(year, month_number, int(parts.get("day", 1)))
+    except ValueError:  # 31 February, or a word that is no month
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _since_midnight(text: str) -> dt.timedelta | None:
+    found = _TIME.fullmatch(text)
+    if found is None:
+        return None
+    parts = found.groupdict("0")
+    hour = int(parts["hour"])
+    if found["half"]:
+        hour = hour % 12 + (12 if found["half"] == "pm" else 0)
+    seconds = float(parts["second"].replace(",", "."))
+    local = dt.timedelta(hours=hour, minutes=int(parts["minute"]), seconds=seconds)
+    offset = dt.timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"]))
+    return local + offset if found["east"] == "-" else local - offset

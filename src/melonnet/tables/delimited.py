@@ -67,31 +67,37 @@ def _read(file: TextIO, encoding: str, request: Request) -> Iterator[Grid]:
             "separator": spoken if shape.width > 1 else "none",
             "header row": layout.fact,
         },
-        notes=layout.notes,
         nameless=layout.nameless(shape.width),
     )
 
+    notes = list(layout.notes)
+    if not options.encoding and not encoding.startswith(("ascii", "utf")):
+        notes.append(f"Read as {encoding} text. If it looks garbled, use --encoding.")
+
+    start = max(layout.start, 1 if declared else 0)
     _rewind(file)
-    for _ in islice(dialect.split_rows(read_lines(file), separator), layout.start):
+    for _ in islice(dialect.split_rows(read_lines(file), separator), start):
         pass
-    found = batches(file, shape, layout.start + 1)
+    found = batches(file, shape, start + 1)
     if request.block_rows:
         for batch in found:
             cells = _parse(batch.data, separator, names, dtype=object, na_filter=False)
             for at in range(0, len(cells), request.block_rows):
                 block = cells[at : at + request.block_rows].reset_index(drop=True)
-                yield grid(block, block.__getitem__, batch.rows[at : at + len(block)])
+                rows = batch.rows[at : at + len(block)]
+                yield grid(block, block.__getitem__, rows, notes=notes + batch.notes)
         return
 
     whole, numbers = io.BytesIO(), []
     for batch in found:
         whole.write(batch.data)
         numbers.append(batch.rows)
+        notes += batch.notes
     if numbers:
         data = whole.getvalue()
         written = partial(_written, data, separator, names)
-        values = _parse_with_numbers(data, separator, names, body, customs)
-        yield grid(values, written, np.concatenate(numbers))
+        values = _parse_with_numbers(data, separator, names, body, _plain_mark(customs, request))
+        yield grid(values, written, np.concatenate(numbers), notes=notes)
 
 
 def _rewind(file: TextIO) -> None:
@@ -148,12 +154,17 @@ def _written(data: bytes, separator: str, names: list[str], wanted: list[str]) -
     return _parse(data, separator, names, usecols=wanted, dtype=object, na_filter=False)
 
 
+def _plain_mark(customs: Customs, request: Request) -> str | None:
+    """The decimal mark that pandas may be trusted with, which a model's commas put in doubt."""
+    if any(reading.decimal == "," for reading in (request.known or {}).values()):
+        customs = replace(customs, presume_point=False)
+    return customs.plain_mark
+
+
 def _parse_with_numbers(
-    data: bytes, separator: str, names: list[str], head: Sequence[Row], customs: Customs
+    data: bytes, separator: str, names: list[str], head: Sequence[Row], decimal: str | None
 ) -> pd.DataFrame:
     """Parse as numbers the columns that start with plain ones, and leave the rest as written."""
-    decimal = customs.decimal or customs.decimal_given.get(".")
-    decimal = decimal or ("." if customs.presume_point else None)
     plain = re.compile(rf" *[-+]?[0-9{decimal or ''}]+(?:[eE][-+]?[0-9]+)? *")
     numeric = [
         name
@@ -168,8 +179,10 @@ def _parse_with_numbers(
         dtype=dict.fromkeys(set(names) - set(numeric), object),
         na_values=dict.fromkeys(numeric, _GAP_SPELLINGS),
     )
-    # Further down, a column may have turned out to hold more than plain numbers.
+    # Further down, a column may have turned out to hold other things than plain numbers.
     trusted = "iuf" if decimal else "iu"
-    if doubtful := [name for name in numeric if frame[name].dtype.kind not in trusted]:
+    if doubtful := [
+        n for n in numeric if frame[n].dtype.kind not in trusted or frame[n].isna().all()
+    ]:
         frame[doubtful] = _written(data, separator, names, doubtful)
     return frame

@@ -5,21 +5,23 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from melonnet.errors import MelonError
 from melonnet.tables import limits
-from melonnet.tables.layout import HEAD_ROWS, extent
-from melonnet.tables.numbers import is_number, proven_marks
+from melonnet.tables.layout import HEAD_ROWS, Row
+from melonnet.tables.numbers import is_number, marks_in, proven_mark
 from melonnet.tables.options import SEPARATORS, ReadOptions
 from melonnet.tables.reading import Customs
+from melonnet.tables.spelling import VALUE_GAPS
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk", "cp1252"]
 PADDED = " ,;|"  # separators that may have spaces between them and an opening quote
 _SAMPLE_BYTES = 200_000
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_CELLS_FOR_MARKS = 2_000
+_CELLS_IN_A_ROW = 200  # enough to judge a wide table by
+_MARKED_CELLS = 30  # and a column by
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
 
@@ -42,11 +44,13 @@ def find_encoding(path: Path) -> str:
     return found["encoding"].lower()
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     """The cells of each row. A space stands for any run of spaces and tabs."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator in PADDED)
+    return csv.reader(
+        lines, delimiter=separator, skipinitialspace=separator in PADDED, strict=strict
+    )
 
 
 def declared_separator(head: str) -> str | None:
@@ -57,25 +61,26 @@ def declared_separator(head: str) -> str | None:
 
 def find_separator(head: str) -> str:
     """The separator that splits the most rows into the same number of cells."""
-    splits = {
-        mark: [row for row in islice(split_rows(io.StringIO(head), mark), HEAD_ROWS) if extent(row)]
-        for mark in SEPARATORS.values()
-        if mark in head
-    }
-    scores = {mark: _evenness(rows) for mark, rows in splits.items()}
-    others = max((score for mark, score in scores.items() if mark != " "), default=0)
-    if " " in scores and not _spaces_separate(splits[" "], scores[" "], others):
-        del scores[" "]
-    elif " " in scores and scores[" "] >= others and scores.get("\t", 0) < scores[" "]:
-        return " "
+    splits = {mark: _sample(head, mark) for mark in SEPARATORS.values() if mark in head + " "}
+    spaced = splits.pop(" ")
     # A tie goes to the mark that is rarer within cells, which SEPARATORS lists first.
-    best = max(scores, key=scores.__getitem__, default=None)
-    if best is None or not scores[best] or (best == "," and _is_one_column(splits[best])):
-        return next((mark for mark in ",;\t|" if mark not in head), ",")
-    return best
+    best = max(splits, key=lambda mark: _evenness(splits[mark]), default=None)
+    if best is None or not _evenness(splits[best]):
+        if _spaces_separate(spaced):
+            return " "
+    elif _spaces_beat(best, splits[best], spaced):
+        return " "
+    elif best != "," or not _is_one_column(splits[best]):
+        return best
+    return next((mark for mark in ",\t|;" if mark not in head), ",")
 
 
-def _evenness(rows: Sequence[Sequence[str]]) -> float:
+def _sample(head: str, separator: str) -> list[list[str]]:
+    rows = islice(split_rows(io.StringIO(head), separator), HEAD_ROWS)
+    return [row for row in rows if "".join(row).strip()]
+
+
+def _evenness(rows: Sequence[Row]) -> float:
     """The share of rows that have the usual number of cells; 0 if most aren't split at all."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths or (len(rows[-1]) == 1 and 2 * widths.total() <= len(rows)):
@@ -83,27 +88,41 @@ def _evenness(rows: Sequence[Sequence[str]]) -> float:
     return widths.most_common(1)[0][1] / len(rows)
 
 
-def _spaces_separate(rows: Sequence[Sequence[str]], score: float, best_other: float) -> bool:
-    """Whether spaces part the cells, rather than the words in them."""
-    cells = [cell for row in rows[-10:] for cell in row[:50]]
-    numbers = sum(map(is_number, (cell for cell in cells if not cell.endswith((",", ".")))))
-    if best_other:  # then the other mark must be inside numbers, as in 1,5 2,5
-        marked = [
-            cell for row in rows[-10:][1:] or rows for cell in row if re.search("[,;|]", cell)
-        ]
-        return bool(numbers) and all(is_number(c) and not c.endswith(",") for c in marked)
-    return score > 0 and (numbers > 0 or score == 1)
+def _spaces_separate(spaced: Sequence[Row]) -> bool:
+    """Whether spaces part the cells, rather than the words of a single column."""
+    evenness = _evenness(spaced)
+    return evenness == 1 or (evenness > 0 and any(map(is_number, _last_cells(spaced))))
 
 
-def _is_one_column(rows: Sequence[Sequence[str]]) -> bool:
+def _spaces_beat(rival: str, rows: Sequence[Row], spaced: Sequence[Row]) -> bool:
+    """Whether the rival mark only lines up spaced columns, or lies within their numbers."""
+    lead = _evenness(spaced) - _evenness(rows)
+    if lead < 0 or not _spaces_separate(spaced):
+        return False
+    if rival == "\t":
+        crowded = (cell.split() for cell in _last_cells(rows) if not is_number(cell.strip()))
+        return lead > 0 or any(len(run) > 2 and all(map(is_number, run)) for run in crowded)
+    marked = [cell for cell in _last_cells(spaced) if rival in cell]
+    return all(is_number(cell) and not cell.endswith(",") for cell in marked)
+
+
+def _last_cells(rows: Sequence[Row]) -> list[str]:
+    """Some cells that are likely to be data."""
+    return [cell for row in rows[1:][-10:] or rows for cell in row[:_CELLS_IN_A_ROW]]
+
+
+def _is_one_column(rows: Sequence[Row]) -> bool:
     """Whether these are one name above numbers such as 1,5, split at their commas."""
     return len(rows[0]) == 1 and all(is_number(",".join(row).strip()) for row in rows[1:])
 
 
-def find_customs(rows: Iterable[Sequence[str]], separator: str, options: ReadOptions) -> Customs:
-    """What a file's first rows of data prove about its decimal mark."""
-    cells = (cell.strip() for row in rows for cell in row if "." in cell or "," in cell)
-    proven = proven_marks(islice(cells, _CELLS_FOR_MARKS))
+def find_customs(rows: Sequence[Row], separator: str, options: ReadOptions) -> Customs:
+    """What the columns of numbers in a file's first rows prove about its decimal mark."""
+    proven: set[str] = set()
+    for column in islice(zip_longest(*rows, fillvalue=""), _CELLS_IN_A_ROW):
+        marked = list(islice(filter(marks_in, map(str.strip, column)), _MARKED_CELLS))
+        if all(is_number(cell) or cell.lower() in VALUE_GAPS for cell in marked):
+            proven.update(filter(None, map(proven_mark, marked)))
     given = dict.fromkeys(".,", min(proven)) if len(proven) == 1 else {}
     if separator == "," and not proven:
         given = {".": "."}

@@ -1,22 +1,22 @@
 """Finding, from a file's first rows, where its table starts and whether it has a header."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median_high
 from typing import TypeVar
 
 from melonnet.errors import MelonError
 from melonnet.tables import limits
 from melonnet.tables.cells import kind_of
 from melonnet.tables.names import distinct_names, fold, unnamed
-from melonnet.tables.reading import Reading
-from melonnet.tables.spelling import VALUE_GAPS
+from melonnet.tables.reading import Kind, Reading
+from melonnet.tables.spelling import GAPS, VALUE_GAPS
 
 HEAD_ROWS = 200  # rows that a reader should show to `find_layout`
 _BODY_ROWS = 20  # rows below a possible header that it is compared with
 _WIDEST_LOOK = 60  # columns compared, half from each end
+_SURE_SCALE = 6  # so many numbers in even steps are no accident
 
 Row = Sequence[str]
 T = TypeVar("T")
@@ -25,12 +25,13 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Layout:
     header: Row | None
+    header_row: int | None  # from 1
     start: int  # how many rows come before the data
     notes: list[str]
 
     @property
     def fact(self) -> str:
-        return "none" if self.header is None else str(self.start)
+        return str(self.header_row or "none")
 
     def names(self, width: int) -> list[str]:
         limits.check_columns(width)
@@ -59,56 +60,63 @@ def find_layout(
     if header:
         if header - 1 not in rows:
             raise MelonError(f"--header names row {header}, which is blank or past the end.")
-        return Layout(rows[header - 1], header, [])
+        return Layout(rows[header - 1], header, header, [])
+    if header == 0:
+        return Layout(None, None, 0, [])
 
-    top = _row_of_known_names(rows, known) if known and header is None else None
-    notes = []
-    if top is not None:
-        has_header = True
-    else:
-        top = _first_table_row(rows)
-        body = [row for at, row in rows.items() if at > top]
-        has_header = header is None and _is_header(rows[top], body, known)
-        if header is None and not known:
-            notes = _doubts(rows[top], top + 1, body, has_header)
-    if titles := sum(at < top for at in rows):
-        lines = "a title" if titles == 1 else f"{titles} lines of title"
-        notes.insert(0, f"Skipped {lines} above row {top + 1}; --header N overrules that.")
-    return Layout(rows[top], top + 1, notes) if has_header else Layout(None, top, notes)
+    top = _first_table_row(rows)
+    named = _row_of_known_names(rows, top, known) if known else None
+    top = top if named is None else named
+    below = [at for at in rows if at > top]
+    body = [rows[at] for at in below]
+    has_header = named is not None or _is_header(rows[top], body, known)
+
+    notes = [] if known else _doubts(rows[top], top + 1, body, has_header)
+    if min(rows) < top:
+        notes.insert(0, f"Left out the title above row {top + 1}; --header N overrules that.")
+    if not has_header:
+        return Layout(None, None, top, notes)
+    if body and _is_units(body[0], body[1:]):
+        notes.append(f"Left out row {below[0] + 1} as units; --header {top + 1} keeps it.")
+        return Layout(rows[top], top + 1, below[0] + 1, notes)
+    return Layout(rows[top], top + 1, top + 1, notes)
 
 
 def _doubts(first: Row, number: int, body: Sequence[Row], has_header: bool) -> list[str]:
     if not has_header:
         return [f"Row {number} looks like data. If it holds names, use --header {number}."]
-    if any(map(_is_value, _ends(first))) or not _value_columns(first, body):
+    if any(map(is_value, _ends(first))) or not _value_columns(first, body):
         return [f"Row {number} is taken for the columns' names. If it is data, use --header 0."]
     return []
 
 
-def _row_of_known_names(rows: Mapping[int, Row], known: Mapping[str, Reading]) -> int | None:
+def _row_of_known_names(rows: Mapping[int, Row], top: int, known: Collection[str]) -> int | None:
+    """The first row that holds most of a model's names. Below `top`, a number is no name."""
     keys = set(map(fold, known))
-    hits = {at: len(keys.intersection(map(fold, row))) for at, row in rows.items()}
-    best = max(hits, key=hits.__getitem__)
-    return best if 2 * hits[best] > len(keys) else None
+    for at, row in rows.items():
+        hits = keys.intersection(map(fold, row))
+        if 2 * len(hits) > len(keys) and (at <= top or any(map(is_word, hits))):
+            return at
+    return None
 
 
 def _first_table_row(rows: Mapping[int, Row]) -> int:
     """The first row that is no title, comment or caption over a group of columns."""
     numbers, table = list(rows), list(rows.values())
     filled = [sum(map(bool, row)) for row in table]
-    usual = median_high(filled)
+    usual = sorted(filled)[len(filled) // 2]
     margin = min(_indent(row) for row in table)
     for at, row in enumerate(table[:-1]):
         opening = row[_indent(row)]
-        if not _is_word(opening):
-            return numbers[at]
         below = next((b for b in range(at + 1, len(table)) if 2 * filled[b] > usual), at + 1)
-        lesser = filled[at] < filled[below] or opening.startswith("#")
-        if lesser and _names_values(table[below], table[below + 1 :], every=True):
+        lesser = filled[at] < filled[below] or opening.startswith("# ")
+        if lesser and _is_all_names(table[below], table[below + 1 :]):
             continue
         alone = filled[at] == 1 < usual and _indent(row) == margin
-        cut_short = 2 * len(row) <= len(table[below]) or opening.startswith("# ")
-        if not (alone or (cut_short and len(row) != len(table[below]))):
+        cut_short = len(row) < len(table[below]) and (
+            2 * len(row) <= len(table[below]) or opening.startswith("#")
+        )
+        if not is_word(opening) or not (alone or cut_short):
             return numbers[at]
         if len(row) > 1 and any(opening in other[: margin + 1] for other in table[at + 1 :]):
             return numbers[at]  # a category, in a row of data that is otherwise blank
@@ -116,52 +124,73 @@ def _first_table_row(rows: Mapping[int, Row]) -> int:
 
 
 def _is_header(first: Row, body: Sequence[Row], known: Mapping[str, Reading] | None) -> bool:
-    if known and any(unnamed(at) in known for at in range(1, len(first) + 1)):
-        readings = [known.get(unnamed(at)) for at in range(1, len(first) + 1)]
-        if all(name.startswith("column ") for name in known):  # trained without a header
-            pairs = zip(first, readings, strict=True)
-            words = [_is_word(cell) for cell, seen in pairs if seen and seen.kind != "text"]
-            return bool(words) and all(words)
+    if known and all(name.startswith("column ") for name in known):  # trained without a header
+        readings = (known.get(unnamed(at)) for at in range(1, len(first) + 1))
+        pairs = zip(first, readings, strict=True)
+        words = [is_word(cell) for cell, seen in pairs if seen and seen.kind != "text"]
+        return bool(words) and all(words)
     if _value_columns(first, body):
-        return _names_values(first, body) or _is_scale(first, body)
+        return any(_misfits(first, body)) or _is_scale(first, body)
     if not body:
-        return not any(map(_is_value, _ends(first)))
+        return not any(map(is_value, _ends(first)))
     # All is text. A name doesn't turn up again in its own column, as a category does.
     again = [cell in _below(at, body) for at, cell in enumerate(first) if cell]
     return 2 * sum(again) < len(again)
 
 
-def _names_values(row: Row, body: Sequence[Row], every: bool = False) -> bool:
-    """Whether the row has words above columns of numbers or dates: above any, or above all."""
-    cells = [row[at] for at in _value_columns(row, body) if row[at]]
-    words = list(map(_is_word, cells))
-    return any(words) and (all(words) or not every)
+def _is_all_names(row: Row, body: Sequence[Row]) -> bool:
+    misfits = _misfits(row, body)
+    return bool(misfits) and all(misfits)
+
+
+def _is_units(row: Row, body: Sequence[Row]) -> bool:
+    """Whether the row under a header holds such as "cm", "(kg)" and "-", and nothing else."""
+    cells = [cell for cell in _ends(row) if cell]
+    if any(cell.lower() in GAPS or is_value(cell) for cell in cells):
+        return False
+    units = len(_misfits(row, body))
+    words = sum(map(is_word, cells))
+    return units > 1 or units == words == 1 or (not words and "-" in cells and len(body) > 1)
 
 
 def _is_scale(first: Row, body: Sequence[Row]) -> bool:
     """Whether the names are themselves numbers: 0, 1, 2 as pandas writes, years, wavelengths."""
-    steps = {at: int(c) for at, c in enumerate(first) if c.isdecimal() and len(c) < 6}
-    scale = list(steps.values())
-    strides = {after - before for before, after in pairwise(scale)}
-    if len(scale) < 3 or len(strides) > 1 or strides == {0}:
+    scale = _even_steps(first)
+    if not scale or _even_steps(body[0]):
         return False
-    if scale[:2] != [0, 1] and not (min(scale) >= 200 and abs(min(strides)) <= 10):
-        return False
-    # In a row of data, each number would be much like those below it.
-    shapes = (len(first[at]) in map(len, _below(at, body)) for at in steps)
-    repeats = (first[at] in _below(at, body) for at in steps)
-    return not all(repeats if scale[0] == 0 else shapes)
+    # In a row of data, each number would be much like some of those below it.
+    alike = (
+        any(cell.isdecimal() and abs(float(cell) - step) <= step / 20 for cell in _below(at, body))
+        for at, step in scale.items()
+    )
+    return len(scale) >= _SURE_SCALE or not all(alike)
 
 
-def _value_columns(row: Row, body: Sequence[Row]) -> list[int]:
-    """The positions under `row` that mostly hold numbers, dates or truth values."""
-    found = []
+def _even_steps(row: Row) -> dict[int, int]:
+    """The row's whole numbers by position, if they count from 0 or go in small, even steps."""
+    steps = {at: int(cell) for at, cell in enumerate(row) if cell.isdecimal() and len(cell) < 6}
+    numbers = list(steps.values())
+    strides = {abs(after - before) for before, after in pairwise(numbers)}
+    if len(numbers) < 3 or len(strides) > 1 or len(set(numbers)) < len(numbers):
+        return {}
+    return steps if numbers[:2] == [0, 1] or (min(numbers) >= 200 and min(strides) <= 10) else {}
+
+
+def _misfits(row: Row, body: Sequence[Row]) -> list[bool]:
+    """For each of the row's cells above numbers, dates or flags, whether it is something else."""
+    kinds = _value_columns(row, body)
+    return [kind_of(row[at]) != kind for at, kind in kinds.items() if not _is_gap(row[at])]
+
+
+def _value_columns(row: Row, body: Sequence[Row]) -> dict[int, Kind]:
+    """The kind of each column under `row` that is mostly not text."""
+    kinds: dict[int, Kind] = {}
     for at in _ends(range(len(row))):
-        cells = [cell for cell in _below(at, body) if cell.lower() not in VALUE_GAPS]
-        votes = Counter(map(_is_value, cells[:_BODY_ROWS]))
-        if votes[True] > 3 * votes[False]:
-            found.append(at)
-    return found
+        cells = [cell for cell in _below(at, body) if not _is_gap(cell)][:_BODY_ROWS]
+        for kind, count in Counter(map(kind_of, cells)).items():
+            if kind != "text" and 2 * count > len(cells):
+                kinds[at] = kind
+    return kinds
 
 
 def _below(at: int, body: Sequence[Row]) -> list[str]:
@@ -177,9 +206,13 @@ def _indent(row: Row) -> int:
     return next(at for at, cell in enumerate(row) if cell)
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return kind_of(cell) != "text"
 
 
-def _is_word(cell: str) -> bool:
-    return cell.lower() not in VALUE_GAPS and not _is_value(cell)
+def is_word(cell: str) -> bool:
+    return not _is_gap(cell) and not is_value(cell)
+
+
+def _is_gap(cell: str) -> bool:
+    return cell.lower() in VALUE_GAPS

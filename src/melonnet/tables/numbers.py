@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
 
 from melonnet.tables.spelling import narrow
 
 OTHER_MARK = {".": ",", ",": "."}
 
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺元]|USD|EUR|GBP|CNY|RMB|CHF|JPY)"
+CURRENCY_SIGNS = "$€£¥₹₩₽₺"
+_CURRENCY = rf"(?:[A-Z]{{1,2}}\$|[{CURRENCY_SIGNS}元]|USD|EUR|GBP|CNY|RMB|CHF|JPY)"
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -52,10 +52,6 @@ def proven_mark(text: str) -> str | None:
     """The decimal mark without which this text is no number: "," for 1,5 but none for 1,500."""
     fits = [mark for mark in OTHER_MARK if not math.isnan(to_number(text, mark))]
     return fits[0] if len(fits) == 1 else None
-
-
-def proven_marks(texts: Iterable[str]) -> set[str]:
-    return {mark for text in texts if marks_in(text) and (mark := proven_mark(text))}
 
 
 def marks_in(text: str) -> str:

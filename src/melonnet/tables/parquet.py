@@ -1,5 +1,6 @@
 """Reading and writing Parquet, which needs the `parquet` extra."""
 
+import datetime as dt
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -56,14 +57,15 @@ def _frames(path: Path, block_rows: int | None) -> Iterator[pd.DataFrame]:
             parts = [file.read(columns)]
         for part in parts:
             named = part.rename_columns(distinct_names(part.schema.names))
-            yield named.to_pandas(ignore_metadata=True, types_mapper=_nullable_integers)
+            yield named.to_pandas(ignore_metadata=True, types_mapper=_nullable)
 
 
-def _nullable_integers(arrow_type: Any) -> Any:
+def _nullable(arrow_type: Any) -> Any:
     """Keep a long ID exact beside a gap, and a column's dtype the same in every block."""
     import pyarrow as pa
 
-    return pd.ArrowDtype(arrow_type) if pa.types.is_integer(arrow_type) else None
+    needs_it = pa.types.is_integer(arrow_type) or pa.types.is_boolean(arrow_type)
+    return pd.ArrowDtype(arrow_type) if needs_it else None
 
 
 def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
@@ -82,12 +84,11 @@ def _uniform(block: pd.DataFrame) -> pd.DataFrame:
     """Give each column one type, as Parquet needs: text, where a sheet's column mixes several."""
     block = block.copy(deep=False)
     for name in block.columns[block.dtypes == np.dtype(object)]:
-        cells = block[name].mask(block[name].isin([""]))
-        if pd.api.types.infer_dtype(cells) in ("string", "empty") or cells.isna().all():
-            block[name] = cells.astype("str")
-        elif pd.api.types.infer_dtype(cells).startswith("mixed") and any(
-            isinstance(cell, str) for cell in cells
-        ):
+        cells = block[name].mask([isinstance(cell, str) and not cell for cell in block[name]])
+        types = set(map(type, cells.dropna()))
+        if dt.datetime in types and types <= {dt.date, dt.datetime}:
+            block[name] = pd.to_datetime(cells)
+        elif types <= {str} or (len(types) > 1 and types != {int, float}):
             block[name] = cells.map(as_text, na_action="ignore").astype("str")
         else:
             block[name] = cells

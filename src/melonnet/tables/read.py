@@ -123,10 +123,7 @@ def _columns_in_use(grid: Grid, known: Mapping[str, Reading] | None) -> list[str
 
 
 def _is_blank(grid: Grid, name: str) -> bool:
-    values = grid.values[name]
-    if values.dtype.kind in "iuf" and values.notna().any():
-        return False
-    return all(isinstance(cell, str) and not cell.strip() for cell in _as_written(grid, name))
+    return all(isinstance(cell, str) and not cell.strip() for cell in grid.values[name])
 
 
 def _as_written(grid: Grid, name: str) -> pd.Series:
@@ -172,6 +169,8 @@ class _Typist:
             column = read_column(_as_written(grid, name).astype("str"), place, _TEXT)
         if name in self._optional:
             column = replace(column, note=None)
+        if values.dtype.kind == "f" and not stored and _has_fractions(column.values):
+            column = replace(column, reading=Reading("number", grid.customs.plain_mark or "."))
         if not self._whole and column.values.notna().any():
             self._stored[name] = column.reading
             if column.reading.dayfirst is not None:
@@ -185,11 +184,14 @@ class _Typist:
             return values
         if not self._whole:
             return values.astype(float)
-        numbers = values.to_numpy()
-        if numbers.dtype.kind == "f" and numbers[0].is_integer():
-            whole = (np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))
-            return values.astype(np.int64) if whole.all() else values
-        return values
+        if values.dtype.kind != "f" or _has_fractions(values) or values.hasnans:
+            return values
+        return values.astype(np.int64) if values.abs().max() < 2**53 else values
+
+
+def _has_fractions(values: pd.Series) -> bool:
+    numbers = values.to_numpy()
+    return any((part > np.floor(part)).any() for part in (numbers[:100], numbers))
 
 
 def _facts(readings: Collection[Reading]) -> dict[str, str]:

@@ -12,7 +12,7 @@ class Reading:
     """How a column was read. A model keeps one for each column, to read new rows alike."""
 
     kind: Kind
-    decimal: str = "."
+    decimal: str | None = None  # None unless the column had a decimal or thousands mark
     grouped: bool = False  # whether the other mark was seen between thousands
     dayfirst: bool | None = None  # None unless a date's spelling depended on it
 
@@ -27,3 +27,8 @@ class Customs:
     decimal_given: Mapping[str, str] = field(default_factory=dict)
     # Whether 1.234 has a decimal point when nothing else speaks.
     presume_point: bool = True
+
+    @property
+    def plain_mark(self) -> str | None:
+        """The decimal mark of numbers that are written without thousands marks, if it is known."""
+        return self.decimal or self.decimal_given.get(".", "." if self.presume_point else None)

@@ -8,9 +8,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,11 @@ from numpy.typing import NDArray
 from melonnet.errors import MelonError
 from melonnet.tables import limits
 from melonnet.tables.dialect import split_rows
+from melonnet.tables.footer import TAIL_ROWS, footer_length, footer_note
 from melonnet.tables.layout import extent
 
 BATCH_CHARACTERS = 2_000_000
+_FOOTER_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Batch:
 
     data: bytes
     rows: NDArray[np.int64]
+    notes: list[str] = field(default_factory=list)
 
 
 def read_line(file: TextIO) -> str:
@@ -52,23 +55,44 @@ def read_lines(file: TextIO) -> Iterator[str]:
 def batches(file: TextIO, shape: Shape, row: int) -> Iterator[Batch]:
     """The rest of the file, whose next row has the number `row`."""
     while text := file.read(BATCH_CHARACTERS) + read_line(file):
-        if not text.endswith("\n"):
-            text += "\n"
-        data = text.encode()
+        ending = _ending(file)
+        text = (text + (ending or "")).removesuffix("\n") + "\n"
+        body = text if ending is None else _without_footer(text, shape.separator)
+        data = body.encode()
         if count := _count_even_rows(data, shape):
             batch = Batch(data, np.arange(row, row + count))
         else:
-            batch, count = _even_out(text, file, shape, row)
+            batch, count = _even_out(body, file, shape, row)
         row += count
         if len(batch.rows):
-            yield batch
+            yield replace(batch, notes=[footer_note(row)] if len(body) < len(text) else [])
+
+
+def _ending(file: TextIO) -> str | None:
+    """The rest of the file, if it is so short that it may be part of a footer."""
+    position = file.tell()
+    rest = file.read(_FOOTER_CHARACTERS)
+    if len(rest) < _FOOTER_CHARACTERS:
+        return rest
+    file.seek(position)
+    return None
+
+
+def _without_footer(text: str, separator: str) -> str:
+    lines = text[:-1].rsplit("\n", TAIL_ROWS)[-TAIL_ROWS:]
+    length = footer_length([next(split_rows([line], separator), []) for line in lines])
+    footer = lines[len(lines) - length :]
+    if any(line.count('"') % 2 for line in footer):  # the end of a cell with line breaks
+        return text
+    return text[: len(text) - sum(len(line) + 1 for line in footer)]
 
 
 def _count_even_rows(data: bytes, shape: Shape) -> int:
     """How many rows there are, if all plainly have the table's width and none is blank; else 0."""
     mark = shape.separator.encode()
     escaped = re.escape(mark)
-    if re.search(rb'\n[%b \t"\x80-\xff]*\n' % escaped, b"\n" + data):
+    # Those four bytes spell the no-break and the full-width space.
+    if re.search(rb'\n[%b \t"\xc2\xa0\xe3\x80]*\n' % escaped, b"\n" + data):
         return 0
     if mark == b" " and (
         data[:1] == mark or any(s in data for s in (b"  ", b" \n", b"\n ", b"\t"))
@@ -86,35 +110,36 @@ def _count_even_rows(data: bytes, shape: Shape) -> int:
 def _even_out(text: str, file: TextIO, shape: Shape, first_row: int) -> tuple[Batch, int]:
     """Rewrite the rows in `text`, reading on if it ends within quotes. Also count all rows read."""
     source = io.StringIO(text)
-    ended = False
+    lines: list[str] = []  # of the row in hand
 
-    def lines() -> Iterator[str]:
-        nonlocal ended
-        yield from chain(source, read_lines(file))
-        ended = True
+    def feed() -> Iterator[str]:
+        for line in chain(source, read_lines(file)):
+            lines.append(line)
+            yield line
 
     even = io.StringIO()
-    writer = csv.writer(even, delimiter=shape.separator, lineterminator="\n")
-    if shape.separator == " ":  # a blank cell would vanish between spaces
-        writer = csv.writer(even, delimiter=" ", lineterminator="\n", quoting=csv.QUOTE_ALL)
+    # Between spaces, a blank cell needs quotes to be seen.
+    quoting: Any = csv.QUOTE_ALL if shape.separator == " " else csv.QUOTE_MINIMAL
+    writer = csv.writer(even, delimiter=shape.separator, lineterminator="\n", quoting=quoting)
     numbers = []
-    number = first_row - 1
+    number = first_row
     try:
-        for number, cells in enumerate(split_rows(lines(), shape.separator), first_row):
-            if ended:
-                raise _open_quote(number)
+        for cells in split_rows(feed(), shape.separator):
             content = "".join(cells)
             if "\0" in content:
                 raise MelonError(f"row {number} holds binary data, not text.")
+            if "\n" in content:  # a stray quote would swallow the rows up to the next one
+                next(split_rows(lines, shape.separator, strict=True))
             if content.strip().strip("\x1a"):  # DOS ends a file with Ctrl-Z
                 writer.writerow(cells if len(cells) == shape.width else _fit(cells, shape, number))
                 numbers.append(number)
+            number += 1
+            lines.clear()
             if source.tell() == len(text):
                 break
-    except csv.Error:  # a cell past the limit on rows
-        raise _open_quote(number + 1) from None
-    batch = Batch(even.getvalue().encode(), np.array(numbers, dtype=np.int64))
-    return batch, number - first_row + 1
+    except csv.Error:
+        raise MelonError(f"row {number} opens a quote (\") that it doesn't close.") from None
+    return Batch(even.getvalue().encode(), np.array(numbers, dtype=np.int64)), number - first_row
 
 
 def _fit(cells: list[str], shape: Shape, number: int) -> list[str]:
@@ -125,7 +150,3 @@ def _fit(cells: list[str], shape: Shape, number: int) -> list[str]:
             "and --header."
         )
     return (cells + [""] * shape.width)[: shape.width]
-
-
-def _open_quote(number: int) -> MelonError:
-    return MelonError(f'row {number} opens a quote (") that is never closed.')

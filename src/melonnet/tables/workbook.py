@@ -14,6 +14,7 @@ import python_calamine as calamine
 from melonnet.errors import MelonError
 from melonnet.tables import limits
 from melonnet.tables.dialect import find_customs
+from melonnet.tables.footer import TAIL_ROWS, footer_length, footer_note
 from melonnet.tables.grid import Grid, Request
 from melonnet.tables.layout import HEAD_ROWS, find_layout
 from melonnet.tables.names import find_name
@@ -21,7 +22,8 @@ from melonnet.tables.spelling import as_text
 from melonnet.tables.text import listed, printable, quoted
 
 _SAVE_AS_CSV = "Delete what lies outside the table, or save it as CSV."
-_CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]+)""")
+# A cell that has a format but no content closes its own tag, and takes no room.
+_CELL_ADDRESS = re.compile(rb"""c\s(?:[^<>]*?\s)??r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")
 
 
 def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
@@ -43,11 +45,14 @@ def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
     reach = filled[:HEAD_ROWS].max(initial=0) + 1 + (request.options.header or 0)
     head = [[as_text(cell) for cell in row] for row in cells[:reach]]
     layout = find_layout(head, request.options.header, request.known)
-    kept = filled[filled >= layout.start]
+    last = [[as_text(cell) for cell in row] for row in cells[layout.start :][-TAIL_ROWS:]]
+    end = len(cells) - footer_length(last)
+    notes += layout.notes + ([footer_note(end + 1)] if end < len(cells) else [])
+    kept = filled[(filled >= layout.start) & (filled < end)]
     if not len(kept):
         return
     written = pd.DataFrame(cells[kept], columns=layout.names(width), dtype=object)
-    typed_in = ([c for c in row if isinstance(c, str)] for row in cells[kept[:HEAD_ROWS]])
+    typed_in = [[c if isinstance(c, str) else "" for c in row] for row in cells[kept[:HEAD_ROWS]]]
     yield Grid(
         written.infer_objects(),
         written.__getitem__,
@@ -55,7 +60,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
         has_header=layout.header is not None,
         customs=find_customs(typed_in, "", request.options),
         facts={"format": kind, "sheet": sheet.name, "header row": layout.fact},
-        notes=notes + layout.notes,
+        notes=notes,
         nameless=layout.nameless(width),
     )
 
@@ -117,7 +122,7 @@ def _span(sheet: IO[bytes]) -> int:
             letters, digits = map(set, zip(*found, strict=True))
             width = max(width, *map(_column_number, letters))
             height = max(height, *(int(number[:12]) for number in digits))
-        tail = stretch[-32:]
+        tail = stretch[-200:]
     return height * width
 
 

@@ -25,10 +25,13 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+(?:[eE][-+]?[0-9
 def write_xlsx(blocks: Iterable[pd.DataFrame], path: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="melonnet-") as scratch, path.open("wb") as file:
         options = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
-        with xlsxwriter.Workbook(file, options | {"use_zip64": True}) as book:
-            sheet = _Sheet(book)
-            for block in blocks:
-                sheet.append(block)
+        try:
+            with xlsxwriter.Workbook(file, options | {"use_zip64": True}) as book:
+                sheet = _Sheet(book)
+                for block in blocks:
+                    sheet.append(block)
+        except xlsxwriter.exceptions.FileCreateError as error:  # a full disk, say
+            raise OSError(str(error)) from error
 
 
 class _Sheet:
@@ -82,6 +85,8 @@ def _cells(values: pd.Series) -> list[Any]:
         values = values.astype(str).astype(float)  # 0.1, not 0.10000000149
     cells: list[Any] = values.astype(object).where(values.notna(), None).tolist()
     filled = [cell for cell in cells if cell is not None and cell != ""]
+    if isinstance(values.dtype, pd.CategoricalDtype):  # labels, where 1.10 is not 1.1
+        return cells
     if not all(isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell) for cell in filled):
         return cells
     dotted = [cell for cell in filled if "." in cell]
