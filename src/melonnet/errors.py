@@ -5,7 +5,11 @@ class MelonError(ValueError):
     """A problem with the user's data, file or settings, worded so that they can mend it."""
 
 
-class DivergedError(MelonError):
+class SettingError(MelonError):
+    """A setting is out of range, or clashes with another. The message names it."""
+
+
+class DivergedError(SettingError):
     """Training blew up, and left no weights worth keeping."""
 
 

@@ -35,6 +35,16 @@ def tabulate(features: Sequence[Feature]) -> Array:
     return np.array(features, np.float32).reshape(-1, len(Feature._fields)).T.copy()
 
 
+def expanded(features: Array, X: Array) -> Array:
+    """Every row of X expanded at once, in float64: for small tables, and to check `expand`."""
+    if not features.size:
+        return X.astype(np.float64)
+    channel, level, slope, shift, low, high, fill = features.astype(np.float64)
+    z = X[:, channel.astype(int)].astype(np.float64)
+    u = np.where(level < 0, z, z == level)
+    return np.where(np.isnan(z), fill, np.clip(slope * u + shift, low, high))
+
+
 @kernel
 def expand(features: Array, X: Array, row: int, x: Pointer) -> None:
     """Write the network's inputs for one row of X."""

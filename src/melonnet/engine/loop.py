@@ -26,7 +26,8 @@ class Stopping:
     target: float = -math.inf  # a training loss that is good enough
     brier: bool = False  # watch the squared error of the predictions in place of the loss
     exact: bool = False  # measure the training loss after each epoch, not on the way through it
-    keep_best: bool = False  # even with no validation rows; with them, always
+    early: bool = True  # let any validation rows decide when to stop, and which weights to keep
+    keep_best: bool = False  # otherwise, keep those with the least training loss, not the last
 
 
 class Observer:
@@ -67,6 +68,8 @@ class Run:
         self.epochs = 0
 
         self._validation, self._observer = validation, observer
+        self._validates = validation is not None and stopping.early
+        self._restores = self._validates or stopping.keep_best
         self._curves: list[tuple[Array, Array, Array]] = []
         self._best, self._record, self._stale = math.inf, math.inf, 0
         self._kept, self._kept_epoch, self._kept_loss = network.params.copy(), 0, math.inf
@@ -90,9 +93,9 @@ class Run:
             penalty = self.objective.penalty(self.network, snapshots, batch or self.rows.count)
         loss = np.where(np.isfinite(snapshots).all(axis=1), losses[:, 0], np.nan)
         objective, train, validation = loss + penalty, losses[:, column], np.empty(0)
-        watched = objective
         if self._validation is not None:
-            watched = validation = self.gauge.losses(snapshots, self._validation)[:, column]
+            validation = self.gauge.losses(snapshots, self._validation)[:, column]
+        watched = validation if self._validates else objective
 
         before = self.epochs
         for epoch_loss, epoch_watched in zip(loss.tolist(), watched.tolist(), strict=True):
@@ -123,13 +126,9 @@ class Run:
         if loss < stopping.target:
             self.stop = Stop.TARGET
         elif stopping.patience is not None and self._stale >= stopping.patience:
-            self.stop = Stop.PLATEAU if self._validation is None else Stop.PATIENCE
+            self.stop = Stop.PATIENCE if self._validates else Stop.PLATEAU
         elif self.epochs >= stopping.max_epochs:
             self.stop = Stop.LIMIT
-
-    @property
-    def _restores(self) -> bool:
-        return self._validation is not None or self.stopping.keep_best
 
     def _hopeless_loss(self) -> float:
         """The worse of the untrained network, and a constant as far off as the largest target."""

@@ -1,0 +1,3 @@
+from melonnet.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""Printing. Results go to standard output, notes and progress to standard error; all as text."""
+
+import json
+import math
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from melonnet.tables.text import printable
+
+
+def say(line: str = "") -> None:
+    print(printable(line))
+
+
+def note(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(_without_nan(value), indent=2, allow_nan=False))
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def say_table(rows: Sequence[Sequence[str]], write: Callable[[str], None] = say) -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        write(f"  {'   '.join(padded)}".rstrip())
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """Explain the one wait that follows an install."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        has_spoken = False
+
+        def on_start(self, _: object) -> None:
+            if not self.has_spoken:
+                self.has_spoken = True
+                note("Compiling for this processor. That takes some seconds, and is done once.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None] | None]:
+    """Yield a function of the share done and a caption, or None if nobody is watching."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (*progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Training", total=1)
+        yield lambda done, caption: bar.update(task, completed=done, description=caption)

@@ -1,0 +1,87 @@
+"""Scores and models, laid out for a terminal or as JSON."""
+
+import math
+from typing import Any
+
+from melonnet.cli.console import say, say_table
+from melonnet.model.fitted import Model
+from melonnet.model.summary import describe_networks, summarise
+from melonnet.tables.text import listed
+from melonnet.training.assess import Assessment
+from melonnet.training.scores import TITLES
+
+_MOST_COLUMNS = 40
+
+
+def say_columns(model: Model, everything: bool = False) -> None:
+    summary = summarise(model)
+    rows = [
+        [c["name"], c["kind"], f"{c['gaps']:,}" if c["gaps"] else "", c["use"]]
+        for c in summary["columns"]
+    ]
+    if len(rows) > _MOST_COLUMNS and not everything:
+        rows[10:] = [[f"and {len(rows) - 10:,} more", "", "", "melonnet inspect MODEL lists them"]]
+    rows += [[name, "", "", f"left out: {why}"] for name, why in summary["left_out"].items()]
+    say_table([["column", "kind", "gaps", "use"], *rows])
+
+
+def describe_target(model: Model) -> str:
+    target, classes = model.target, summarise(model)["classes"]
+    task = "regression" if classes is None else f"{target.task} classification"
+    among = f" ({listed(classes)})" if classes and len(target.names) == 1 else ""
+    return f"{task} of {listed(target.names)}{among}"
+
+
+def say_networks(model: Model) -> None:
+    for line in describe_networks(model):
+        say(f"  {line}")
+    leader = model.leader.history
+    say(f"  Validation: {model.chosen['validation']}.")
+    which = "The leading network" if len(model.members) > 1 else "It"
+    say(f"  {which} stopped because {leader.reason}.")
+    if leader.effective_parameters is not None:
+        total = len(model.leader.network.params)
+        say(f"  The data determine {leader.effective_parameters:.1f} of its {total:,} parameters.")
+    if diverged := model.chosen["diverged"]:
+        say(f"  {diverged} more diverged, and had no say.")
+
+
+def say_scores(assessment: Assessment) -> None:
+    scores = assessment.scores
+    baselines = [who for who in scores if who != "network"]
+    say(f"Scored on {assessment.method}:")
+    for target, ours in scores["network"].items():
+        rows = [
+            [target if len(scores["network"]) > 1 else "", "MelonNet", "95% interval", *baselines]
+        ]
+        for measure, score in ours.items():
+            interval = (
+                "" if math.isnan(score.low) else f"{_figure(score.low)} to {_figure(score.high)}"
+            )
+            others = [_figure(scores[who][target][measure].value) for who in baselines]
+            rows.append([TITLES[measure], _figure(score.value), interval, *others])
+        say_table(rows)
+    say(f"  {assessment.repeats:,} of these {len(assessment.truth):,} rows repeat a training row.")
+
+
+def scores_as_json(assessment: Assessment) -> dict[str, Any]:
+    scores = assessment.scores
+    return {
+        "method": assessment.method,
+        "rows": len(assessment.truth),
+        "repeated_rows": assessment.repeats,
+        "scores": {
+            target: {
+                measure: score._asdict()
+                | {who: scores[who][target][measure].value for who in scores if who != "network"}
+                for measure, score in ours.items()
+            }
+            for target, ours in scores["network"].items()
+        },
+    }
+
+
+def _figure(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0:#.4g}"

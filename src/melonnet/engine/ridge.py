@@ -1,0 +1,47 @@
+"""Ridge regression in closed form: the solver for a network with no hidden layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from melonnet.engine.features import expanded
+from melonnet.engine.loop import Run
+
+_PENALTIES = np.logspace(-10, 1, 45)  # as shares of the largest eigenvalue of XᵀX
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """Gives each target the penalty with the least leave-one-out error. Holds all rows at once."""
+
+    def solve(self, run: Run) -> None:
+        (block,) = run.rows.pieces(run.rows.count)
+        X = expanded(run.network.features, block.X[block.members])
+        Y = block.Y[block.members].astype(np.float64)
+        weight = np.ones(len(X))
+        if len(block.weight):
+            weight = block.weight[block.members].astype(np.float64)
+        x_mean, y_mean = weight @ X / weight.sum(), weight @ Y / weight.sum()
+        root = np.sqrt(weight)[:, None]
+        X, Y = root * (X - x_mean), root * (Y - y_mean)
+
+        # X = U·diag(s)·Vᵀ, by way of the smaller Gram matrix, which is far quicker than an SVD.
+        is_tall = X.shape[0] > X.shape[1]
+        squares, vectors = np.linalg.eigh(X.T @ X if is_tall else X @ X.T)
+        real = squares > 1e-12 * max(squares[-1], 1e-12)
+        squares, vectors = squares[real], vectors[:, real]
+        U = X @ vectors / np.sqrt(squares) if is_tall else vectors
+        run.poll()
+
+        penalties = _PENALTIES * squares.max(initial=1e-12)
+        shrinkage = squares[:, None] / (squares[:, None] + penalties)
+        leverage = (U * U) @ shrinkage + root * root / weight.sum()
+        ((weights, biases),) = run.network.layers
+        for j, y in enumerate(Y.T):
+            along = y @ U
+            left_out = (y[:, None] - U @ (shrinkage * along[:, None])) / (1 + 1e-12 - leverage)
+            penalty = penalties[np.argmin((left_out * left_out).sum(axis=0))]
+            weights[:, j] = w = (U @ (along / (squares + penalty))) @ X
+            biases[j] = y_mean[j] - x_mean @ w
+        solution = run.network.params[None]
+        run.record(solution, run.gauge.losses(solution, run.rows))

@@ -1,0 +1,89 @@
+"""`MLPClassifier` and `MLPRegressor`: back-propagation networks behind scikit-learn's protocol."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import type_of_target
+
+from melonnet.engine.compiling import Array
+from melonnet.errors import MelonError
+from melonnet.estimators.base import PARAMETERS, NetworkEstimator
+from melonnet.files import PathLike
+from melonnet.model.storage import load_model
+from melonnet.tables.targets import Classes, as_target_array
+from melonnet.training.fit import Labelled
+from melonnet.training.settings import from_json
+
+
+class MLPClassifier(ClassifierMixin, NetworkEstimator):
+    __doc__ = f"""Networks that predict classes from a raw table: numbers, text, dates and gaps.
+
+    `y` is one column of labels, or a 0/1 matrix. That is multilabel unless every row has exactly
+    one 1, and predictions come back in its shape.
+    {PARAMETERS}"""
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
+        """Train for one more epoch. If the first rows lack a class, list them all in `classes`."""
+        if classes is not None and hasattr(self, "model_"):
+            if not np.array_equal(np.unique(classes), self.classes_):
+                raise MelonError(f"classes must stay {self.classes_.tolist()}, as they first were.")
+        known = None if classes is None else Classes.learn(y, classes)
+        return self._train(Labelled(X, y, sample_weight), partial=True, classes=known)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probability of each class, in the order of `classes_`."""
+        return self._model.answers(X)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self._model.answers(X))
+
+    @property
+    def classes_(self) -> Array:
+        target = self._model.target
+        assert isinstance(target, Classes)
+        return target.labels
+
+    def _check_target(self, y: Any) -> None:
+        values = as_target_array(y)[0]
+        if values.dtype.kind in "fc" and not np.isnan(values).any():
+            if type_of_target(values, input_name="y").startswith("continuous"):
+                raise MelonError(
+                    "Unknown label type: y holds continuous numbers, not classes. Use MLPRegressor."
+                )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class MLPRegressor(RegressorMixin, NetworkEstimator):
+    __doc__ = f"""Networks that predict one number or several from a raw table, in their own units.
+    {PARAMETERS}"""
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train for one more epoch. The first call fixes how columns are scaled and coded."""
+        return self._train(Labelled(X, y, sample_weight), partial=True)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
+        """`(lower, upper)`, between which about that share of new rows' true values fall."""
+        model = self._model
+        lower, upper = model.interval(model.answers(X), coverage)
+        return model.target.predictions(lower), model.target.predictions(upper)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def load(path: PathLike) -> MLPClassifier | MLPRegressor:
+    """Open a model written by `save` or by `melonnet fit`. No code in the file is run."""
+    model = load_model(path)
+    kind = MLPClassifier if isinstance(model.target, Classes) else MLPRegressor
+    estimator = kind(**from_json(model.settings))
+    estimator.model_ = model
+    return estimator

@@ -1,0 +1,105 @@
+"""A fitted model: how to read a table, the networks, and what to make of their outputs."""
+
+import math
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from melonnet.engine.compiling import Array
+from melonnet.engine.history import History
+from melonnet.engine.losses import predictions
+from melonnet.engine.network import Network
+from melonnet.errors import DataWarning, MelonError
+from melonnet.tables.encoding import Encoding, Oddity
+from melonnet.tables.frames import as_tabular
+from melonnet.tables.targets import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One of a model's networks, with its share of the vote."""
+
+    network: Network
+    share: float
+    solver: str
+    history: History
+    state: Any = None  # the optimiser's; it survives pickling, but isn't saved to a model file
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Predicts output_function(Σ share·z / temperature), where z is a member's net inputs."""
+
+    encoding: Encoding
+    target: Target
+    loss: str  # one of the engine's, which fixes the output function
+    members: tuple[Member, ...]
+    temperature: float
+    rows: int  # that it was trained on
+    settings: dict[str, Any]  # as the user gave them
+    chosen: dict[str, Any]  # what became of them
+    residuals: Array  # out-of-fold absolute errors, sorted, a column for each target; may be empty
+    fingerprints: Array  # see `model.fingerprints`
+    baseline: Network | None = None  # a linear model of the same rows, to compare scores with
+    source: dict[str, Any] = field(default_factory=dict)  # see `training.question`
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return np.result_type(*(member.network.params.dtype for member in self.members))
+
+    @property
+    def leader(self) -> Member:
+        """The network whose history stands for the model's: of those with hidden units, if any,
+        the first with most say."""
+        return max(self.members, key=lambda m: (len(m.network.sizes) > 2, m.share))
+
+    def encode(self, X: Any) -> tuple[Array, list[Oddity]]:
+        return self.encoding.apply(as_tabular(X), self.dtype)
+
+    def answer(self, channels: Array) -> Array:
+        """For encoded rows, a column for each target's value or for each class's probability."""
+        z = None
+        for member in self.members:
+            vote = member.network.net_inputs(channels).astype(np.float64)
+            if member.share != self.temperature:
+                vote *= member.share / self.temperature
+            z = vote if z is None else z + vote
+        assert z is not None
+        return self.target.answers(predictions(self.loss, z))
+
+    def answers(self, X: Any) -> Array:
+        """`answer` for a raw table, with a warning of any cells unlike those in training."""
+        channels, oddities = self.encode(X)
+        if oddities:
+            told = [oddity.describe() for oddity in oddities[:5]]
+            more = [f"So do {len(oddities) - 5} more columns."] * (len(oddities) > 5)
+            warnings.warn(" ".join(told + more), DataWarning, stacklevel=3)
+        return self.answer(channels)
+
+    def interval(self, answers: Array, coverage: float) -> tuple[Array, Array]:
+        margins = self.margins(coverage)
+        return (answers - margins).clip(0 if self.loss == "poisson" else None), answers + margins
+
+    def margins(self, coverage: float) -> Array:
+        """For each target, how far either side of a prediction holds that share of the truths.
+
+        This is the conformal quantile of the errors on rows that each network didn't train on.
+        """
+        if self.target.task != "regression":
+            raise MelonError("Intervals are for regression. A classifier gives probabilities.")
+        if not 0 < coverage < 1:
+            raise MelonError(f"The coverage must be between 0 and 1, such as 0.9, not {coverage}.")
+        count = len(self.residuals)
+        rank = math.ceil((count + 1) * coverage - 1e-9)
+        if rank > count:
+            needed = math.ceil(coverage / (1 - coverage) - 1e-9)
+            raise MelonError(
+                f"There were too few rows for {coverage * 100:g}% intervals: they need the errors on "
+                f"{needed:,} rows held out of training, and this model has {count:,}. "
+                "Train on more rows with early stopping on, or ask for less coverage."
+            )
+        margins: Array = self.residuals[max(rank, 1) - 1]
+        return margins

@@ -1,0 +1,122 @@
+"""Another file's rows, read as the model's own were, and given back with predictions beside them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from melonnet.engine.compiling import Array
+from melonnet.errors import MelonError
+from melonnet.model.fitted import Model
+from melonnet.tables.columns import NumberColumn
+from melonnet.tables.encoding import Oddity
+from melonnet.tables.names import distinct_names, match_names
+from melonnet.tables.read import Table
+from melonnet.tables.reading import Reading
+from melonnet.tables.targets import Classes
+from melonnet.tables.text import listed
+
+
+def target_reading(model: Model, name: str | None = None) -> Reading:
+    target = model.target
+    if stored := model.source.get("targets", {}).get(name or target.names[0]):
+        return Reading(**stored)
+    kind = target.labels.dtype.kind if isinstance(target, Classes) else "f"
+    return Reading("number" if kind in "iuf" else "boolean" if kind == "b" else "text")
+
+
+def known_readings(model: Model, with_targets: bool = False) -> dict[str, Reading]:
+    """What a reader should be told, so that a new file is typed as the training file was."""
+    targets = model.target.names if with_targets else ()
+    return {name: target_reading(model, name) for name in targets} | model.encoding.readings
+
+
+def match_columns(model: Model, table: Table) -> dict[str, str]:
+    """For each of the model's inputs and targets that the table has, its name there."""
+    names, inputs, targets = list(table.frame.columns), model.encoding.names, model.target.names
+    if table.has_header and model.encoding.named and model.source.get("has_header", True):
+        return {ours: theirs for theirs, ours in match_names(names, [*inputs, *targets]).items()}
+    # With no names to go by, only the number of columns tells which are missing.
+    everything = model.source.get("columns", [*inputs, *targets])
+    layouts = [
+        everything,
+        [name for name in everything if name not in targets],
+        inputs,
+    ]
+    if table.has_header and set(inputs) <= set(names):
+        layouts = [names]
+    for layout in layouts:
+        if len(layout) == len(names):
+            return dict(zip(layout, names, strict=True))
+    raise MelonError(
+        f"{table.name} has {len(names)} columns, and there are no names to match them by. Give "
+        f"the training file's {len(everything)}, or all but the target, in the same order."
+    )
+
+
+def inputs_of(model: Model, table: Table) -> pd.DataFrame:
+    matches, ours = match_columns(model, table), model.encoding.names
+    if missing := [name for name in ours if name not in matches]:
+        plural = "s" * (len(missing) > 1)
+        raise MelonError(f"{table.name} lacks the model's column{plural} {listed(missing)}.")
+    theirs = [matches[name] for name in ours]
+    # A column matched by position was typed without the model's help, so start from its cells.
+    by_name = len(match_names(theirs, ours)) == len(ours) and (table.has_header or theirs == ours)
+    return (table.frame if by_name else table.cells)[theirs].set_axis(ours, axis=1)
+
+
+@dataclass
+class Predictor:
+    """Adds a model's answers to blocks of a file, and keeps count of what it met."""
+
+    model: Model
+    coverage: float | None = None
+    rows: int = 0
+    _notes: list[str] = field(default_factory=list)
+    _oddities: dict[str, Oddity] = field(default_factory=dict)
+    _counts: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        if self.coverage is not None:
+            self.model.margins(self.coverage)  # refuse before any output
+
+    @property
+    def notes(self) -> list[str]:
+        odd = [oddity.describe(self._counts[name]) for name, oddity in self._oddities.items()]
+        return self._notes + odd
+
+    def annotate(self, tables: Iterable[Table]) -> Iterator[pd.DataFrame]:
+        for table in tables:
+            channels, oddities = self.model.encode(inputs_of(self.model, table))
+            added = self._columns(self.model.answer(channels))
+            added["warning"] = self._warnings(oddities, len(channels))
+            self.rows += len(channels)
+            self._notes += table.notes
+            block = pd.concat([table.cells, pd.DataFrame(added, table.cells.index)], axis=1)
+            yield block.set_axis([*table.cells, *distinct_names(block)[-len(added) :]], axis=1)
+
+    def _columns(self, answers: Array) -> dict[str, Any]:
+        target = self.model.target
+        predicted = target.predictions(answers).reshape(len(answers), -1)
+        columns = {f"predicted_{name}": predicted[:, j] for j, name in enumerate(target.names)}
+        if isinstance(target, Classes):
+            columns |= {f"probability_{c}": answers[:, j] for j, c in enumerate(target.class_names)}
+        elif self.coverage is not None:
+            lower, upper = self.model.interval(answers, self.coverage)
+            for j, name in enumerate(target.names):
+                columns |= {f"lower_{name}": lower[:, j], f"upper_{name}": upper[:, j]}
+        return columns
+
+    def _warnings(self, oddities: list[Oddity], rows: int) -> Array:
+        warnings = np.full(rows, "", object)
+        for oddity in oddities:
+            name = oddity.column.name
+            self._oddities.setdefault(name, oddity)
+            self._counts[name] += len(oddity.rows)
+            what = "out of range" if isinstance(oddity.column, NumberColumn) else "unseen category"
+            warnings[oddity.rows] += np.where(warnings[oddity.rows] == "", "", "; ").astype(object)
+            warnings[oddity.rows] += f"{what}: {name}"
+        return warnings

@@ -1,0 +1,88 @@
+"""What a model holds, in words and plain data: for `melonnet inspect`, and for the report."""
+
+from itertools import groupby
+from typing import Any
+
+from melonnet.model.fitted import Member, Model
+from melonnet.tables.columns import Column, TextColumn
+from melonnet.tables.targets import Classes
+
+SOLVER_NAMES = {
+    "adam": "Adam",
+    "sgd": "SGD",
+    "lbfgs": "L-BFGS",
+    "lm": "Levenberg-Marquardt",
+    "bayes": "Bayesian regularisation",
+    "anneal": "simulated annealing",
+    "ridge": "ridge regression",
+}
+
+
+def summarise(model: Model) -> dict[str, Any]:
+    target = model.target
+    columns = [
+        {"name": c.name, "kind": c.reading.kind, "gaps": c.gaps, "use": describe_column(c)}
+        for c in model.encoding.columns
+    ]
+    return {
+        "task": target.task,
+        "targets": list(target.names),
+        "classes": target.class_names if isinstance(target, Classes) else None,
+        "rows": model.rows,
+        "columns": columns,
+        "left_out": model.source.get("dropped", {}),
+        "networks": [_network(member) for member in model.members],
+        "temperature": model.temperature,
+        "settings": model.settings,
+        "chosen": model.chosen,
+    }
+
+
+def describe_column(column: Column) -> str:
+    """What became of a column."""
+    if isinstance(column, TextColumn):
+        if len(column.code_counts) < 2:
+            return "no use: no value repeats" if column.rare else "no use: it never varies"
+        pooled = f", and {column.rare:,} rows of rare ones pooled" if column.rare else ""
+        return f"{len(column.levels):,} categor{'y' if len(column.levels) == 1 else 'ies'}{pooled}"
+    if column.least == column.most:
+        return (
+            "only whether it is blank"
+            if column.gaps and column.least
+            else "no use: it never varies"
+        )
+    if column.reading.kind == "date":
+        return "a trend" + "".join(f", the time of {cycle}" for cycle in column.cycles)
+    if column.reading.kind == "boolean":
+        return "true or false"
+    is_known = column.most < float("inf")
+    return f"from {column.least:.6g} to {column.most:.6g}" if is_known else "as given"
+
+
+def describe_networks(model: Model) -> list[str]:
+    """A line for each kind of network in the model."""
+    lines = []
+    for (solver, sizes), group in groupby(model.members, lambda m: (m.solver, m.network.sizes)):
+        members = list(group)
+        count = f"{len(members)} network{'s' * (len(members) > 1)}"
+        units = f"{members[0].network.activation} units" if len(sizes) > 2 else "no hidden layer"
+        line = f"{count} of {'-'.join(map(str, sizes))}, {units}, by {SOLVER_NAMES[solver]}"
+        if len(members) < len(model.members):
+            line += f": {sum(member.share for member in members):.0%} of the vote"
+        lines.append(line)
+    return lines
+
+
+def _network(member: Member) -> dict[str, Any]:
+    history = member.history
+    return {
+        "solver": member.solver,
+        "layers": list(member.network.sizes),
+        "activation": member.network.activation,
+        "parameters": len(member.network.params),
+        "effective_parameters": history.effective_parameters,
+        "share": float(member.share),
+        "epochs": history.epochs,
+        "kept_epoch": history.kept_epoch,
+        "stopped_because": history.reason,
+    }

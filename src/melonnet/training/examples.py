@@ -1,0 +1,117 @@
+"""A user's X and y, as the rows that the engine learns from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from melonnet.engine.compiling import Array
+from melonnet.engine.rows import Rows
+from melonnet.errors import MelonError
+from melonnet.model.fingerprints import fingerprint, hash_rows
+from melonnet.tables.encoding import Encoding
+from melonnet.tables.frames import Tabular
+from melonnet.tables.targets import Classes, Target
+from melonnet.tables.text import listed
+from melonnet.training.splits import Holdout, assign_folds
+
+
+class Split(NamedTuple):
+    train: Rows
+    held: Rows | None
+
+
+class Examples(Protocol):
+    """Encoded rows, wherever they are kept."""
+
+    @property
+    def fingerprints(self) -> Array: ...
+
+    def everything(self) -> Rows: ...
+
+    def sample(self, most: int) -> Rows:
+        """Up to `most` rows from all over the table, in one block."""
+
+    def splits(self, holdout: Holdout, seed: int) -> list[Split]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    X: Array
+    Y: Array
+    weight: Array  # with a mean of 1, or empty
+    classes: Array | None  # by which to stratify
+
+    @classmethod
+    def encode(
+        cls,
+        encoding: Encoding,
+        target: Target,
+        table: Tabular,
+        y: Any,
+        weight: Array | None,
+        dtype: str,
+    ) -> "InMemory":
+        Y = target.encode(y)
+        classes = Y[:, 0] if target.task in ("binary", "multiclass") else None
+        weight = np.empty(0) if weight is None else weight / weight.mean()
+        X = encoding.apply(table, dtype)[0]
+        return cls(X, np.ascontiguousarray(Y, dtype), weight.astype(dtype), classes)
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        return fingerprint(hash_rows(self.X, self.Y))
+
+    def everything(self) -> Rows:
+        return self._rows(None)
+
+    def sample(self, most: int) -> Rows:
+        count = len(self.X)
+        if count <= most:
+            return self.everything()
+        return self._rows(np.sort(np.random.default_rng(0).choice(count, most, replace=False)))
+
+    def splits(self, holdout: Holdout, seed: int) -> list[Split]:
+        if holdout.kind in ("none", "given"):
+            return [Split(self.everything(), None)]
+        folds = assign_folds(holdout, len(self.X), self.classes, seed)
+        return [
+            Split(self._rows(np.flatnonzero(folds != k)), self._rows(np.flatnonzero(folds == k)))
+            for k in range(holdout.folds)
+        ]
+
+    def _rows(self, members: Array | None) -> Rows:
+        return Rows.of(self.X, self.Y, self.X.dtype, self.weight, members)
+
+
+def check_weights(sample_weight: Any, rows: int) -> Array:
+    weight = np.asarray(sample_weight, np.float64)
+    weight = np.full(rows, weight) if weight.ndim == 0 else weight
+    if weight.shape != (rows,):
+        raise MelonError(f"sample_weight has shape {weight.shape}, but there are {rows:,} rows.")
+    if not np.all(np.isfinite(weight) & (weight >= 0)):
+        raise MelonError("Every sample_weight must be a finite number, 0 or more.")
+    return weight
+
+
+def weigh_classes(
+    class_weight: Mapping[Any, float] | str | None, target: Target, y: Any, weight: Array | None
+) -> Array | None:
+    """Each row's own weight, times its class's."""
+    if class_weight is None or not isinstance(target, Classes):
+        return weight
+    codes, labels = target.encode(y)[:, 0], target.labels.tolist()
+    if isinstance(class_weight, Mapping):
+        if strangers := [label for label in class_weight if label not in labels]:
+            raise MelonError(
+                f"class_weight names {listed(strangers)}; the classes are {listed(labels)}."
+            )
+        by_class = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
+    else:
+        by_class = 1 / np.bincount(codes, weight, len(labels)).clip(1e-300)
+    weighted: Array = by_class[codes] * (1.0 if weight is None else weight)
+    if not weighted.any():
+        raise MelonError("class_weight gives every row a weight of zero.")
+    return weighted

@@ -1,0 +1,174 @@
+"""A raw table and settings to a fitted model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from melonnet.engine.compiling import Array
+from melonnet.engine.descent import Descent
+from melonnet.engine.rows import Rows
+from melonnet.errors import MelonError
+from melonnet.model.fingerprints import merge
+from melonnet.model.fitted import Model
+from melonnet.tables.encoding import Encoding
+from melonnet.tables.frames import as_tabular, take_rows
+from melonnet.tables.reading import Reading
+from melonnet.tables.targets import Classes, Quantities, Target, as_target_array, take_targets
+from melonnet.training.ensemble import Progress, Trainer
+from melonnet.training.examples import Examples, InMemory, check_weights, weigh_classes
+from melonnet.training.inputs import count_inputs
+from melonnet.training.plan import Plan, make_plan
+from melonnet.training.recipes import Summary, linear_recipe
+from melonnet.training.settings import Settings, given, seed_of, to_json
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Rows with their answers, in any form that the estimators take."""
+
+    X: Any
+    y: Any
+    weight: Any = None
+
+    def checked(self) -> "Labelled":
+        """The same as a table, without the rows that weigh nothing."""
+        table, targets = as_tabular(self.X), len(as_target_array(self.y)[0])
+        if len(table) != targets:
+            raise MelonError(
+                f"X and y have inconsistent numbers of samples: {len(table):,} and {targets:,}."
+            )
+        if not len(table):
+            raise MelonError(f"X has 0 sample(s) (shape={table.shape}); at least 1 is needed.")
+        if self.weight is None:
+            return Labelled(table, self.y)
+        weight = check_weights(self.weight, len(table))
+        whole = Labelled(table, self.y, weight)
+        return whole if weight.all() else whole.take(weight.nonzero()[0])
+
+    def take(self, rows: Array) -> "Labelled":
+        weight = None if self.weight is None else self.weight[rows]
+        return Labelled(take_rows(self.X, rows), take_targets(self.y, rows), weight)
+
+
+def fit_model(
+    settings: Settings,
+    data: Labelled,
+    *,
+    classify: bool,
+    classes: Classes | None = None,
+    validation: Labelled | None = None,
+    readings: Mapping[str, Reading] | None = None,
+    earlier: Model | None = None,
+    partial: bool = False,
+    with_baseline: bool = False,
+    progress: Progress | None = None,
+) -> Model:
+    """Train a model, or train `earlier` on: that one isn't changed.
+
+    `classes` are those of a larger table, where these rows may lack some. `partial` asks for one
+    epoch, and `with_baseline` for a linear baseline even beside a plain network.
+    """
+    asked, everything, data = given(settings), data, data.checked()
+    if not len(data.X):
+        if earlier is None:
+            raise MelonError("Every sample weight is zero, so there is nothing to learn from.")
+        return earlier
+    if earlier is not None:
+        _refuse_reshaping(asked, earlier)
+        encoding, target = earlier.encoding.covering(data.X), earlier.target
+    else:
+        encoding = Encoding.learn(data.X, settings.preprocess, readings)
+        if classify:
+            # A class whose rows all weigh nothing is still a class.
+            target = (classes or Classes.learn(everything.y)).counted_in(data.y)
+        else:
+            target = Quantities.learn(
+                data.y, settings.preprocess is not None, settings.loss == "poisson"
+            )
+
+    summary = Summary(
+        target.task, len(data.X), count_inputs(encoding), target.outputs,
+        has_validation=validation is not None, partial=partial,
+    )  # fmt: skip
+    plan = make_plan(settings, summary)
+    if with_baseline:
+        plan = replace(plan, baseline=linear_recipe(summary, plan.loss))
+
+    def encode(rows: Labelled) -> InMemory:
+        weight = weigh_classes(settings.class_weight, target, rows.y, rows.weight)
+        return InMemory.encode(encoding, target, rows.X, rows.y, weight, plan.recipes[0].dtype)
+
+    held = None if validation is None else encode(validation.checked()).everything()
+    return build_model(settings, plan, encoding, target, encode(data), held, earlier, progress)
+
+
+def build_model(
+    settings: Settings, plan: Plan, encoding: Encoding, target: Target, examples: Examples,
+    validation: Rows | None = None, earlier: Model | None = None, progress: Progress | None = None,
+) -> Model:  # fmt: skip
+    """Carry out a plan on rows that are already encoded."""
+    seed = seed_of(settings)
+    trainer = Trainer(plan, encoding, target, examples, validation, seed, settings.n_jobs, progress)
+    if earlier is None:
+        ensemble = trainer.from_scratch()
+    elif plan.loss != earlier.loss:
+        raise MelonError(f"This model was trained on {earlier.loss}, and can't change its loss.")
+    else:
+        ensemble = trainer.onward(earlier.members, earlier.temperature)
+    model = Model(
+        encoding, target, plan.loss, ensemble.members, ensemble.temperature,
+        rows=examples.everything().count,
+        settings=to_json(settings, seed),
+        chosen=_describe(plan, ensemble.diverged, {member.solver for member in ensemble.members}),
+        residuals=ensemble.residuals,
+        fingerprints=examples.fingerprints,
+    )  # fmt: skip
+    if earlier is None:
+        return replace(model, baseline=trainer.baseline())
+    fingerprints = merge(earlier.fingerprints, model.fingerprints)
+    return replace(
+        model, fingerprints=fingerprints, baseline=earlier.baseline, source=earlier.source
+    )
+
+
+def _refuse_reshaping(asked: dict[str, Any], earlier: Model) -> None:
+    network = earlier.leader.network
+    fixed = {
+        "hidden_layer_sizes": network.sizes[1:-1],
+        "activation": network.activation,
+        "preprocess": earlier.encoding.preprocess,
+    }
+    for name, value in fixed.items():
+        if asked.get(name, value) != value:
+            raise MelonError(
+                f"{name} was {value!r}, and can't change while training continues. "
+                "Call fit with warm_start=False to start afresh."
+            )
+
+
+def _describe(plan: Plan, diverged: int, winners: set[str]) -> dict[str, Any]:
+    """What the settings came to, under their own names, for each kind of network that was tried."""
+    candidates = []
+    for recipe in plan.recipes:
+        solver = recipe.solver
+        described = {
+            "solver": recipe.name,
+            "kept": recipe.name in winners,
+            "hidden_layer_sizes": list(recipe.hidden),
+            "activation": recipe.activation,
+            "inputs": recipe.inputs,
+            "n_networks": recipe.count,
+            "combine": recipe.combine,
+            "max_iter": recipe.stopping.max_epochs,
+            "early_stopping": recipe.stopping.early,
+        }
+        if isinstance(solver, Descent):
+            described |= {
+                "batch_size": solver.batch,
+                "learning_rate": solver.schedule,
+                "learning_rate_init": solver.rate,
+                "weight_decay": solver.weight_decay,
+                "dropout": solver.dropout,
+            }
+        candidates.append(described)
+    return {"validation": plan.holdout.describe(), "candidates": candidates, "diverged": diverged}

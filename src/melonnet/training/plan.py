@@ -1,0 +1,104 @@
+"""Settings and a table's size to a plan. Every "auto" and every refusal ends here."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from melonnet.engine.marquardt import MAX_PARAMETERS
+from melonnet.engine.network import count_parameters
+from melonnet.errors import SettingError
+from melonnet.training.clashes import choose_loss, choose_solver, refuse_clashes
+from melonnet.training.recipes import Recipe, Summary, linear_recipe, main_recipe, rival_recipes
+from melonnet.training.settings import Settings, given
+from melonnet.training.splits import Holdout
+
+MAX_WEIGHTS = 20_000_000  # in all networks together
+MAX_LAYERS, MAX_NETWORKS = 100, 1_000
+FEW_ROWS = 50  # fewer than this can't spare any for validation
+_FOLDS, _MOST_FOLDS, _SHARED_FRACTION = 5, 10, 0.15
+# With any other setting given, the user has a network in mind, and gets that one.
+_OPEN_MINDED = {
+    "preprocess": "auto", "alpha": 0, "l1": 0, "warm_start": False, "loss": "squared_error",
+}  # fmt: skip
+_BESIDE_THE_POINT = {"random_state", "n_jobs", "verbose", "split", "shuffle", "class_weight"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    loss: str
+    recipes: tuple[Recipe, ...]  # if several, their out-of-fold errors decide their shares
+    holdout: Holdout
+    calibrates: bool
+    baseline: Recipe | None
+
+
+def make_plan(settings: Settings, summary: Summary) -> Plan:
+    asked = given(settings)
+    refuse_clashes(asked, summary.task, summary.has_validation, summary.partial)
+    solver = choose_solver(asked)
+    loss = choose_loss(asked, summary.task, solver)
+    if summary.partial:
+        asked["max_iter"] = 1
+
+    recipe = main_recipe(asked, summary, solver, loss)
+    holdout = _holdout(asked, summary, recipe)
+    recipe = recipe.validated(holdout.kind != "none" and asked.get("early_stopping", True), asked)
+    _refuse_size(recipe, summary)
+
+    recipes: tuple[Recipe, ...] = (recipe,)
+    if _is_open_minded(asked) and not summary.partial and summary.rows >= _FOLDS:
+        rivals = rival_recipes(summary, loss)
+        if rivals and holdout.kind == "none":  # folds only to choose; then all rows train
+            holdout = _automatic_holdout(asked["split"], _FOLDS, shared=False)
+            recipes = (replace(recipe, refit=True),)
+        recipes += rivals
+    is_bare = asked["preprocess"] is None or asked["warm_start"] or summary.partial
+    baseline = None if is_bare else linear_recipe(summary, loss)
+    return Plan(loss, recipes, holdout, not is_bare, baseline)
+
+
+def _is_open_minded(asked: dict[str, Any]) -> bool:
+    return all(
+        name in _BESIDE_THE_POINT or (name, value) in _OPEN_MINDED.items()
+        for name, value in asked.items()
+    )
+
+
+def _holdout(asked: dict[str, Any], summary: Summary, recipe: Recipe) -> Holdout:
+    if summary.has_validation:
+        return Holdout("given")
+    if fraction := asked.get("validation_fraction"):
+        if summary.rows < 2:
+            raise SettingError("validation_fraction needs more than 1 sample to divide.")
+        return Holdout("shared", fraction=fraction, ordered=asked["split"] == "ordered")
+    resumes = asked["warm_start"] or summary.partial
+    by_default = asked["preprocess"] is not None and recipe.name != "bayes" and not resumes
+    wanted = asked.get("early_stopping", by_default) and fraction != 0
+    if not wanted or summary.rows < FEW_ROWS:
+        return Holdout("none")
+    # On folds, "best" would pick the network that drew the easiest one.
+    shared = recipe.combine == "best" or recipe.count == 1 or resumes
+    return _automatic_holdout(asked["split"], min(max(recipe.count, _FOLDS), _MOST_FOLDS), shared)
+
+
+def _automatic_holdout(split: str, folds: int, shared: bool) -> Holdout:
+    if shared or split == "ordered":
+        return Holdout("shared", fraction=_SHARED_FRACTION, ordered=split == "ordered")
+    return Holdout("folds", folds=folds)
+
+
+def _refuse_size(recipe: Recipe, summary: Summary) -> None:
+    weights = count_parameters((summary.inputs, *recipe.hidden, summary.outputs))
+    if len(recipe.hidden) > MAX_LAYERS or recipe.count > MAX_NETWORKS:
+        raise SettingError(
+            f"The limits are {MAX_LAYERS} hidden layers and {MAX_NETWORKS:,} networks."
+        )
+    if recipe.name in ("lm", "bayes") and weights > MAX_PARAMETERS:
+        raise SettingError(
+            f"This network has {weights:,} weights, and the limit for solver={recipe.name!r} is "
+            f"{MAX_PARAMETERS:,}. Use fewer hidden units, or solver='adam'."
+        )
+    if weights * recipe.count > MAX_WEIGHTS:
+        raise SettingError(
+            f"{recipe.count} network(s) of {weights:,} weights are past the limit of "
+            f"{MAX_WEIGHTS:,} in all. Use fewer networks, or smaller hidden layers."
+        )

@@ -1,0 +1,173 @@
+"""A file's table and the user's few words to a learning problem, with every decision stated."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from melonnet.errors import MelonError
+from melonnet.model.fitted import Model
+from melonnet.model.new_rows import inputs_of, match_columns, target_reading
+from melonnet.tables.names import find_column, unnamed
+from melonnet.tables.read import Table
+from melonnet.tables.reading import Reading
+from melonnet.tables.text import listed, quoted
+from melonnet.training.fit import Labelled
+
+_MOST_CLASS_NUMBERS = 10
+# Any distinct values under the first kind of name are labels; under the second, only a count is.
+_ID_NAME = re.compile(
+    r"(.*(\b|_))?(id|uuid|guid|serial)|.*(编号|序号|学号|工号|单号|[^\x00-\x7f]id)"
+)
+_COUNTER_NAME = re.compile(
+    r"((row|sample|case|record|obs|observation|item|run|line|serial|s|sl|sr)[ _.]*)?"
+    r"(no\.?|nr\.?|num|number|names?|index|idx|#|№)?|unnamed: \d+|.{0,4}号|样本|索引"
+)
+_NO_LABEL = re.compile(r"\?|#N/A|#[A-Z/0]+[!?]")
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    data: Labelled
+    classify: bool
+    readings: dict[str, Reading]
+    why: str  # it is that task
+    unlabelled: int  # rows left out for a blank target
+    source: dict[str, Any]  # what a model remembers of the file, to read others like it
+
+    @property
+    def known_readings(self) -> dict[str, Reading]:
+        targets = self.source["targets"]
+        return self.readings | {name: Reading(**stored) for name, stored in targets.items()}
+
+
+def pose(
+    table: Table,
+    targets: Sequence[str],
+    task: str | None = None,
+    drop: Collection[str] = (),
+    keep: Collection[str] = (),
+) -> Question:
+    """`task` is "classification", "regression" or None; columns go by name or by position."""
+    names = list(table.frame.columns)
+    targets, drop, keep = (
+        list(dict.fromkeys(find_column(names, wanted) for wanted in group))
+        for group in (targets, drop, keep)
+    )
+    if both := [name for name in drop if name in targets or name in keep]:
+        raise MelonError(f"{listed(both)} can't be both dropped and used.")
+    dropped = dict.fromkeys(drop, "as asked")
+    inputs = [name for name in names if name not in targets and name not in dropped]
+    if not inputs:
+        raise MelonError(f"{table.name} has no column left to learn from.")
+    for name in inputs:
+        is_last = len(names) - len(targets) - len(dropped) == 1
+        if name not in keep and not is_last and (reason := _why_an_id(table, name)):
+            dropped[name] = reason
+    inputs = [name for name in inputs if name not in dropped]
+
+    classify, why = _choose_task(table, targets, task)
+    is_text = classify and len(targets) == 1 and not _holds_class_numbers(table, targets[0])
+    source = {
+        "columns": names,
+        "has_header": table.has_header,
+        "dropped": dropped,
+        "targets": {
+            name: asdict(Reading("text") if is_text else table.readings[name]) for name in targets
+        },
+    }
+    y = read_targets(table, targets, is_text)
+    labelled = y.notna().all(axis=1).to_numpy()
+    if not labelled.any():
+        raise MelonError(f"{table.name}: no row has a value for {listed(targets)}.")
+    X, y = table.frame[inputs], y[labelled]
+    data = Labelled(
+        X if labelled.all() else X[labelled], y.astype(int) if classify and not is_text else y
+    )
+    readings = {name: table.readings[name] for name in inputs}
+    return Question(data, classify, readings, why, int((~labelled).sum()), source)
+
+
+def read_targets(table: Table, names: Sequence[str], is_text: bool) -> pd.DataFrame:
+    """The targets' columns, with NaN where a row has no answer. Text stays as it was written."""
+    if not is_text:
+        return table.frame[list(names)].astype(float)
+    labels = table.labels(names[0])
+    return labels.mask(labels.str.fullmatch(_NO_LABEL.pattern, na=False)).to_frame(names[0])
+
+
+def _choose_task(table: Table, targets: list[str], task: str | None) -> tuple[bool, str]:
+    """Whether to classify, and why."""
+    kinds = {name: table.readings[name].kind for name in targets}
+    if len(targets) > 1 or task == "regression":
+        if odd := [name for name, kind in kinds.items() if kind not in ("number", "boolean")]:
+            need = "Regression needs" if task == "regression" else "Several targets must all be"
+            raise MelonError(f"{need} numbers, but {quoted(odd[0])} holds {kinds[odd[0]]} values.")
+    if len(targets) > 1:
+        are_ticks = all(table.frame[name].dropna().isin([0, 1]).all() for name in targets)
+        if task == "classification" and not are_ticks:
+            raise MelonError("Several class targets must hold only 0 and 1.")
+        if task is None:
+            return are_ticks, "they hold only 0 and 1" if are_ticks else "they hold numbers"
+    if task is not None:
+        return task == "classification", "you asked for it"
+
+    (name,) = targets
+    if kinds[name] == "date":
+        raise MelonError(
+            f"The target {quoted(name)} holds dates. Predict a number of days instead."
+        )
+    if kinds[name] != "number":
+        return True, "it holds text" if kinds[name] == "text" else "it is true or false"
+    values = table.frame[name].dropna()
+    distinct = values.unique()
+    are_whole = bool((distinct % 1 == 0).all())
+    if are_whole and len(distinct) <= min(_MOST_CLASS_NUMBERS, len(values) / 2):
+        return True, f"it holds {len(distinct)} whole numbers that repeat"
+    return False, f"it holds {len(distinct):,} different numbers"
+
+
+def _holds_class_numbers(table: Table, name: str) -> bool:
+    """Whether classes are plain whole numbers, so that `NA` among them is a gap, and 1.0 is 1."""
+    if table.readings[name].kind != "number":
+        return False
+    values = table.frame[name]
+    spellings = pd.Series(table.labels(name)[values.notna()].unique())
+    return values.nunique() > 1 and bool(
+        spellings.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.0+)?").all()
+    )
+
+
+def _why_an_id(table: Table, name: str) -> str | None:
+    values, kind = table.frame[name], table.readings[name].kind
+    key = re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", name).lower()
+    is_nameless = key.startswith(unnamed(0)[:-1]) and key[7:].isdecimal()
+    is_id_name = bool(_ID_NAME.fullmatch(key))
+    if kind == "text":
+        is_distinct = (
+            len(values) >= (3 if is_id_name else 10) and not values.hasnans and values.is_unique
+        )
+        return "every row has its own text, like a name" if is_distinct else None
+    could_be = is_nameless or is_id_name or _COUNTER_NAME.fullmatch(key)
+    if not could_be or values.dtype.kind not in "iu" or len(values) < 3 or not values.is_unique:
+        return None
+    if (np.diff(values if is_nameless else np.sort(values)) == 1).all():
+        return "it numbers the rows"
+    return "it is an ID" if is_id_name else None
+
+
+def answered_rows(model: Model, table: Table) -> tuple[Labelled, int]:
+    """Another file's rows that have the model's targets, and how many lack them."""
+    matches = match_columns(model, table)
+    if missing := [name for name in model.target.names if name not in matches]:
+        raise MelonError(f"{table.name} has no column {listed(missing)} to check the answers by.")
+    names = [matches[name] for name in model.target.names]
+    is_text = target_reading(model).kind == "text"
+    y = read_targets(table, names, is_text).set_axis(model.target.names, axis=1)
+    labelled = y.notna().all(axis=1).to_numpy()
+    if not labelled.any():
+        raise MelonError(f"{table.name}: no row has a value for {listed(names)}.")
+    return Labelled(inputs_of(model, table)[labelled], y[labelled]), int((~labelled).sum())

@@ -1,0 +1,56 @@
+"""Which rows are held out."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from melonnet.engine.compiling import Array
+
+_MOST_HELD = 50_000  # more rows than this would tell no more, and are better trained on
+
+
+@dataclass(frozen=True)
+class Holdout:
+    kind: Literal["none", "given", "shared", "folds"]
+    folds: int = 1
+    fraction: float = 0.0
+    ordered: bool = False
+
+    def describe(self) -> str:
+        share = f"{self.fraction * 100:.3g}% of the rows"
+        return {
+            "none": "none: every network trains on all the rows",
+            "given": "the rows given",
+            "shared": f"the last {share}" if self.ordered else f"a random {share}",
+            "folds": f"{self.folds} folds, a different one for each network",
+        }[self.kind]
+
+
+def assign_folds(
+    holdout: Holdout, rows: int, classes: Array | None, seed: int, spare_rare: bool = True
+) -> Array:
+    """The fold in which each row is held out, or −1. Each class is spread evenly over them.
+
+    With `spare_rare`, a class with fewer rows than there are folds stays in training.
+    """
+    folds = np.full(rows, -1, np.int8)
+    if holdout.kind in ("none", "given"):
+        return folds
+    share = holdout.fraction or min(1 / holdout.folds, _MOST_HELD / rows)
+    if holdout.ordered:
+        folds[-min(math.ceil(share * rows), rows - 1) :] = 0
+        return folds
+
+    order = np.random.default_rng(seed).permutation(rows)
+    if classes is not None:
+        spare = np.bincount(classes)[classes[order]] >= min(round(1 / share), 5)
+        order = order[spare] if spare_rare and spare.sum() >= max(holdout.folds, 2) else order
+        order = order[np.argsort(classes[order], kind="stable")]
+    # Evenly spaced picks from rows sorted by class take the same share of each.
+    count = min(max(round(share * holdout.folds * len(order)), holdout.folds), len(order))
+    count = min(count, rows - 1) if holdout.folds == 1 else count
+    picks = (2 * np.arange(count) + 1) * len(order) // (2 * count)
+    folds[order[picks]] = np.arange(count) % holdout.folds
+    return folds
