@@ -1,0 +1,298 @@
+import datetime as dt
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from melonnet import read_table
+from melonnet.errors import DataWarning, MelonError
+from melonnet.tables import delimited, limits
+from melonnet.tables.cells import Reading
+from melonnet.tables.read import ReadOptions, open_table, read_blocks
+
+NUMBER, TEXT = Reading("number"), Reading("text")
+BODY = "Ann,1.5,30\nBob,2.25,41\nCy,3.5,52\n"
+CLEAN = "name,size,age\n" + BODY
+EXPECTED = {"name": ["Ann", "Bob", "Cy"], "size": [1.5, 2.25, 3.5], "age": [30, 41, 52]}
+
+
+def whole(path, *arguments, **keywords):
+    return open_table(path, *arguments, **keywords).frame
+
+
+def in_blocks(path, *arguments, **keywords):
+    blocks = read_blocks(path, *arguments, rows=500, **keywords)
+    return pd.concat([block.frame for block in blocks], ignore_index=True)
+
+
+@pytest.fixture(params=[whole, in_blocks])
+def read(request):
+    """Both ways of reading, which must agree; gaps come back as None."""
+
+    def columns(*arguments, **keywords):
+        frame = request.param(*arguments, **keywords)
+        return frame.astype(object).where(frame.notna(), None).to_dict("list")
+
+    return columns
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(delimited, "BATCH_BYTES", 4_000)
+    monkeypatch.setattr(delimited, "_BATCH_BYTES_PER_COLUMN", 0)
+
+
+FORMS = {
+    "sep line": "sep=|\n" + CLEAN.replace(",", "|"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "aligned": " name   size  age\n Ann    1.5\t30 \n Bob    2.25   41\n Cy     3.5    52\n",
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "padded": 'name, size, age\n"Ann", "1.5", 30\nBob , 2.25 , 41\nCy, 3.5, "52\n"',
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "DOS": CLEAN.replace("\n", "\r\n") + "\x1a",
+    "title": "Survey, spring\n\n" + CLEAN,
+    "padded title": '"Survey\nof 2024",,\nBy,Ann,\n,,\n' + CLEAN,
+    "comments": "# made by a, b, c and d\n# today\n" + CLEAN,
+    "captions": ",measures,\n" + CLEAN,
+    "units": "name,size,age\n,cm,years\n" + BODY,
+    "total": CLEAN + "Total,7.25,123\n",
+    "footnotes": CLEAN + "\nAges are in years\nSource: us\n",
+    "blank rows": CLEAN.replace("\n", "\n\n,,\n \n"),
+    "blank columns": "".join(f",{line.replace(',', ',,')},\n" for line in CLEAN.splitlines()),
+    "trailing separators": "name,size,age\n" + BODY.replace("\n", ",\n"),
+}
+
+
+@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+def test_a_messy_file_reads_as_the_clean_one(text, saved, read):
+    assert read(saved(text)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "shape"),
+    [
+        (BODY, False, (3, 3)),
+        ("Ann,,\n" + BODY, False, (4, 3)),
+        ("?,2,3\n4,5,6\n", False, (2, 3)),
+        ("1,2,3\n5,1,9\n", False, (2, 3)),
+        ("0,1,2\n0.5,0.25,7\n3.5,1.5,9\n", True, (2, 3)),
+        ("land,2019,2020,2021\nPeru,5,6,7\nChad,1,8,3\n", True, (2, 4)),
+        ("land,2024-01,2024-02\nPeru,5,6\nChad,1,8\n", True, (2, 3)),
+        ("colour,ripe\nred,yes\ngreen,no\nred,no\n", True, (3, 2)),
+        ("red,yes\ngreen,no\nred,yes\n", False, (3, 2)),
+        (",y\n0,1.5\n1,2.5\n", True, (2, 2)),
+        ("petal length\n1.5\n?\n2.5\n", True, (3, 1)),
+        ("x\n1,5\n2,5\n", True, (2, 1)),
+        ("city\nNew York\nSan Jose\n", True, (2, 1)),
+        ("1,5;2,5\n3,5;4,5\n", False, (2, 2)),
+        ("tags,n\na;b,1\nc;d,2\n", True, (2, 2)),
+        ('18.0  8  307.0\t"ford torino"\n15.0  8  350.0\t"buick"\n', False, (2, 4)),
+        ('"x" "y"\n"1" 0.5 7\n"2" 0.25 8\n', True, (2, 3)),
+        ("sex,n\nTotal,3\nmale,1\nfemale,2\nTotal,3\n", True, (4, 2)),
+    ],
+)
+def test_header_and_shape(text, header, shape, saved):
+    table = open_table(saved(text))
+    assert (table.has_header, table.frame.shape) == (header, shape)
+
+
+def test_what_is_left_out_is_noted(saved):
+    with pytest.warns(DataWarning) as caught:
+        read_table(saved("Survey\nname,size,age\n,cm,years\n" + BODY + "Total,7.25,123\n"))
+    notes = " ".join(str(warning.message) for warning in caught)
+    assert all(part in notes for part in ("title above row 2", "row 3 as units", "from row 7"))
+
+
+def test_options_overrule_guesses(saved, read):
+    assert read(saved("7,8\n1,2\n"), ReadOptions(header=1)) == {"7": [1], "8": [2]}
+    assert read(saved("a\nb\n"), ReadOptions(header=0)) == {"column 1": ["a", "b"]}
+    assert read(saved("a:b\n1:2\n"), ReadOptions(separator=":")) == {"a": [1], "b": [2]}
+    assert read(saved("я\n1\n", "cp1251"), ReadOptions(encoding="cp1251")) == {"я": [1]}
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "options", "expected"),
+    [
+        ('x,y\n"1,234",1\n', "--decimal", ReadOptions(decimal="."), 1234),
+        ('x,y\n"1,234",1\n', "--decimal", ReadOptions(decimal=","), 1.234),
+        ("x;y\n1.234;1\n", "--decimal", ReadOptions(decimal=","), 1234),
+        ("x,y\n1/2/24,1\n", "--day-first", ReadOptions(dayfirst=True), dt.datetime(2024, 2, 1)),
+        ("x,y\n1/2/24,1\n", "--month-first", ReadOptions(dayfirst=False), dt.datetime(2024, 1, 2)),
+    ],
+)
+def test_an_ambiguous_file_names_its_option(text, option, options, expected, saved, read):
+    with pytest.raises(MelonError, match=f"row 2.*{option}"):
+        read(saved(text))
+    assert read(saved(text), options)["x"] == [expected]
+
+
+def test_another_column_settles_the_decimal_mark(saved, read):
+    assert read(saved("x;y\n1.234;0,5\n")) == {"x": [1234], "y": [0.5]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        ("\n ,\n", "it is empty"),
+        ("a,b\n", "a header but no rows"),
+        (CLEAN + "Di,4\n" + BODY, "row 5 has 2 cells, but the table has 3"),
+        (CLEAN + "Di,4,5,6\n" + BODY, "row 5 has 4 cells"),
+        (CLEAN + "Di,4,5,6\nEd,4\n" + BODY, "row 5 has 4 cells"),
+        (CLEAN + '"Di, Jr",4\n' + BODY, "row 5 has 2 cells"),
+        (CLEAN + "Di", "row 5 has 1 cell,"),
+        ("a b c\n1 2 3\n4  5\n6 7 8\n", "row 3 has 2 cells"),
+        (CLEAN + '"Di,4,5\n' + BODY, "row 5 opens a quote"),
+        (CLEAN + '"Di,4,5\n"Ed,6,7\n', "row 5 opens a quote"),
+        (CLEAN + "D\0i,4,5\n" + BODY * 20, "row 5 holds binary data"),
+        ("Title\n\n" + CLEAN + "\nDi,inf,5\n", "'size' has an infinity in row 8"),
+        (CLEAN + "Di,big\x1b,5\n", r"'size' has 'big\\x1b' in row 5"),
+        (np.random.default_rng(0).bytes(5000), "isn't a table"),
+        ("<html><table>", "web page"),
+    ],
+    ids=lambda value: repr(value[-25:]),
+)
+def test_bad_input_names_the_file_and_the_cause(content, message, saved, read):
+    with pytest.raises(MelonError, match=rf"table\.csv: .*{message}"):
+        read(saved(content))
+
+
+def test_a_missing_file_or_a_folder(tmp_path):
+    with pytest.raises(MelonError, match="doesn't exist"):
+        open_table(tmp_path / "absent.csv")
+    with pytest.raises(MelonError, match="folder"):
+        open_table(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "option", [{"decimal": ";"}, {"header": -1}, {"separator": "ab"}, {"encoding": "rot13"}]
+)
+def test_impossible_options_are_refused(option):
+    with pytest.raises(MelonError, match=next(iter(option))):
+        ReadOptions(**option)
+
+
+def test_limits(saved, monkeypatch):
+    with pytest.raises(MelonError, match="20,001 columns, and the limit is 20,000"):
+        open_table(saved("1," * limits.COLUMNS + "1\n"))
+    with pytest.raises(MelonError, match="row longer than the limit"):
+        open_table(saved("x" * (limits.ROW_LENGTH + 1)))
+    monkeypatch.setattr(limits, "FILE_BYTES", 10)
+    with pytest.raises(MelonError, match="bytes, and the limit is 10"):
+        open_table(saved(CLEAN))
+    assert len(in_blocks(saved(CLEAN))) == 3
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [("?", None), ("2.5", 2.5), ('"1,234.5"', 1234.5), ("１２", 12), ("$3", 3)],
+)
+def test_a_late_cell_that_contradicts_the_sample(last, expected, saved, read, small_batches):
+    text = "x,y\n" + "".join(f"{n},a\n" for n in range(1500)) + f"{last},b\n"
+    assert read(saved(text))["x"] == [*range(1500), expected]
+
+
+def test_codes_that_turn_out_to_be_text_keep_their_zeros(saved, small_batches):
+    codes = [f"{n:03}" for n in range(700)] + [f"A{n}" for n in range(800)]
+    assert whole(saved("code,y\n" + "".join(f"{c},1\n" for c in codes)))["code"].tolist() == codes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_the_encoding_is_judged_by_text_far_down(encoding, saved):
+    text = "x,y\n" + "1,plain\n" * 40_000 + "2,青绿色的西瓜\n"
+    assert whole(saved(text, encoding))["y"].iloc[-1] == "青绿色的西瓜"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_batches_never_cut_a_row(ending, encoding, saved, read, small_batches):
+    notes = [f'好 "{n}",\nand\nmore' if n % 3 else "plain" for n in range(400)]
+    text = pd.DataFrame({"n": range(400), "note": notes}).to_csv(index=False, lineterminator="\n")
+    path = saved((text + "Total,5\n").replace("\n", ending), encoding)
+    assert read(path) == {"n": list(range(400)), "note": notes}
+    with pytest.raises(MelonError, match="row 402 has 3 cells"):
+        read(saved((text + "1,2,3\n").replace("\n", ending), encoding))
+
+
+def test_later_blocks_keep_to_the_first_one(saved):
+    text = "day,code,late\n25/12/2023,A1,\n01/02/2024,007,red\n"
+    _, second = read_blocks(saved(text), rows=1)
+    assert second.frame.iloc[0].tolist() == [dt.datetime(2024, 2, 1), "007", "red"]
+    with pytest.raises(MelonError, match="'12/25/2023' in row 3"):
+        list(read_blocks(saved("day,y\n25/12/2023,1\n12/25/2023,2\n"), rows=1))
+
+
+def test_labels_and_cells_are_as_written(saved):
+    labels = ["None", "NA", "007", "+", "-", "1.50", "?"]
+    table = open_table(saved("x,y\n" + "".join(f"1.0,{y}\n" for y in [*labels, ""])), text=["2"])
+    assert table.labels("y")[:-1].tolist() == labels
+    assert pd.isna(table.labels("y").iloc[-1])
+    assert table.cells.to_dict("list") == {"x": ["1.0"] * 8, "y": [*labels, ""]}
+
+
+def test_labels_of_a_numeric_column(saved):
+    table = open_table(saved("x,y\n1,007\n2,NA\n3,08\n"))
+    assert table.labels("y").tolist() == ["007", "NA", "08"]
+
+
+@pytest.mark.parametrize(
+    ("text", "known", "expected"),
+    [
+        ("CODE ,x\n007,\n", {"code": TEXT, "x": NUMBER}, {"CODE": ["007"], "x": [None]}),
+        ("x,when\n1,1/2/24\n", {"x": NUMBER}, {"x": [1], "when": ["1/2/24"]}),
+        ("x,z\n1,inf\n", {"x": NUMBER}, {"x": [1], "z": ["inf"]}),
+        ("400,410\n1,2\n", {"400": NUMBER, "410": NUMBER}, {"400": [1], "410": [2]}),
+        ("a,b\n", {"column 1": TEXT, "column 2": TEXT}, {"column 1": ["a"], "column 2": ["b"]}),
+        (",5\n", {"column 1": TEXT, "column 2": NUMBER}, {"column 1": [None], "column 2": [5]}),
+        ("x\ty\n1.234\t1\n", {"x": Reading("number", ",", True)}, {"x": [1234], "y": [1]}),
+        ("x,y\n1.234,1\n", {"x": Reading("number", ",", True)}, {"x": [1.234], "y": [1]}),
+    ],
+)
+def test_a_models_readings_settle_a_one_row_file(text, known, expected, saved, read):
+    assert read(saved(text), known=known) == expected
+
+
+def test_a_model_remembers_decimal_commas(saved, read):
+    known = open_table(saved("x;y\n0,5;1\n2,25;2\n")).readings
+    assert read(saved("x;y\n1,234;1\n"), known=known)["x"] == [1.234]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode("utf-16"))))
+    table = open_table("-")
+    assert (table.name, table.facts["encoding"]) == ("standard input", "utf-16")
+    assert table.cells["size"].tolist() == ["1.5", "2.25", "3.5"]
+
+
+def test_plain_csv_needs_neither_pyarrow_nor_any_slow_import(saved, tmp_path):
+    program = """
+import sys
+for name in ("pyarrow", "chardet", "python_calamine", "xlsxwriter", "sklearn"):
+    sys.modules[name] = None
+from melonnet.tables.read import open_table
+from melonnet.tables.write import write_blocks
+write_blocks([open_table(sys.argv[1]).frame], None)
+"""
+    done = subprocess.run([sys.executable, "-c", program, saved(CLEAN)], capture_output=True)
+    assert done.stdout.decode() == CLEAN, done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "header", "text_columns", "gaps"),
+    [
+        ("watermelon_gbk.csv", (17, 9), True, 7, 0),
+        ("turnover.csv", (244, 23), False, 0, 0),
+        ("freight.xlsx", (8, 8), False, 0, 0),
+        ("octane.xlsx", (60, 403), True, 0, 10),
+        ("sao_paulo_traffic.csv", (135, 18), True, 0, 0),
+        ("horse-colic.data", (300, 28), False, 0, 1605),
+    ],
+)
+def test_files_as_their_users_saved_them(name, shape, header, text_columns, gaps, shared_data):
+    table = open_table(shared_data / "wild" / name)
+    assert (table.frame.shape, table.has_header) == (shape, header)
+    assert list(table.readings.values()).count(TEXT) == text_columns
+    assert table.frame.isna().sum().sum() == gaps

@@ -1,0 +1,145 @@
+import datetime as dt
+import random
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+import xlwt
+
+from melonnet.errors import MelonError
+from melonnet.tables import limits
+from melonnet.tables.read import ReadOptions, open_table, read_blocks
+
+ROWS = [["name", "size"], ["Ann", 1.5], ["Bob", 2]]
+EXPECTED = {"name": ["Ann", "Bob"], "size": [1.5, 2]}
+
+
+def xlsx(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def xls(path, data):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for row, cells in enumerate(data):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(path)
+    return path
+
+
+def ods(path, data):
+    pd.DataFrame(data).to_excel(path, header=False, index=False, engine="odf")
+    return path
+
+
+@pytest.mark.parametrize("save", [xlsx, xls, ods])
+def test_formats_are_told_by_content(save, tmp_path):
+    path = save(tmp_path / f"table.{save.__name__}", data=ROWS).rename(tmp_path / "table.csv")
+    table = open_table(path)
+    assert (table.facts["format"], table.frame.to_dict("list")) == (save.__name__, EXPECTED)
+
+
+@pytest.mark.parametrize("save", [xlsx, xls, ods])
+def test_damage_never_gives_a_traceback(save, tmp_path, saved):
+    sound = save(tmp_path / f"table.{save.__name__}", data=ROWS).read_bytes()
+    with pytest.raises(MelonError, match="damaged"):
+        open_table(saved(sound[: len(sound) // 3]))
+    rng = random.Random(0)
+    refusals = 0
+    for _ in range(60):
+        damaged = bytearray(sound)
+        for _ in range(8):
+            damaged[rng.randrange(8, len(sound))] = rng.randrange(256)
+        try:
+            open_table(saved(bytes(damaged)))
+        except MelonError:
+            refusals += 1
+    assert refusals > 0
+
+
+def test_choosing_a_sheet(tmp_path):
+    path = xlsx(tmp_path / "t.xlsx", cover=[["Read me"]], data=ROWS, more=[["z", "w"], [1, 2]])
+    table = open_table(path)
+    assert table.facts["sheet"] == "data"
+    assert "--sheet" in table.notes[0]
+    for sheet in ("MORE", "3", 3):
+        assert list(open_table(path, ReadOptions(sheet=sheet)).frame) == ["z", "w"]
+    with pytest.raises(MelonError, match=r"no sheet named 'dta'\. Did you mean 'data'"):
+        open_table(path, ReadOptions(sheet="dta"))
+
+
+def test_a_sheet_as_people_lay_it_out(tmp_path):
+    day = dt.datetime(2024, 3, 1)
+    rows = [
+        ["Report"],
+        [],
+        [None, "size", "day", "ok", "code"],
+        [None, 1.234, day, True, 7],
+        [],
+        [None, "2,5", "2024-03-01", False, "B"],
+        [None, "#DIV/0!", day, True, "C"],
+        [None, "Total", None, None, 7],
+    ]
+    table = open_table(xlsx(tmp_path / "t.xlsx", data=rows))
+    assert table.frame.fillna(-1).to_dict("list") == {
+        "size": [1.234, 2.5, -1],
+        "day": [day] * 3,
+        "ok": [True, False, True],
+        "code": ["7", "B", "C"],
+    }
+    assert table.rows.tolist() == [4, 6, 7]
+    assert table.cells["size"].tolist() == [1.234, "2,5", "#DIV/0!"]
+
+
+@pytest.mark.parametrize(("rows", "message"), [([], "empty"), (ROWS[:1], "header but no rows")])
+def test_a_sheet_without_data(rows, message, tmp_path):
+    with pytest.raises(MelonError, match=message):
+        open_table(xlsx(tmp_path / "t.xlsx", data=rows))
+
+
+def test_a_far_cell_is_refused_unless_it_is_only_formatted(tmp_path):
+    path = xlsx(tmp_path / "t.xlsx", data=ROWS)
+    book = openpyxl.load_workbook(path)
+    book["data"]["XFD1048576"].number_format = "0.00"
+    book.save(path)
+    assert open_table(path).frame.to_dict("list") == EXPECTED
+    book["data"]["XFD1048576"] = 1
+    book.save(path)
+    with pytest.raises(MelonError, match="17,179,869,184 cells"):
+        open_table(path)
+
+
+def test_a_workbook_that_unpacks_past_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 100_000)
+    path = xlsx(tmp_path / "t.xlsx", data=ROWS)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * 100_000)
+    with pytest.raises(MelonError, match="once unpacked"):
+        open_table(path)
+
+
+def test_parquet(tmp_path, saved):
+    frame = pd.DataFrame(
+        {
+            "id": pd.array([2**60 + 1, None, 3], dtype="Int64"),
+            "grade": pd.Categorical(["1", "2", "1"]),
+            "size": ["1.5", "?", "2"],
+        },
+        index=[5, 3, 9],
+    )
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    first, second = read_blocks(path, rows=2)
+    assert [r.kind for r in second.readings.values()] == ["number", "text", "number"]
+    assert first.cells["id"][0] == 2**60 + 1
+    assert open_table(path).frame["size"].fillna(-1).tolist() == [1.5, -1, 2]
+    with pytest.raises(MelonError, match="damaged"):
+        open_table(saved(path.read_bytes()[:-20]))
