@@ -17,7 +17,7 @@ MOST_TRACED = 20_000_000  # numbers
 _VALUES_PER_CALL = 50_000_000  # Ctrl-C waits for the running kernel
 # Finding the best weights means scoring each update on every row. That much is free; after it, an
 # update is scored when the rows visited have paid for it, at this share of a row each.
-_FREE_VALUES, _SCORING_SHARE = 3_000_000, 0.25
+_FREE_VALUES, _SCORING_SHARE = 1_500_000, 0.25
 
 CURRENT, BEST, PENDING = range(3)
 EPOCHS, UPDATES, FEWEST, CREDIT = range(4)
@@ -27,15 +27,14 @@ class Rule(NamedTuple):
     eta: float
     batch: bool
     fires_at_zero: bool
+    keeps_best: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class Learned:
     """Weights end with θ. A row of `trace` is: row, net input, ŷ, then the weights after it."""
 
-    last: Array
-    best: Array
-    mistakes: int  # rows that `best` gets wrong
+    weights: Array  # the last, or if they are still wrong and the rule says so, the best seen
     converged: bool
     epochs: int
     updates: int
@@ -45,7 +44,7 @@ class Learned:
 def net_inputs(X: Array, w: Array, theta: Array | float) -> Array:
     """w·x − θ for each row, with what is only rounding error made zero."""
     net, size = X @ w - theta, np.abs(X) @ np.abs(w) + np.abs(theta)
-    return np.where((np.abs(net) <= ROUNDING * size) & np.isfinite(net), 0.0, net)
+    return np.where((np.abs(net) <= ROUNDING * size) & np.isfinite(size), 0.0, net)
 
 
 def learn(
@@ -75,11 +74,10 @@ def learn(
         traces.append(visits[: (counts[EPOCHS] - done) * m])
         if not np.isfinite(weights).all():
             raise MelonError("The weights overflowed. Scale the inputs down, or lower the rate.")
+    kept = weights[BEST if rule.keeps_best and not converged else CURRENT]
     return Learned(
-        weights[CURRENT], weights[CURRENT if converged else BEST],
-        0 if converged else int(counts[FEWEST]), converged,
-        int(counts[EPOCHS]), int(counts[UPDATES]), np.concatenate(traces),
-    )  # fmt: skip
+        kept, converged, int(counts[EPOCHS]), int(counts[UPDATES]), np.concatenate(traces)
+    )
 
 
 @Entry
@@ -128,6 +126,8 @@ def _run(
 @kernel
 def _keep_if_best(X: Array, y: Array, rule: Rule, weights: Array, counts: Array) -> None:
     """Of weights that tie, keep the later: the earlier may be the zeros that we started from."""
+    if not rule.keeps_best:
+        return
     (m, d), fewest = X.shape, counts[FEWEST]
     row = mistakes = 0
     while row < m and mistakes <= fewest:
