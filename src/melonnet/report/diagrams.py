@@ -27,10 +27,10 @@ def draw_network(
 
     Given each layer's d×q `weights`, a line is green or red by its sign, and as thick as its size.
     """
-    shown = [size if size <= _MOST_UNITS else _MOST_UNITS - 1 for size in sizes]
+    shown = [units_shown(size) for size in sizes]
     slots = [min(size, _MOST_UNITS) for size in sizes]
     ax = ax or new_axes(5.2, 1.2 + 0.3 * max(*slots, 4))
-    heights = [(count - 1) / 2 - np.arange(count) for count in slots]
+    heights = [unit_heights(size) for size in sizes]
     for layer, (d, q) in enumerate(pairwise(shown)):
         ends = [(a, b) for a in heights[layer][:d] for b in heights[layer + 1][:q]]
         lines = LineCollection([[(layer, a), (layer + 1, b)] for a, b in ends], zorder=1)
@@ -56,6 +56,16 @@ def draw_network(
     ax.set(xlim=(-0.15, len(sizes) - 0.85), ylim=(-max(slots) / 2 - 0.9, max(slots) / 2))
     ax.set_axis_off()
     return ax
+
+
+def units_shown(size: int) -> int:
+    return size if size <= _MOST_UNITS else _MOST_UNITS - 1
+
+
+def unit_heights(size: int) -> Array:
+    """Where `draw_network` puts a layer's units, top first; across, layer n is at n."""
+    slots = min(size, _MOST_UNITS)
+    return (slots - 1) / 2 - np.arange(slots)
 
 
 def draw_curves(histories: Sequence[History], ax: Axes | None = None) -> Axes:

@@ -1,0 +1,145 @@
+"""The lesson on the M-P neuron."""
+
+import numpy as np
+
+from melonnet.engine.compiling import Array
+from melonnet.errors import MelonError
+from melonnet.lessons.content import Finding, Frame, Gallery, Grid, Lesson, Player, Plot, Section
+from melonnet.lessons.film import during, plot
+from melonnet.lessons.notation import factor, num, sum_of_products, vector
+from melonnet.lessons.plane import Plane
+from melonnet.lessons.sample import CORNERS, gate
+from melonnet.report.svg import GREEN, PAPER, new_axes, styled
+from melonnet.textbook import Neuron
+
+_GATES = {
+    "AND": Neuron([1, 1], threshold=2, at_zero=1),
+    "OR": Neuron([1, 1], threshold=0.5),
+    "NOT x₁": Neuron([-0.6, 0], threshold=-0.5),
+}
+_TRUTH_TABLES = {
+    (0, 0, 0, 0): "never fires",
+    (0, 0, 0, 1): "is AND",
+    (0, 1, 1, 1): "is OR",
+    (1, 1, 1, 0): "is NAND",
+    (1, 0, 0, 0): "is NOR",
+    (1, 1, 1, 1): "always fires",
+}
+
+
+@styled()
+def teach(*, weights: Array | None = None) -> Lesson:
+    w = np.ones(2) if weights is None else weights
+    if w.shape != (2,) or not w.any():
+        raise MelonError("--weights takes w₁ and w₂, such as 1,-0.5, and they can't both be zero.")
+    lead = (
+        "A neuron weighs its inputs, adds them up, and fires if the sum passes a threshold: "
+        "y = f(w·x − θ)."
+    )
+    return Lesson(
+        "The M-P neuron", "M-P 神经元", lead, [_gates(), _party(), _activations(), _bias(w)]
+    )
+
+
+def _working(neuron: Neuron, x: Array) -> str:
+    products = sum_of_products(neuron.weights, x)
+    return f"{products} − {factor(neuron.threshold)} = {num(float(neuron.net_input(x)))}"
+
+
+def _gates() -> Section:
+    rows, plots = [], []
+    for name, neuron in _GATES.items():
+        for x, y in zip(CORNERS, neuron(CORNERS), strict=True):
+            rows.append(["" if x.any() else name, vector(x), _working(neuron, x), num(y)])
+        plane = Plane(gate(name, neuron(CORNERS).tolist()), name, small=True)
+        plane.divide(neuron.weights, neuron.threshold)
+        plots.append(plane.finish(f"w = {vector(neuron.weights)}, θ = {num(neuron.threshold)}"))
+    words = (
+        "One neuron makes a logic gate. It draws the line w·x = θ, and fires on the green side. "
+        "AND's line passes through (1, 1), so that gate needs a step that is on at exactly zero."
+    )
+    grid = Grid(["gate", "x", "w·x − θ", "y"], rows, 2, _firing(rows, "1"))
+    return Section("Logic gates", [words, Gallery(plots), grid])
+
+
+def _party() -> Section:
+    neuron = Neuron([0.6, 0.8], threshold=1.5)
+    rows = [
+        [
+            ("bad", "good")[int(x[0])],
+            ("no", "yes")[int(x[1])],
+            _working(neuron, x),
+            ("stay", "go")[int(y)],
+        ]
+        for x, y in zip(CORNERS, neuron(CORNERS), strict=True)
+    ]
+    (weather, friend), most = neuron.weights, float(neuron.weights.sum())
+    words = (
+        f"Weights say how much each reason counts: {num(weather)} for good weather, and "
+        f"{num(friend)} for a friend going. The threshold, {num(neuron.threshold)}, says how much "
+        "persuading you take."
+    )
+    finding = (
+        f"You go in {len(_firing(rows, 'go'))} of the 4 cases. Both reasons together come to "
+        f"{num(most)}, so you would go only with a threshold below that."
+    )
+    grid = Grid(["weather", "friend", "w·x − θ", "decision"], rows, 2)
+    return Section("Go to the party?", [words, grid, Finding(finding)])
+
+
+def _firing(rows: list[list[str]], answer: str) -> list[int]:
+    return [at for at, row in enumerate(rows) if row[-1] == answer]
+
+
+def _activations() -> Section:
+    z = np.array([[-2.0], [-0.5], [0.0], [0.5], [2.0]])
+    units = {
+        f"{kind}, at_zero={at_zero}": Neuron([1], activation=kind, at_zero=at_zero)
+        for kind in ("step", "sign")
+        for at_zero in (0, 0.5, 1)
+    } | {"sigmoid": Neuron([1], activation="sigmoid")}
+    rows = [[name, *map(num, unit(z))] for name, unit in units.items()]
+    words = (
+        "The activation f turns the net input z = w·x − θ into the output. Texts disagree on a "
+        "step's value at exactly zero, so at_zero chooses. The sigmoid 1/(1 + exp(−z)) is a smooth "
+        "step: it has a slope, which back-propagation needs."
+    )
+    gallery = Gallery([_graph(kind) for kind in ("step", "sign", "sigmoid")])
+    grid = Grid(["f", *(f"z = {num(value)}" for value in z[:, 0])], rows, 1)
+    return Section("Activations", [words, gallery, grid])
+
+
+def _graph(activation: str) -> Plot:
+    ax, unit = new_axes(2.7, 2.1), Neuron([1], activation=activation)
+    for z in (np.linspace(-5, -1e-3, 40), np.linspace(1e-3, 5, 40)):
+        ax.plot(z, unit(z[:, None]), color=GREEN)
+    if activation != "sigmoid":
+        ax.plot([0, 0], unit([[-1], [1]]), "o", color=GREEN, mfc=PAPER, ms=5)
+    ax.set(title=activation, xlabel="z", ylim=(-1.15, 1.15), yticks=[-1, 0, 1], xticks=[-4, 0, 4])
+    ax.grid()
+    return plot(ax, f"The {activation} function")
+
+
+def _bias(w: Array) -> Section:
+    sums, step = CORNERS @ w, float(np.abs(w).max()) / 10
+    biases = -np.round(np.arange(sums.max() + 4 * step, sums.min() - 4.5 * step, -step), 12)
+    plane = Plane(gate("corners", [0, 0, 0, 0]), marks=False)
+    frames, rows = [], list[list[str]]()
+    for frame, bias in enumerate(biases):
+        neuron = Neuron(w, bias=bias)
+        y = neuron(CORNERS)
+        during(frame, frame, [*plane.divide(w, neuron.threshold), *plane.mark(y[:, None])])
+        verdict = _TRUTH_TABLES.get(tuple(y), f"answers {vector(y)}")
+        lines = [
+            f"{_working(neuron, x)}, so y = {num(out)}" for x, out in zip(CORNERS, y, strict=True)
+        ]
+        frames.append(Frame(f"With b = {num(bias)}, the neuron {verdict}", lines, "θ = −b"))
+        if not rows or rows[-1][0] != verdict:
+            rows.append([verdict, num(bias), ""])
+        rows[-1][-1] = num(bias)
+    words = (
+        f"The bias b and the threshold are one number: b = −θ. The weights, here {vector(w)}, set "
+        "the line's direction. The bias slides it, and can't turn it."
+    )
+    grid = Grid(["the neuron", "from b =", "to b ="], rows, 1)
+    return Section("The bias moves the boundary", [words, Player(frames, [plane.finish()]), grid])

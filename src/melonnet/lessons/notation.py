@@ -1,0 +1,56 @@
+"""Numbers and sums as one would write them on a board."""
+
+from collections.abc import Iterable, Sequence
+
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_MOST_TERMS = 4
+
+
+def num(value: float) -> str:
+    """Four decimals with no trailing zeros; of a small number, three significant digits."""
+    if value and not 0.01 <= abs(value) < 1e7:
+        text = f"{value:.3g}"
+    else:
+        text = f"{value + 0.0:.4f}".rstrip("0").rstrip(".")
+    return text.replace("-", "−")
+
+
+def factor(value: float) -> str:
+    """A number that follows an operator."""
+    return f"({num(value)})" if value < 0 else num(value)
+
+
+def product(*values: float) -> str:
+    return " × ".join(map(factor, values))
+
+
+def sum_of_products(weights: Iterable[float], values: Iterable[float]) -> str:
+    """Every term of a short sum; of a long one, the first few that aren't zero."""
+    terms = list(zip(weights, values, strict=True))
+    if len(terms) > _MOST_TERMS:
+        terms = [term for term in terms if term[1]]
+    written = [product(*term) for term in terms]
+    if len(terms) > _MOST_TERMS:
+        written[_MOST_TERMS - 1 :] = ["…"]
+    return " + ".join(written) or "0"
+
+
+def vector(values: Iterable[float], most: int = 8) -> str:
+    entries = abridged(list(map(num, values)), most, "…")
+    return entries[0] if len(entries) == 1 else f"({', '.join(entries)})"
+
+
+def sym(letter: str, *positions: int) -> str:
+    """A symbol such as w₁₂, for positions that count from 0."""
+    numbers = [str(position + 1) for position in positions]
+    return letter + ("," if max(positions) >= 9 else "").join(numbers).translate(_SUBSCRIPTS)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def abridged(items: Sequence[str], most: int, rest: str = "… and {:,} more") -> list[str]:
+    if len(items) <= most:
+        return list(items)
+    return [*items[: most - 1], rest.format(len(items) - most + 1)]

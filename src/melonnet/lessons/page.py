@@ -1,0 +1,19 @@
+"""A lesson as one HTML page."""
+
+import re
+
+from markupsafe import Markup, escape
+
+from melonnet.lessons.content import Lesson
+from melonnet.report.page import render
+
+
+def as_html(lesson: Lesson) -> str:
+    return render(
+        "lesson.html", package=__package__, title=lesson.title, lesson=lesson, typeset=_typeset
+    )
+
+
+def _typeset(formula: str) -> Markup:
+    """Lower the subscripts of a formula written as w_hj."""
+    return Markup(re.sub(r"_(\w+)", r"<sub>\1</sub>", str(escape(formula))))

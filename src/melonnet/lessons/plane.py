@@ -1,0 +1,147 @@
+"""A sample's rows over two of its inputs, and what a unit or a network makes of that plane."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from contourpy import contour_generator
+from matplotlib.artist import Artist
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.patches import Polygon
+from matplotlib.ticker import MaxNLocator
+from scipy.special import logit
+
+from melonnet.engine.compiling import Array
+from melonnet.lessons.content import Plot
+from melonnet.lessons.film import during, outputs, plot
+from melonnet.lessons.sample import Sample, class_of
+from melonnet.report.svg import AMBER, BLUE, GREEN, INK, PAPER, RED, VIOLET, label, new_axes
+from melonnet.textbook import Weights
+
+_COLOURS = to_rgba_array([RED, GREEN, BLUE, AMBER, VIOLET] * 2)
+_OFF_TO_ON = LinearSegmentedColormap.from_list("off to on", [RED, PAPER, GREEN])
+_TINT = 0.22
+_PIXELS, _MOST_POINTS = 48, 300
+
+
+class Plane:
+    """Any other inputs are held at their means, so the picture is a slice."""
+
+    def __init__(
+        self, sample: Sample, title: str = "", small: bool = False, marks: bool = True
+    ) -> None:
+        self.sample, self.ax = sample, new_axes(*((2.5, 2.5) if small else (4.6, 3.7)))
+        self._axes = list(sample.axes)
+        points = np.zeros((len(sample.X), 2))  # a lone input gets a height that means nothing
+        points[:, : len(self._axes)] = sample.X[:, self._axes]
+        margin = (0.3 if len(points) < 10 else 0.08) * np.ptp(points, axis=0)
+        margin[margin == 0] = 1
+        self._low, self._high = points.min(axis=0) - margin, points.max(axis=0) + margin
+        self._mesh = np.meshgrid(*np.linspace(self._low, self._high, _PIXELS).T)
+        self.grid = np.tile(sample.X.mean(axis=0), (_PIXELS**2, 1))
+        for axis, values in zip(self._axes, self._mesh, strict=False):
+            self.grid[:, axis] = values.ravel()
+        self._points, self._small = points, small
+        self._dress(title)
+        if marks:
+            self.mark(sample.Y)
+
+    def mark(self, Y: Array) -> Sequence[Artist]:
+        """Draw the rows, or a few hundred of them, in the colours of their targets `Y`."""
+        sample, small = self.sample, self._small
+        shown = np.random.default_rng(0).permutation(len(Y))[:_MOST_POINTS]
+        points, Y = self._points[shown], Y[shown]
+        size = np.interp(len(points), [4, 20, 100], [110, 45, 24]) * (0.55 if small else 1)
+        if not sample.classes:
+            x, y = points.T
+            return [self.ax.scatter(x, y, size, _OFF_TO_ON(Y[:, 0]), ec=INK, lw=0.4, zorder=3)]
+        marks = []
+        for at, marker in zip(range(len(sample.classes)), cycle("so^Dvp")):
+            x, y = points[class_of(Y) == at].T
+            colour = _COLOURS[[at]]
+            marks.append(
+                self.ax.scatter(x, y, size, colour, marker=marker, ec=PAPER, lw=0.6, zorder=3)
+            )
+        if not small and not self.ax.figure.legends:
+            prefix = f"{label(sample.target, 10)} = " if len(marks) == 2 else ""
+            self.ax.figure.legend(
+                marks, [prefix + label(name, 12) for name in sample.classes], ncols=3,
+                loc="outside lower center", handletextpad=0.1, markerscale=(40 / size) ** 0.5,
+            )  # fmt: skip
+        return marks
+
+    def shade(self, y_hat: Array) -> list[Artist]:
+        """Tint by the outputs at each point of `grid`, and draw where the answer changes."""
+        y_hat = y_hat.reshape(_PIXELS, _PIXELS, -1)
+        if y_hat.shape[-1] == 1:
+            # Undoing the sigmoid keeps a steep boundary from following the pixels' edges.
+            colours, leads = _OFF_TO_ON(y_hat[..., 0]), logit(y_hat.clip(1e-12, 1 - 1e-12))
+        else:
+            second, first = np.moveaxis(np.sort(y_hat)[..., -2:], -1, 0)
+            colours = 1 - (first - second)[..., None] * (1 - _COLOURS[class_of(y_hat)])
+            leads = y_hat - ((first + second) / 2)[..., None]
+        extent = (self._low[0], self._high[0], self._low[1], self._high[1])
+        image = self.ax.imshow(
+            1 - _TINT * (1 - colours[..., :3]),
+            extent=extent, origin="lower", aspect="auto", interpolation="none",
+        )  # fmt: skip
+        lines = [
+            np.asarray(line)
+            for lead in np.moveaxis(leads, -1, 0)
+            for line in contour_generator(self._mesh[0], self._mesh[1], lead).lines(0)
+        ]
+        # One path, broken by gaps, is a fraction of the size of many.
+        path = np.concatenate(
+            [np.vstack([line, [np.nan] * 2]) for line in lines or [np.empty((0, 2))]]
+        )
+        return [image, *self.ax.plot(*path.T, color=INK, lw=1.3)]
+
+    def divide(self, w: Array, theta: float, fires_at_zero: bool = False) -> list[Artist]:
+        """The line w·x = θ, with the side that fires in green."""
+        centre, normal = (self._low + self._high) / 2, np.zeros(2)
+        normal[: len(self._axes)] = w[self._axes]
+        net = float(self.grid.mean(axis=0) @ w - theta)
+        if not normal.any():
+            fires = net > 0 or (net == 0 and fires_at_zero)
+            colour = GREEN if fires else RED
+            return [self.ax.axvspan(self._low[0], self._high[0], color=colour, alpha=0.13, lw=0)]
+        size, reach = np.linalg.norm(normal), np.linalg.norm(self._high - self._low)
+        normal /= size
+        foot = centre - np.clip(net / size, -reach, reach) * normal
+        ends = foot + np.outer([-1, 1], reach * normal[::-1] * [-1, 1])
+        sides = [
+            Polygon([*ends, *(ends[::-1] + 2 * side * reach * normal)], color=c, alpha=0.13, lw=0)
+            for side, c in ((1, GREEN), (-1, RED))
+        ]
+        line = LineCollection([ends], color=INK, lw=1.5)
+        return [*map(self.ax.add_patch, sides), self.ax.add_collection(line)]
+
+    def ring(self, row: int) -> list[Artist]:
+        x, y = self._points[row]
+        return [*self.ax.plot(x, y, "o", ms=19, mfc="none", mec=INK, mew=1.3, zorder=4)]
+
+    def finish(self, caption: str = "") -> Plot:
+        return plot(self.ax, self.ax.get_title("left") or "The rows, and the boundary", caption)
+
+    def _dress(self, title: str) -> None:
+        small = self._small
+        names = [label(self.sample.inputs[axis], 16 if small else 28) for axis in self._axes]
+        self.ax.set(xlim=(self._low[0], self._high[0]), ylim=(self._low[1], self._high[1]))
+        self.ax.set(title=title, xlabel=names[0], ylabel="".join(names[1:]))
+        for axis, span in zip((self.ax.xaxis, self.ax.yaxis), self._high - self._low, strict=True):
+            axis.set_major_locator(MaxNLocator(3 if small else 5, integer=span > 1.1))
+        if len(names) == 1:
+            self.ax.set_yticks([])
+
+
+def boundary_film(
+    sample: Sample, stills: Sequence[Weights], title: str = "", small: bool = False
+) -> Plot:
+    """A network's outputs over the plane, with a frame for each set of weights."""
+    plane = Plane(sample, title, small)
+    for frame, weights in enumerate(stills):
+        if not frame or weights is not stills[frame - 1]:
+            lasts = sum(later is weights for later in stills[frame:])
+            during(frame, frame + lasts - 1, plane.shade(outputs(weights, plane.grid)))
+    return plane.finish()

@@ -1,0 +1,47 @@
+"""The bounds on what a teacher may vary, which keep a lesson quick and its page small."""
+
+import re
+
+from melonnet.errors import MelonError
+from melonnet.tables.text import quoted
+from melonnet.textbook import checks
+
+_COUNTS = {
+    "hidden": (1, 64),
+    "epochs": (1, 200_000),
+    "seed": (0, 2**31 - 1),
+    "seeds": (1, 100),
+    "restarts": (1, 100),
+    "patience": (1, 200_000),
+    "row": (1, 1_000_000),
+    "at_zero": (0, 1),
+}
+_LARGEST = 1e6
+
+
+def option(setting: str) -> str:
+    return "--data" if setting == "sample" else "--" + setting.replace("_", "-")
+
+
+def checked(setting: str, value: object) -> object:
+    """`value` as a lesson takes it."""
+    name = option(setting)
+    if setting == "sample":
+        return value
+    if setting in _COUNTS:
+        return checks.count(name, value, *_COUNTS[setting])
+    if setting == "weights":
+        value = checks.numbers(name, _listed_numbers(value) if isinstance(value, str) else value)
+        size = float(abs(value).max())
+    else:
+        size = value = checks.number(name, value, 0, above=True)
+    if size > _LARGEST:
+        raise MelonError(f"{name} can be at most {_LARGEST:,.0f} in size.")
+    return value
+
+
+def _listed_numbers(text: str) -> list[float]:
+    try:  # as typed on a Chinese keyboard, or copied from a page, too
+        return [float(word) for word in re.findall(r"[^\s,，、;；\[\]()]+", text.replace("−", "-"))]
+    except ValueError:
+        raise MelonError(f"--weights takes numbers such as 0.5,-1,2, not {quoted(text)}.") from None

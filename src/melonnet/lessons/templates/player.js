@@ -1,0 +1,38 @@
+// The run is all in the page already. A part shows while the slider is between its two ends.
+for (const player of document.querySelectorAll(".player")) {
+  const [play, back, forward, slider, counter] = player.querySelector(".controls").children;
+  const parts = player.querySelectorAll("[data-from]");
+  const last = Number(slider.max);
+  let timer = null;
+
+  const show = (wanted) => {
+    slider.value = wanted;
+    const frame = slider.valueAsNumber;
+    for (const part of parts) {
+      part.classList.toggle("now", part.dataset.from <= frame && frame <= part.dataset.to);
+    }
+    counter.value = `${frame + 1} / ${last + 1}`;
+    slider.ariaValueText = player.querySelector(".working .now h3").textContent;
+    if (frame === last) pause();
+  };
+  const pause = () => {
+    clearInterval(timer);
+    timer = null;
+    play.textContent = "Play";
+  };
+  const move = (by) => {
+    pause();
+    show(slider.valueAsNumber + by);
+  };
+
+  play.onclick = () => {
+    if (timer) return pause();
+    if (slider.valueAsNumber === last) show(0);
+    timer = setInterval(() => show(slider.valueAsNumber + 1), 1000 * player.dataset.seconds);
+    play.textContent = "Pause";
+  };
+  back.onclick = () => move(-1);
+  forward.onclick = () => move(1);
+  slider.oninput = () => move(0);
+  show(0);
+}

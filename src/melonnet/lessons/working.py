@@ -1,0 +1,100 @@
+"""One BP step, each formula with its numbers filled in."""
+
+import numpy as np
+
+from melonnet.engine.compiling import Array
+from melonnet.lessons.board import draw_step
+from melonnet.lessons.content import Frame, Player
+from melonnet.lessons.film import outputs
+from melonnet.lessons.notation import abridged, factor, num, product, sum_of_products, sym, vector
+from melonnet.textbook import Step
+
+_MOST_LINES = 7
+
+
+def step_player(step: Step, x: Array, y: Array, eta: float) -> Player:
+    frames = [*_forward(step, x, y), *_backward(step, y), *_updates(step, x, y, eta)]
+    return Player(frames, [draw_step(step, x)], seconds=2.5, printed=True)
+
+
+def error_after(step: Step, x: Array, y: Array) -> float:
+    return float(np.sum((y - outputs(step.after, x)) ** 2) / 2)
+
+
+def _forward(step: Step, x: Array, y: Array) -> list[Frame]:
+    (v, gamma), (w, theta) = step.before
+    start = [f"x = {vector(x)} and y = {vector(y)}", f"γ = {vector(gamma)} and θ = {vector(theta)}"]
+    alpha, b = _summed("α", v, x, step.alpha), _fired("b", step.alpha, gamma, step.b)
+    beta, y_hat = _summed("β", w, step.b, step.beta), _fired("ŷ", step.beta, theta, step.y_hat)
+    squares = [f"({num(y[j])} − {num(output)})²" for j, output in enumerate(step.y_hat)]
+    error = f"E = ½ × [{' + '.join(abridged(squares, 4, '…'))}] = {num(step.error)}"
+    return [
+        Frame("One row, and the starting weights", start, "f(z) = 1 / (1 + exp(−z))"),
+        Frame("Forward: the hidden units' inputs", alpha, "α_h = Σ_i v_ih x_i"),
+        Frame("Forward: their outputs", b, "b_h = f(α_h − γ_h)"),
+        Frame("Forward: the output layer's input", beta, "β_j = Σ_h w_hj b_h"),
+        Frame("Forward: the answer", y_hat, "ŷ_j = f(β_j − θ_j)"),
+        Frame("The error", [error], "E_k = ½ Σ_j (y_j − ŷ_j)²"),
+    ]
+
+
+def _backward(step: Step, y: Array) -> list[Frame]:
+    w = step.before.connections[-1]
+    g = _terms(
+        "g", step.y_hat, [f"({num(y[j])} − {num(out)})" for j, out in enumerate(step.y_hat)], step.g
+    )
+    e = _terms("e", step.b, [f"[{sum_of_products(w_h, step.g)}]" for w_h in w], step.e)
+    return [
+        Frame("Back: the output layer's error term", g, "g_j = ŷ_j(1 − ŷ_j)(y_j − ŷ_j)"),
+        Frame("Back: each hidden unit's share", e, "e_h = b_h(1 − b_h) Σ_j w_hj g_j"),
+    ]
+
+
+def _updates(step: Step, x: Array, y: Array, eta: float) -> list[Frame]:
+    w, v = _moved("wθ", step, 1, step.b, eta), _moved("vγ", step, 0, x, eta)
+    again = [
+        f"ŷ was {vector(step.y_hat)}, and is now {vector(outputs(step.after, x))}",
+        f"E was {num(step.error)}, and is now {num(error_after(step, x, y))}",
+    ]
+    return [
+        Frame("Update the output layer", w, "w_hj ← w_hj + η g_j b_h and θ_j ← θ_j − η g_j"),
+        Frame("Update the hidden layer", v, "v_ih ← v_ih + η e_h x_i and γ_h ← γ_h − η e_h"),
+        Frame("The same row again", again),
+    ]
+
+
+def _summed(letter: str, w: Array, below: Array, sums: Array) -> list[str]:
+    return _lines(letter, [sum_of_products(column, below) for column in w.T], sums)
+
+
+def _fired(letter: str, sums: Array, thresholds: Array, results: Array) -> list[str]:
+    calls = [f"f({num(total)} − {factor(thresholds[j])})" for j, total in enumerate(sums)]
+    return _lines(letter, calls, results)
+
+
+def _terms(letter: str, outputs: Array, blame: list[str], results: Array) -> list[str]:
+    products = [f"{num(out)} × (1 − {num(out)}) × {blame[j]}" for j, out in enumerate(outputs)]
+    return _lines(letter, products, results)
+
+
+def _lines(letter: str, workings: list[str], results: Array) -> list[str]:
+    lines = [f"{sym(letter, j)} = {text} = {num(results[j])}" for j, text in enumerate(workings)]
+    return abridged(lines, _MOST_LINES)
+
+
+def _moved(letters: str, step: Step, layer: int, below: Array, eta: float) -> list[str]:
+    """A layer's new weights and thresholds, which `letters` name."""
+    (w, theta), (new_w, new_theta) = list(step.before)[layer], list(step.after)[layer]
+    term = step.terms[layer]
+    weights = [
+        f"{sym(letters[0], i, j)} ← {num(w[i, j])} + {product(eta, term[j], below[i])} "
+        f"= {num(new_w[i, j])}"
+        for i in range(len(below))
+        for j in range(len(term))
+        if below[i] or w.size <= _MOST_LINES  # a zero input moves nothing
+    ]
+    thresholds = [
+        f"{sym(letters[1], j)} ← {num(old)} − {product(eta, term[j])} = {num(new_theta[j])}"
+        for j, old in enumerate(theta)
+    ]
+    return [*abridged(weights, _MOST_LINES, "…"), *abridged(thresholds, 4, "…")]
