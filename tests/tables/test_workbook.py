@@ -118,6 +118,26 @@ def test_a_far_cell_is_refused_unless_it_is_only_formatted(tmp_path):
         open_table(path)
 
 
+def test_repeated_ods_cells_are_counted_before_they_are_loaded(tmp_path):
+    with zipfile.ZipFile(ods(tmp_path / "t.ods", ROWS)) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+
+    def with_repeated(cell):
+        row = (
+            '<table:table-row table:number-rows-repeated="90000">'
+            f'<table:table-cell table:number-columns-repeated="1000" {cell}/>'
+            "</table:table-row></table:table>"
+        )
+        with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+            for name, content in members.items():
+                archive.writestr(name, content.replace(b"</table:table>", row.encode()))
+        return open_table(tmp_path / "t.ods")
+
+    assert with_repeated("").frame.to_dict("list") == EXPECTED
+    with pytest.raises(MelonError, match="90,003,000 cells"):
+        with_repeated('office:value-type="float" office:value="1"')
+
+
 def test_a_workbook_that_unpacks_past_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "WORKBOOK_BYTES", 100_000)
     path = xlsx(tmp_path / "t.xlsx", data=ROWS)

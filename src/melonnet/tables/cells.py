@@ -25,6 +25,7 @@ _SAMPLE = 100  # cells that suggest a column's kind; every cell is then checked 
 _TYPO_SHARE = 0.2  # more misfits than this are no typos: the column is text, such as part numbers
 _FEW_LEVELS = 10
 _NO_CUSTOMS = Customs()
+_TEXT_DTYPE = pd.StringDtype(na_value=np.nan)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Column:
 
 def infer(values: pd.Series, name: str) -> tuple[pd.Series, Reading]:
     """Type a column of any dtype by what it holds, and say how it was read."""
-    column = read_column(values, Place(name))
+    declared = Reading("text") if isinstance(values.dtype, pd.CategoricalDtype) else None
+    column = read_column(values, Place(name), declared)
     if column.note:
         warnings.warn(column.note, DataWarning, stacklevel=2)
     return column.values, column.reading
@@ -74,9 +76,7 @@ def read_column(
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.to_timestamp()
     elif isinstance(values.dtype, pd.CategoricalDtype):
-        stored = stored or Reading("text")
-        if not pd.api.types.is_numeric_dtype(values.cat.categories):
-            values = values.cat.rename_categories(_interval_as_text)
+        values = values.cat.rename_categories(_interval_as_text)
     if typed := _already_typed(values, place, stored):
         return typed
 
@@ -149,9 +149,9 @@ def _refuse_infinity(numbers: NDArray[Any], place: Place) -> None:
 
 def _likely_kind(column: Distinct) -> Kind:
     """The kind of most of the cells, judged from rows spread over the whole column."""
-    filled = column.codes[column.codes >= 0]
-    if not len(filled):
+    if not column.cells:
         return "number"
+    filled = column.codes if column.codes.min() >= 0 else column.codes[column.codes >= 0]
     sample = filled[np.linspace(0, len(filled) - 1, min(_SAMPLE, len(filled)), dtype=int)]
     kinds = {code: kind_of(column.cells[code]) for code in set(sample.tolist())}
     ballots = [[kinds[code] for code in sample.tolist()]]
@@ -174,6 +174,8 @@ def _are_typos(column: Distinct, misfits: NDArray[np.bool_]) -> bool:
 
 
 def _text(column: Distinct, like: pd.Series, note: str | None = None) -> Column:
-    words = pd.array([as_text(cell) for cell in column.cells], dtype="str")
+    if column.intact and like.dtype == _TEXT_DTYPE:
+        return Column(like, Reading("text"), note)
+    words = pd.array([as_text(cell) for cell in column.cells], dtype=_TEXT_DTYPE)
     spread = words.take(column.codes, allow_fill=True)
     return Column(pd.Series(spread, like.index, name=like.name, copy=False), Reading("text"), note)

@@ -17,22 +17,23 @@ from melonnet.tables.reading import Customs
 from melonnet.tables.spelling import VALUE_GAPS
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk", "cp1252"]
-PADDED = " ,;|"  # separators that may have spaces between them and an opening quote
+_PADDED = " ,;|"  # separators that may have spaces between them and an opening quote
 _SAMPLE_BYTES = 200_000
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _CELLS_IN_A_ROW = 200  # enough to judge a wide table by
 _MARKED_CELLS = 30  # and a column by
 
-csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_LENGTH))
 
 
 def find_encoding(path: Path) -> str:
-    """What chardet makes of the first stretch of the file that is more than ASCII text."""
+    """What chardet makes of the first lines that are more than ASCII text, however far down."""
     with path.open("rb") as file:
         stretches = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
-        sample = next((s for s in stretches if not s.isascii() or b"\0" in s), None)
-    if sample is None:
+        stretch = next((stretch for stretch in stretches if _is_telling(stretch)), None)
+    if stretch is None:
         return "ascii"
+    sample = b"".join(line for line in io.BytesIO(stretch) if _is_telling(line))
     import chardet  # loading its models takes longer than reading a small table
 
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
@@ -44,12 +45,17 @@ def find_encoding(path: Path) -> str:
     return found["encoding"].lower()
 
 
+def _is_telling(data: bytes) -> bool:
+    """Whether the bytes are more than ASCII, or have the zeros of UTF-16 among them."""
+    return not data.isascii() or (b"\0" in data and data.count(0) > len(data) / 4)
+
+
 def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     """The cells of each row. A space stands for any run of spaces and tabs."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     return csv.reader(
-        lines, delimiter=separator, skipinitialspace=separator in PADDED, strict=strict
+        lines, delimiter=separator, skipinitialspace=separator in _PADDED, strict=strict
     )
 
 
@@ -65,13 +71,13 @@ def find_separator(head: str) -> str:
     spaced = splits.pop(" ")
     # A tie goes to the mark that is rarer within cells, which SEPARATORS lists first.
     best = max(splits, key=lambda mark: _evenness(splits[mark]), default=None)
-    if best is None or not _evenness(splits[best]):
-        if _spaces_separate(spaced):
-            return " "
-    elif _spaces_beat(best, splits[best], spaced):
+    if best and not _evenness(splits[best]):
+        best = None
+    if _spaces_separate(spaced) and (not best or _spaces_beat(best, head, splits[best], spaced)):
         return " "
-    elif best != "," or not _is_one_column(splits[best]):
+    if best and not (best == "," and _is_one_column(splits[best])):
         return best
+    # There is one column, so any mark that splits nothing will do.
     return next((mark for mark in ",\t|;" if mark not in head), ",")
 
 
@@ -94,16 +100,27 @@ def _spaces_separate(spaced: Sequence[Row]) -> bool:
     return evenness == 1 or (evenness > 0 and any(map(is_number, _last_cells(spaced))))
 
 
-def _spaces_beat(rival: str, rows: Sequence[Row], spaced: Sequence[Row]) -> bool:
+def _spaces_beat(rival: str, head: str, rows: Sequence[Row], spaced: Sequence[Row]) -> bool:
     """Whether the rival mark only lines up spaced columns, or lies within their numbers."""
     lead = _evenness(spaced) - _evenness(rows)
-    if lead < 0 or not _spaces_separate(spaced):
+    if lead < 0:
         return False
+    if lead > 0.5 or (_quotes_fit(head, " ") and not _quotes_fit(head, rival)):
+        return True
     if rival == "\t":
         crowded = (cell.split() for cell in _last_cells(rows) if not is_number(cell.strip()))
         return lead > 0 or any(len(run) > 2 and all(map(is_number, run)) for run in crowded)
     marked = [cell for cell in _last_cells(spaced) if rival in cell]
     return all(is_number(cell) and not cell.endswith(",") for cell in marked)
+
+
+def _quotes_fit(head: str, separator: str) -> bool:
+    """Whether each quoted cell ends at this separator."""
+    try:
+        list(split_rows(io.StringIO(head), separator, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def _last_cells(rows: Sequence[Row]) -> list[str]:

@@ -35,6 +35,7 @@ class Distinct:
     cells: list[Any]
     codes: NDArray[np.intp]  # -1 for a gap
     place: Place
+    intact: bool  # whether no cell was stripped or taken for a gap
 
     @classmethod
     def of(cls, values: pd.Series, place: Place, gaps: frozenset[str]) -> Self:
@@ -47,8 +48,8 @@ class Distinct:
         cells = list(uniques.to_numpy()) if values.dtype == np.float32 else uniques.tolist()
         if not all(issubclass(kind, CELL_TYPES) for kind in set(map(type, cells))):
             _check_types(values, place)
-        cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-        return cls(cells, codes, place).without(gaps)
+        stripped = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+        return cls(stripped, codes, place, intact=stripped == cells).without(gaps)
 
     def without(self, gaps: frozenset[str]) -> Self:
         """The same column, with these spellings (in lower case) as gaps too."""
@@ -57,7 +58,7 @@ class Distinct:
             return self
         new_codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         cells = [cell for cell, keep in zip(self.cells, kept, strict=True) if keep]
-        return type(self)(cells, new_codes[self.codes], self.place)
+        return type(self)(cells, new_codes[self.codes], self.place, intact=False)
 
     @property
     def texts(self) -> list[str]:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.reading import Customs, Reading
 
+Written = Callable[[list[str]], pd.DataFrame]  # gives these columns' cells as they were
+
 
 @dataclass(frozen=True)
 class Request:
@@ -26,10 +28,11 @@ class Grid:
     """Some or all of a file's rows."""
 
     values: pd.DataFrame  # the cells, though a reader may have parsed columns of plain numbers
-    written: Callable[[list[str]], pd.DataFrame]  # these columns' cells as they were
+    written: Written
     rows: NDArray[np.int64]  # each row's number in the file
     has_header: bool
     customs: Customs
     facts: dict[str, str]
     notes: list[str] = field(default_factory=list)
     nameless: Collection[str] = ()
+    categories: Collection[str] = ()  # columns that the file itself declares to be text

@@ -6,7 +6,7 @@ MEGABYTE = 10**6
 
 FILE_BYTES = 2_000 * MEGABYTE  # of a file that is read whole; reading in blocks has no limit
 COLUMNS = 20_000
-ROW_CHARACTERS = 4_000_000
+ROW_LENGTH = 4_000_000
 WORKBOOK_BYTES = 500 * MEGABYTE  # once unpacked
 SHEET_CELLS = 20_000_000  # from A1 to the last cell in use, blank ones too
 PARQUET_CELLS = 500_000_000  # of a file that is read whole
@@ -16,6 +16,11 @@ def check(amount: int, limit: int, what: str, advice: str) -> None:
     """Refuse an `amount` of `what` that is over its limit."""
     if amount > limit:
         raise MelonError(f"it has {amount:,} {what}, and the limit is {limit:,}. {advice}")
+
+
+def check_sheet(cells: int) -> None:
+    advice = "Delete what lies outside the table, or save it as CSV."
+    check(cells, SHEET_CELLS, "cells from A1 to the last in use", advice)
 
 
 def check_columns(count: int) -> None:

@@ -36,7 +36,15 @@ def read_parquet(path: Path, request: Request) -> Iterator[Grid]:
             rows = np.arange(first, first + len(frame))
             first += len(frame)
             if len(frame):
-                yield Grid(frame, frame.__getitem__, rows, True, customs, {"format": "Parquet"})
+                yield Grid(
+                    frame,
+                    frame.__getitem__,
+                    rows,
+                    has_header=True,
+                    customs=customs,
+                    facts={"format": "Parquet"},
+                    categories=set(frame.select_dtypes("category")),
+                )
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise MelonError(f"it is damaged, or no Parquet file ({printable(str(error))}).") from error
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 
 import numpy as np
@@ -18,6 +18,7 @@ from melonnet.tables.grid import Grid, Request
 from melonnet.tables.names import find_column, match_names, unnamed
 from melonnet.tables.options import ReadOptions as ReadOptions
 from melonnet.tables.source import read_grids, source_name
+from melonnet.tables.threads import map_columns
 
 _GUESS_ALL = ReadOptions()
 _TEXT = Reading("text")
@@ -146,7 +147,8 @@ class _Typist:
         self._noted: set[str] = set()
 
     def table(self, grid: Grid) -> Table:
-        columns = {name: self._column(grid, name) for name in self._names}
+        typed = map_columns(partial(self._column, grid), self._names, len(grid.rows))
+        columns = dict(zip(self._names, typed, strict=True))
         frame = pd.DataFrame({name: self._tidy(c) for name, c in columns.items()}, copy=False)
         readings = {name: column.reading for name, column in columns.items()}
         notes = [*grid.notes, *(column.note for column in columns.values() if column.note)]
@@ -157,6 +159,7 @@ class _Typist:
 
     def _column(self, grid: Grid, name: str) -> Column:
         stored, place = self._stored.get(name), Place(name, grid.rows)
+        stored = stored or (_TEXT if name in grid.categories else None)
         values = grid.values[name]
         if stored and stored.kind != "number":
             values = _as_written(grid, name)

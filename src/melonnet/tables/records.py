@@ -1,152 +1,172 @@
-"""A text file's rows in batches, checked and evened out so that a fast parser can't misread them.
+"""Parsing batches of rows with pandas, and making sure that it has not misread them.
 
-pandas pads a short row, and can cut a long one, without a word. Most batches are proved even by a
-few passes over their bytes; only the others are split row by row.
+pandas pads a short row without a word. A batch is therefore trusted only if its separators add
+up; any other is split row by row, which either mends it or finds the row to blame.
 """
 
 import csv
 import io
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from melonnet.errors import MelonError
-from melonnet.tables import limits
+from melonnet.tables.batches import Batch, count_byte
 from melonnet.tables.dialect import split_rows
-from melonnet.tables.footer import TAIL_ROWS, footer_length, footer_note
+from melonnet.tables.footer import footer_note
 from melonnet.tables.layout import extent
 
-BATCH_CHARACTERS = 2_000_000
-_FOOTER_CHARACTERS = 10_000
+_LOOSE_SPACING = (b"  ", b"\t", b" \n", b" \r", b"\n ", b"\r ")
 
 
 @dataclass(frozen=True)
-class Shape:
+class Parser:
+    """How to parse one file's batches. Columns go by their positions from 0."""
+
     separator: str
     width: int
     least: int  # the cells that a row must have; any after them may be left off
+    numeric: Set[int] = frozenset()  # the columns to take for numbers; the rest are text
+    wordy: Set[int] = frozenset()  # text that pandas should see as such, twice as fast as if told
+    decimal: str | None = None  # if unknown, only whole numbers can be trusted
+    gaps: Set[str] = frozenset()  # among numbers; each spelling slows pandas down
+
+    def as_text(self) -> "Parser":
+        return Parser(self.separator, self.width, self.least)
+
+    def parse(self, data: bytes, columns: list[int] | None = None) -> pd.DataFrame:
+        how: dict[str, Any] = {"dtype": "str", "na_filter": False}
+        if inferred := self.numeric | self.wordy:
+            how = {
+                "dtype": {at: "str" for at in range(self.width) if at not in inferred} or None,
+                "na_values": dict.fromkeys(self.numeric, self.gaps),
+                "decimal": self.decimal or ".",
+            }
+        return pd.read_csv(
+            io.BytesIO(data),
+            sep=self.separator,
+            header=None,
+            usecols=columns,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            low_memory=False,
+            **how,
+        )
+
+    def attempt(self, batch: Batch) -> tuple[Batch, pd.DataFrame | None]:
+        """The batch, and its cells if all of its rows are plainly whole and none is blank."""
+        data = batch.data
+        loose = self.separator == " " and (
+            data[:1] == b" " or any(s in data for s in _LOOSE_SPACING)
+        )
+        if loose or b"\0" in data or b"\x1a" in data:
+            return batch, None
+        try:
+            frame = self.parse(data)
+        except (pd.errors.ParserError, pd.errors.EmptyDataError):
+            return batch, None
+        whole = frame.shape[1] == self.width and _adds_up(frame, data, self.separator)
+        return batch, frame if whole and not _may_have_blank_row(frame) else None
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Rows in UTF-8, none of them blank, each of exactly the table's width."""
+class Records:
+    """Rows that are all of the table's width, as bytes and parsed."""
 
     data: bytes
+    frame: pd.DataFrame
     rows: NDArray[np.int64]
     notes: list[str] = field(default_factory=list)
 
 
-def read_line(file: TextIO) -> str:
-    line = file.readline(limits.ROW_CHARACTERS + 1)
-    if len(line) > limits.ROW_CHARACTERS:
-        raise MelonError(f"it has a row of over {limits.ROW_CHARACTERS:,} characters, the limit.")
-    return line
-
-
-def read_lines(file: TextIO) -> Iterator[str]:
-    return iter(lambda: read_line(file), "")
-
-
-def batches(file: TextIO, shape: Shape, row: int) -> Iterator[Batch]:
-    """The rest of the file, whose next row has the number `row`."""
-    while text := file.read(BATCH_CHARACTERS) + read_line(file):
-        ending = _ending(file)
-        text = (text + (ending or "")).removesuffix("\n") + "\n"
-        body = text if ending is None else _without_footer(text, shape.separator)
-        data = body.encode()
-        if count := _count_even_rows(data, shape):
-            batch = Batch(data, np.arange(row, row + count))
+def settle(
+    attempts: Iterable[tuple[Batch, pd.DataFrame | None]], parser: Parser, row: int
+) -> Iterator[Records]:
+    """Number the attempts' rows from `row`, and redo with care the attempts that failed."""
+    for (data, above_footer), frame in attempts:
+        if frame is None:
+            data, rows, row = _even_out(data, parser, row)
         else:
-            batch, count = _even_out(body, file, shape, row)
-        row += count
-        if len(batch.rows):
-            yield replace(batch, notes=[footer_note(row)] if len(body) < len(text) else [])
+            rows, row = np.arange(row, row + len(frame)), row + len(frame)
+        if len(rows):
+            frame = parser.parse(data) if frame is None else frame
+            yield Records(data, frame, rows, [footer_note(row)] if above_footer else [])
 
 
-def _ending(file: TextIO) -> str | None:
-    """The rest of the file, if it is so short that it may be part of a footer."""
-    position = file.tell()
-    rest = file.read(_FOOTER_CHARACTERS)
-    if len(rest) < _FOOTER_CHARACTERS:
-        return rest
-    file.seek(position)
-    return None
+def _adds_up(frame: pd.DataFrame, data: bytes, separator: str) -> bool:
+    """Whether each separator in the data is between two cells or within one."""
+    expected = len(frame) * (frame.shape[1] - 1)
+    if b'"' in data:
+        for _, values in frame.select_dtypes(exclude=["number", "bool"]).items():
+            counts = values.value_counts(sort=False)
+            texts = list(map(str, counts.index.tolist()))
+            joined = "".join(texts)
+            if "\n" in joined or "\r" in joined:  # perhaps rows that a stray quote swallowed
+                return False
+            if '"' in joined and any(text.lstrip(" ").startswith('"') for text in texts):
+                return False  # perhaps a space before the opening quote hid it
+            if separator in joined:
+                expected += np.dot([text.count(separator) for text in texts], counts.to_numpy())
+    return bool(count_byte(data, separator.encode()) == expected)
 
 
-def _without_footer(text: str, separator: str) -> str:
-    lines = text[:-1].rsplit("\n", TAIL_ROWS)[-TAIL_ROWS:]
-    length = footer_length([next(split_rows([line], separator), []) for line in lines])
-    footer = lines[len(lines) - length :]
-    if any(line.count('"') % 2 for line in footer):  # the end of a cell with line breaks
-        return text
-    return text[: len(text) - sum(len(line) + 1 for line in footer)]
+def _may_have_blank_row(frame: pd.DataFrame) -> bool:
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    if "i" in kinds:
+        return False
+    suspects = np.arange(len(frame))
+    for at in sorted(range(len(kinds)), key=lambda at: kinds[at] != "f"):  # the quickest first
+        cells = frame[at].array[suspects].to_numpy()
+        if kinds[at] == "f":
+            suspects = suspects[np.isnan(cells)]
+        else:
+            suspects = suspects[[not (isinstance(c, str) and c.strip()) for c in cells]]
+        if not len(suspects):
+            return False
+    return True
 
 
-def _count_even_rows(data: bytes, shape: Shape) -> int:
-    """How many rows there are, if all plainly have the table's width and none is blank; else 0."""
-    mark = shape.separator.encode()
-    escaped = re.escape(mark)
-    # Those four bytes spell the no-break and the full-width space.
-    if re.search(rb'\n[%b \t"\xc2\xa0\xe3\x80]*\n' % escaped, b"\n" + data):
-        return 0
-    if mark == b" " and (
-        data[:1] == mark or any(s in data for s in (b"  ", b" \n", b"\n ", b"\t"))
-    ):
-        return 0
-    content = bytes(set(range(256)) - set(mark + b'\n"\0'))
-    skeleton = data.translate(None, content).replace(b'""', b"")
-    if b'"' in skeleton:  # some quotes hold a separator or a line break
-        quoted_cell = rb'"(?<![^%b\n]")[^"\0]*+(?:""[^"\0]*+)*+"(?=[%b\n])' % (escaped, escaped)
-        skeleton = re.sub(quoted_cell, b"", data).translate(None, content)
-    count = len(skeleton) // shape.width
-    return count if skeleton == (mark * (shape.width - 1) + b"\n") * count else 0
-
-
-def _even_out(text: str, file: TextIO, shape: Shape, first_row: int) -> tuple[Batch, int]:
-    """Rewrite the rows in `text`, reading on if it ends within quotes. Also count all rows read."""
-    source = io.StringIO(text)
+def _even_out(data: bytes, parser: Parser, row: int) -> tuple[bytes, NDArray[np.int64], int]:
+    """The rows that aren't blank, rewritten at the table's width; their numbers; the next one."""
     lines: list[str] = []  # of the row in hand
 
     def feed() -> Iterator[str]:
-        for line in chain(source, read_lines(file)):
+        text = data.decode().rstrip("\x1a")  # DOS ends a file with Ctrl-Z
+        for line in io.StringIO(text if text.endswith(("\n", "\r")) else text + "\n", newline=None):
             lines.append(line)
             yield line
 
     even = io.StringIO()
     # Between spaces, a blank cell needs quotes to be seen.
-    quoting: Any = csv.QUOTE_ALL if shape.separator == " " else csv.QUOTE_MINIMAL
-    writer = csv.writer(even, delimiter=shape.separator, lineterminator="\n", quoting=quoting)
+    quoting: Any = csv.QUOTE_ALL if parser.separator == " " else csv.QUOTE_MINIMAL
+    writer = csv.writer(even, delimiter=parser.separator, lineterminator="\n", quoting=quoting)
     numbers = []
-    number = first_row
     try:
-        for cells in split_rows(feed(), shape.separator):
+        for cells in split_rows(feed(), parser.separator):
             content = "".join(cells)
             if "\0" in content:
-                raise MelonError(f"row {number} holds binary data, not text.")
+                raise MelonError(f"row {row} holds binary data, not text.")
             if "\n" in content:  # a stray quote would swallow the rows up to the next one
-                next(split_rows(lines, shape.separator, strict=True))
-            if content.strip().strip("\x1a"):  # DOS ends a file with Ctrl-Z
-                writer.writerow(cells if len(cells) == shape.width else _fit(cells, shape, number))
-                numbers.append(number)
-            number += 1
+                next(split_rows(lines, parser.separator, strict=True))
+            if content.strip():
+                writer.writerow(cells if len(cells) == parser.width else _fit(cells, parser, row))
+                numbers.append(row)
+            row += 1
             lines.clear()
-            if source.tell() == len(text):
-                break
     except csv.Error:
-        raise MelonError(f"row {number} opens a quote (\") that it doesn't close.") from None
-    return Batch(even.getvalue().encode(), np.array(numbers, dtype=np.int64)), number - first_row
+        raise MelonError(f"row {row} opens a quote (\") that it doesn't close.") from None
+    return even.getvalue().encode(), np.array(numbers, dtype=np.int64), row
 
 
-def _fit(cells: list[str], shape: Shape, number: int) -> list[str]:
-    if len(cells) < shape.least or extent(cells) > shape.width:
+def _fit(cells: list[str], parser: Parser, row: int) -> list[str]:
+    if len(cells) < parser.least or extent(cells) > parser.width:
         raise MelonError(
-            f"row {number} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the table has "
-            f"{shape.width} column{'s' * (shape.width > 1)}. Mend that row, or check --separator "
-            "and --header."
+            f"row {row} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the table has "
+            f"{parser.width} column{'s' * (parser.width > 1)}. Mend that row, or check "
+            "--separator and --header."
         )
-    return (cells + [""] * shape.width)[: shape.width]
+    return (cells + [""] * parser.width)[: parser.width]

@@ -1,11 +1,12 @@
 """Reading one sheet of an xlsx, xls or ods workbook."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+from xml.parsers.expat import ExpatError
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import python_calamine as calamine
 
 from melonnet.errors import MelonError
 from melonnet.tables import limits
+from melonnet.tables.archive import check_archive
 from melonnet.tables.dialect import find_customs
 from melonnet.tables.footer import TAIL_ROWS, footer_length, footer_note
 from melonnet.tables.grid import Grid, Request
@@ -21,24 +23,26 @@ from melonnet.tables.names import find_name
 from melonnet.tables.spelling import as_text
 from melonnet.tables.text import listed, printable, quoted
 
-_SAVE_AS_CSV = "Delete what lies outside the table, or save it as CSV."
-# A cell that has a format but no content closes its own tag, and takes no room.
-_CELL_ADDRESS = re.compile(rb"""c\s(?:[^<>]*?\s)??r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")
+_DAMAGE = (
+    calamine.CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ExpatError,
+    EOFError,
+    RuntimeError,
+    UnicodeError,
+)
 
 
 def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
-    try:
-        kind = _check_archive(path) if _is_archive(path) else "xls"
-        with path.open("rb") as file:  # given a path, calamine would trust its extension
-            book = calamine.CalamineWorkbook.from_filelike(file)
+    with _blaming_the_file(), path.open("rb") as file:
+        kind = check_archive(path) if file.read(2) == b"PK" else "xls"
+        file.seek(0)
+        book = calamine.CalamineWorkbook.from_filelike(file)  # a path's extension may be wrong
         sheet, notes = _choose_sheet(book, request.options.sheet)
         height, width = (last + 1 for last in sheet.end or (0, 0))
-        limits.check(height * width, limits.SHEET_CELLS, "cells in a sheet", _SAVE_AS_CSV)
+        limits.check_sheet(height * width)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    except calamine.PasswordError as error:
-        raise MelonError("it is protected by a password. Save a copy without one.") from error
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
-        raise MelonError(f"it is damaged, or no workbook ({printable(str(e))}).") from e
 
     cells = np.frompyfunc(_plain, 1, 1)(np.array(rows, dtype=object, ndmin=2))
     filled = np.flatnonzero([any(as_text(cell).strip() for cell in row) for row in cells])
@@ -63,6 +67,19 @@ def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
         notes=notes,
         nameless=layout.nameless(width),
     )
+
+
+@contextmanager
+def _blaming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except calamine.PasswordError as error:
+        raise MelonError("it is protected by a password. Save a copy without one.") from error
+    except BaseException as error:
+        # Rust's panics arrive as a class that can't be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
+        raise MelonError(f"it is damaged, or no workbook ({printable(str(error))}).") from error
 
 
 def _plain(cell: Any) -> Any:
@@ -94,40 +111,3 @@ def _choose_sheet(
 
 def _load(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
     return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _is_archive(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"PK"
-
-
-def _check_archive(path: Path) -> str:
-    """Name the format, and refuse a small file that would unpack to more than memory holds."""
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        limits.check(size, limits.WORKBOOK_BYTES, "bytes once unpacked", "Save it as CSV.")
-        members = archive.namelist()
-        for member in members:
-            if "worksheets/" in member and member.endswith(".xml"):
-                with archive.open(member) as sheet:
-                    limits.check(_span(sheet), limits.SHEET_CELLS, "cells in a sheet", _SAVE_AS_CSV)
-    return "ods" if "content.xml" in members else "xlsx"
-
-
-def _span(sheet: IO[bytes]) -> int:
-    """The cells from A1 to the furthest row and column, for all of which calamine makes room."""
-    height, width, tail = 1, 1, b""
-    while stretch := sheet.read(limits.MEGABYTE):
-        if found := _CELL_ADDRESS.findall(tail + stretch):
-            letters, digits = map(set, zip(*found, strict=True))
-            width = max(width, *map(_column_number, letters))
-            height = max(height, *(int(number[:12]) for number in digits))
-        tail = stretch[-200:]
-    return height * width
-
-
-def _column_number(letters: bytes) -> int:
-    number = 0
-    for letter in letters[:8].upper():
-        number = 26 * number + letter - ord("A") + 1
-    return number

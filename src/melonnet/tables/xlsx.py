@@ -41,11 +41,12 @@ class _Sheet:
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._row = 0
+        self._as_given: set[int] = set()  # columns that have held more than spelt-out numbers
 
     def append(self, block: pd.DataFrame) -> None:
         if max(self._row, 1) + len(block) > _MOST_ROWS or block.shape[1] > _MOST_COLUMNS:
             raise _too_much(f"{_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns")
-        columns = [_cells(values) for _, values in block.items()]
+        columns = [self._cells(at, values) for at, (_, values) in enumerate(block.items())]
         if self._row == 0:
             self._write_row(map(str, block.columns))
             for at, cells in enumerate(columns):  # too narrow a date shows as ####
@@ -53,6 +54,17 @@ class _Sheet:
                     self._sheet.set_column(at, at, 19)
         for row in zip(*columns, strict=True):
             self._write_row(row)
+
+    def _cells(self, column: int, values: pd.Series) -> list[Any]:
+        """A column's cells, with None for gaps, and numbers for text that means nothing else."""
+        if values.dtype == np.float32:
+            values = values.astype(str).astype(float)  # 0.1, not 0.10000000149
+        cells: list[Any] = values.astype(object).where(values.notna(), None).tolist()
+        is_labels = isinstance(values.dtype, pd.CategoricalDtype)  # where 1.10 is not 1.1
+        if is_labels or column in self._as_given or not _spell_numbers(cells):
+            self._as_given.add(column)
+            return cells
+        return [float(cell) if cell else None for cell in cells]
 
     def _write_row(self, cells: Iterable[object]) -> None:
         for column, cell in enumerate(cells):
@@ -79,20 +91,12 @@ class _Sheet:
             self._sheet.write_string(self._row, column, text)
 
 
-def _cells(values: pd.Series) -> list[Any]:
-    """A column's cells, with None for gaps, and numbers for text that can mean nothing else."""
-    if values.dtype == np.float32:
-        values = values.astype(str).astype(float)  # 0.1, not 0.10000000149
-    cells: list[Any] = values.astype(object).where(values.notna(), None).tolist()
+def _spell_numbers(cells: list[Any]) -> bool:
     filled = [cell for cell in cells if cell is not None and cell != ""]
-    if isinstance(values.dtype, pd.CategoricalDtype):  # labels, where 1.10 is not 1.1
-        return cells
     if not all(isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell) for cell in filled):
-        return cells
+        return False
     dotted = [cell for cell in filled if "." in cell]
-    if dotted and not any(map(proven_mark, dotted)):  # 1.234 may be over a thousand
-        return cells
-    return [float(cell) if cell else None for cell in cells]
+    return not dotted or any(map(proven_mark, dotted))  # 1.234 may be over a thousand
 
 
 def _is_exact(number: Any) -> bool:

@@ -1,0 +1,84 @@
+"""Sizing up a zipped workbook before calamine opens it.
+
+calamine makes room for every cell up to the furthest in use, and ends the process if it can't.
+So one stray cell in a small file could otherwise ask for hundreds of gigabytes.
+"""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import IO
+from xml.parsers import expat
+
+from melonnet.tables import limits
+
+# A cell that has a format but no content closes its own tag, and takes no room.
+_CELL_ADDRESS = re.compile(rb"""c\s(?:[^<>]*?\s)??r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")
+_LONGEST_TAG = 200
+
+
+def check_archive(path: Path) -> str:
+    """Refuse a workbook that is past the limits; return its format's name."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check(size, limits.WORKBOOK_BYTES, "bytes once unpacked", "Save it as CSV.")
+        members = archive.namelist()
+        if "content.xml" in members:
+            with archive.open("content.xml") as content:
+                limits.check_sheet(_OdsSpan(content).cells)
+            return "ods"
+        for member in members:
+            if "worksheets/" in member and member.endswith(".xml"):
+                with archive.open(member) as sheet:
+                    limits.check_sheet(_xlsx_span(sheet))
+    return "xlsx"
+
+
+def _xlsx_span(sheet: IO[bytes]) -> int:
+    """The cells from A1 to the furthest row and column in use."""
+    height, width, tail = 1, 1, b""
+    while stretch := sheet.read(limits.MEGABYTE):
+        if found := _CELL_ADDRESS.findall(tail + stretch):
+            letters, digits = map(set, zip(*found, strict=True))
+            width = max(width, *map(_column_number, letters))
+            height = max(height, *(int(number[:12]) for number in digits))
+        tail = stretch[-_LONGEST_TAG:]
+    return height * width
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters[:8].upper():
+        number = 26 * number + letter - ord("A") + 1
+    return number
+
+
+class _OdsSpan:
+    """The same count, summed over an ods file's sheets, as calamine loads them all at once."""
+
+    def __init__(self, content: IO[bytes]) -> None:
+        self._earlier = self._height = self._width = self._row = self._column = 0
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = self._visit
+        parser.ParseFile(content)
+
+    @property
+    def cells(self) -> int:
+        return self._earlier + self._height * self._width
+
+    def _visit(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "table:table":
+            self._earlier = self.cells
+            self._height = self._width = self._row = 0
+        elif tag == "table:table-row":
+            self._row += _repeats(attributes, "table:number-rows-repeated")
+            self._column = 0
+        elif tag in ("table:table-cell", "table:covered-table-cell"):
+            self._column += _repeats(attributes, "table:number-columns-repeated")
+            if any(name.startswith(("office:", "table:formula")) for name in attributes):
+                self._height, self._width = self._row, max(self._width, self._column)
+
+
+def _repeats(attributes: dict[str, str], name: str) -> int:
+    count = attributes.get(name, "")
+    return int(count[:12]) if count.isdecimal() else 1

@@ -1,0 +1,25 @@
+"""Threads for large tables, as pandas and NumPy do most of their work without Python's lock."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_WORTHWHILE_ROWS = 100_000  # for work that is shared out by column
+_MOST_THREADS = 8
+
+
+def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """As `map`. An error or an interrupt waits only for the work that has begun."""
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_columns(work: Callable[[Item], Result], columns: Iterable[Item], rows: int) -> list[Result]:
+    return list(thread_map(work, columns) if rows >= _WORTHWHILE_ROWS else map(work, columns))
