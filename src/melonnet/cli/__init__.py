@@ -56,7 +56,7 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: note(str(message))  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: note(str(message))
             app(arguments, prog_name="melonnet")
     except MelonError as error:
         note(f"Error: {in_option_words(str(error)) if isinstance(error, SettingError) else error}")

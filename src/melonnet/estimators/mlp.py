@@ -4,8 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import type_of_target
+from sklearn.utils import Tags, column_or_1d
 
 from melonnet.engine.compiling import Array
 from melonnet.errors import MelonError
@@ -17,7 +16,7 @@ from melonnet.training.fit import Labelled
 from melonnet.training.settings import from_json
 
 
-class MLPClassifier(ClassifierMixin, NetworkEstimator):
+class MLPClassifier(ClassifierMixin, NetworkEstimator):  # type: ignore[misc]
     __doc__ = f"""Networks that predict classes from a raw table: numbers, text, dates and gaps.
 
     `y` is one column of labels, or a 0/1 matrix. That is multilabel unless every row has exactly
@@ -26,10 +25,9 @@ class MLPClassifier(ClassifierMixin, NetworkEstimator):
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """Train for one more epoch. If the first rows lack a class, list them all in `classes`."""
-        if classes is not None and hasattr(self, "model_"):
-            if not np.array_equal(np.unique(classes), self.classes_):
-                raise MelonError(f"classes must stay {self.classes_.tolist()}, as they first were.")
         known = None if classes is None else Classes.learn(y, classes)
+        if known and hasattr(self, "model_") and not np.array_equal(known.labels, self.classes_):
+            raise MelonError(f"classes must stay {self.classes_.tolist()}, as they first were.")
         return self._train(Labelled(X, y, sample_weight), partial=True, classes=known)
 
     def predict_proba(self, X: Any) -> Array:
@@ -48,11 +46,12 @@ class MLPClassifier(ClassifierMixin, NetworkEstimator):
 
     def _check_target(self, y: Any) -> None:
         values = as_target_array(y)[0]
-        if values.dtype.kind in "fc" and not np.isnan(values).any():
-            if type_of_target(values, input_name="y").startswith("continuous"):
-                raise MelonError(
-                    "Unknown label type: y holds continuous numbers, not classes. Use MLPRegressor."
-                )
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            column_or_1d(values, warn=True)  # as scikit-learn's classifiers do
+        if values.dtype.kind == "f" and (np.isinf(values) | (np.floor(values) < values)).any():
+            raise MelonError(
+                "Unknown label type: y holds continuous numbers, not classes. Use MLPRegressor."
+            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -60,7 +59,7 @@ class MLPClassifier(ClassifierMixin, NetworkEstimator):
         return tags
 
 
-class MLPRegressor(RegressorMixin, NetworkEstimator):
+class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
     __doc__ = f"""Networks that predict one number or several from a raw table, in their own units.
     {PARAMETERS}"""
 

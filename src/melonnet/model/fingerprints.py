@@ -38,7 +38,8 @@ def fingerprint(hashes: Array) -> Array:
 def merge(*fingerprints: Array) -> Array:
     """The fingerprints of several tables, as if they were one."""
     short = np.sort(np.concatenate(fingerprints))
-    return short[np.concatenate([[True], short[1:] != short[:-1]])][:_KEPT].copy()
+    distinct: Array = short[np.concatenate([[True], short[1:] != short[:-1]])]
+    return distinct[:_KEPT].copy()
 
 
 def share_seen(fingerprints: Array, hashes: Array) -> float:

@@ -81,7 +81,7 @@ class Model:
 
     def interval(self, answers: Array, coverage: float) -> tuple[Array, Array]:
         margins = self.margins(coverage)
-        return (answers - margins).clip(0 if self.loss == "poisson" else None), answers + margins
+        return (answers - margins).clip(0 if self.loss == "poisson" else -np.inf), answers + margins
 
     def margins(self, coverage: float) -> Array:
         """For each target, how far either side of a prediction holds that share of the truths.
@@ -97,8 +97,8 @@ class Model:
         if rank > count:
             needed = math.ceil(coverage / (1 - coverage) - 1e-9)
             raise MelonError(
-                f"There were too few rows for {coverage * 100:g}% intervals: they need the errors on "
-                f"{needed:,} rows held out of training, and this model has {count:,}. "
+                f"There were too few rows for {coverage * 100:g}% intervals: they need the errors "
+                f"on {needed:,} rows held out of training, and this model has {count:,}. "
                 "Train on more rows with early stopping on, or ask for less coverage."
             )
         margins: Array = self.residuals[max(rank, 1) - 1]

@@ -1,8 +1,9 @@
-"""Another file's rows, read as the model's own were, and given back with predictions beside them."""
+"""Another file's rows, read as the model's own were, and given back with their predictions."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,12 @@ def target_reading(model: Model, name: str | None = None) -> Reading:
 def known_readings(model: Model, with_targets: bool = False) -> dict[str, Reading]:
     """What a reader should be told, so that a new file is typed as the training file was."""
     targets = model.target.names if with_targets else ()
-    return {name: target_reading(model, name) for name in targets} | model.encoding.readings
+    known = {name: target_reading(model, name) for name in targets} | model.encoding.readings
+    if model.source.get("has_header", True):
+        return known
+    # Names are positions, and they shift after a column that a new file may lack.
+    fixed = takewhile(known.__contains__, model.source["columns"])
+    return {name: known[name] for name in fixed}
 
 
 def match_columns(model: Model, table: Table) -> dict[str, str]:
@@ -64,7 +70,7 @@ def inputs_of(model: Model, table: Table) -> pd.DataFrame:
         raise MelonError(f"{table.name} lacks the model's column{plural} {listed(missing)}.")
     theirs = [matches[name] for name in ours]
     # A column matched by position was typed without the model's help, so start from its cells.
-    by_name = len(match_names(theirs, ours)) == len(ours) and (table.has_header or theirs == ours)
+    by_name = match_names(theirs, known_readings(model)) == dict(zip(theirs, ours, strict=True))
     return (table.frame if by_name else table.cells)[theirs].set_axis(ours, axis=1)
 
 

@@ -44,7 +44,7 @@ def choose_temperature(loss: str, z: Array, Y: Array, weight: Array) -> float:
     """The divisor of the net inputs that gives the least log loss."""
     is_softmax = loss == "softmax_cross_entropy"
     truth = np.arange(z.shape[1]) == Y if is_softmax else Y
-    # As in Platt's method, allow for one more error than was seen, or a clean sheet means certainty.
+    # As Platt did, allow for one more error than was seen, or a clean sheet would mean certainty.
     doubt = 1 / (len(z) + 2)
     truth = (1 - doubt) * truth + doubt * (weight @ truth / weight.sum())
 

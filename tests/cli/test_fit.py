@@ -1,0 +1,199 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from melonnet import load
+
+QUICK = "--hidden 8 --networks 1 --epochs 60 --jobs 1"
+
+
+def test_the_first_commands_of_a_new_user(melonnet):
+    assert melonnet("sample iris").code == 0
+    result = melonnet("fit iris.csv --target species")
+    assert "multiclass classification of 'species'" in result.out
+    assert "5-fold cross-validation" in result.out
+    predicted = melonnet("predict iris.melon iris.csv").table
+    assert (predicted["predicted_species"] == predicted["species"]).mean() > 0.95
+    assert (
+        predicted.filter(like="probability_").astype(float).sum(axis=1).between(0.999, 1.001).all()
+    )
+    assert "This is the training table" in melonnet("evaluate iris.melon iris.csv").out
+    assert melonnet("inspect iris.melon --json").json["rows"] == 150
+    assert "Adam" in melonnet("inspect iris.melon").out
+
+
+def test_the_score_is_beside_baselines_and_the_model_has_every_row(melonnet, houses):
+    result = melonnet(f"fit houses.csv --target price --json {QUICK}").json
+    r2 = result["test"]["scores"]["price"]["r2"]
+    assert (result["rows"], result["test"]["rows"]) == (600, 120)
+    assert 0.98 < r2["low"] < r2["value"] < r2["high"]
+    assert r2["linear"] > 0.9999
+    assert -0.1 < r2["constant"] <= 0
+
+
+@pytest.mark.parametrize("rows", [100, 600])
+def test_noise_cannot_be_predicted_however_well_it_is_memorised(melonnet, rows):
+    pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 30))).add_prefix("x").to_csv("n.csv")
+    options = "--hidden 64 --networks 1 --no-early-stopping --dropout 0 --json"
+    fitted = melonnet(f"fit n.csv --target x0 {options}").json
+    again = melonnet("evaluate n.melon n.csv --json").json
+    assert fitted["test"]["scores"]["x0"]["r2"]["value"] < 0
+    assert again["scores"]["x0"]["r2"]["value"] > 0.9
+    assert again["is_training_table"]
+
+
+def test_repeated_rows_are_counted(melonnet, houses):
+    houses[:500].to_csv("train.csv", index=False)
+    houses[470:].to_csv("test.csv", index=False)
+    test = melonnet(f"fit train.csv --target price --test test.csv --json {QUICK}").json["test"]
+    assert (test["rows"], test["repeated_rows"]) == (130, 30)
+    again = melonnet("evaluate train.melon test.csv --json").json
+    assert again["scores"] == test["scores"]
+    assert not again["is_training_table"]
+
+
+def test_an_ordered_split_tests_and_validates_on_the_last_rows(melonnet, houses):
+    houses.loc[480:, "price"] += 1e6
+    houses.to_csv("houses.csv", index=False)
+    result = melonnet(f"fit houses.csv --target price --split ordered --json {QUICK}").json
+    assert result["test"]["scores"]["price"]["mae"]["value"] == pytest.approx(1e6, rel=0.02)
+    assert result["chosen"]["validation"].startswith("the last")
+
+
+def test_too_few_rows_to_score(melonnet, houses):
+    houses[:8].to_csv("few.csv", index=False)
+    assert "Can't score" in melonnet("fit few.csv --target price").out
+    assert load("few.melon").score(houses[:8], houses["price"][:8]) > 0.9
+
+
+def test_blank_targets_are_left_out_and_filled_in(melonnet, houses):
+    houses.assign(price=houses["price"].mask(houses.index < 3)).to_csv("gaps.csv", index=False)
+    assert "Left out 3 row" in melonnet(f"fit gaps.csv --target price {QUICK}").out
+    filled = melonnet("predict gaps.melon gaps.csv").table[:3]
+    assert list(filled["price"]) == ["", "", ""]
+    np.testing.assert_allclose(
+        filled["predicted_price"].astype(float), houses["price"][:3], rtol=0.1
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_dropped"),
+    [
+        ("PassengerId", np.arange(1, 61), True),
+        ("编号", np.arange(60), True),
+        ("No.", np.arange(60)[::-1], True),
+        ("", np.arange(60), True),
+        ("customer_id", np.arange(60) * 17 + 1000, True),
+        ("name", [f"melon {i}" for i in range(60)], True),
+        ("year", np.arange(1960, 2020), False),
+        ("humid", np.arange(60), False),
+        ("atomic number", np.arange(1, 61), False),
+        ("index", np.arange(60) ** 2, False),
+        ("shop_id", np.arange(60) % 4, False),
+    ],
+)
+def test_ids_are_left_out_and_measurements_stay(melonnet, houses, name, values, is_dropped):
+    pd.concat([pd.Series(values, name=name), houses[:60]], axis=1).to_csv("t.csv", index=False)
+    result = melonnet("fit t.csv --target price --json --hidden 0 --epochs 1 --jobs 1").json
+    assert len(result["left_out"]) == is_dropped
+    assert len(result["columns"]) == 3 - is_dropped
+
+
+def test_the_only_input_is_never_dropped(melonnet):
+    pd.DataFrame({"id": range(30), "y": np.arange(30) * 0.5}).to_csv("t.csv", index=False)
+    assert not melonnet(f"fit t.csv --target y --json {QUICK}").json["left_out"]
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "task"),
+    [
+        ([1, 2, 3] * 10, "", "multiclass"),
+        ([1, 2, 3] * 10, "--task regression", "regression"),
+        ([0.5, 1.5] * 15, "", "regression"),
+        ([0.5, 1.5] * 15, "--task classification", "binary"),
+        (list(range(15)) * 2, "", "regression"),
+        ([True, False] * 15, "", "binary"),
+        (["0", "1", "?"] * 10, "", "binary"),
+    ],
+)
+def test_the_task_is_worked_out(melonnet, houses, values, options, task):
+    houses[:30].assign(price=values).to_csv("t.csv", index=False)
+    assert melonnet(f"fit t.csv --target price --json {QUICK} {options}").json["task"] == task
+    assert melonnet("evaluate t.melon t.csv --json").json["is_training_table"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["None", "NA", "007", "+", "-"],
+        ["+", "-"],
+        ["007", "010"],
+        ["None", "Some"],
+        ["1", "-1"],
+        ["TRUE", "FALSE"],
+    ],
+)
+def test_labels_come_back_as_they_were_written(melonnet, labels):
+    lines = [f"{i % len(labels)}.{i % 7},{labels[i % len(labels)]}" for i in range(100)]
+    Path("t.csv").write_text("\n".join(["x,label", *lines]))
+    assert melonnet("fit t.csv --target label --networks 1 --test t.csv").code == 0
+    predicted = melonnet("predict t.melon t.csv").table
+    assert set(predicted["predicted_label"]) == set(labels)
+    assert (predicted["predicted_label"] == predicted["label"]).mean() > 0.9
+
+
+def test_columns_can_be_dropped_or_made_categories(melonnet, houses):
+    houses.assign(floor=houses.index % 3).to_csv("t.csv", index=False)
+    result = melonnet(f"fit t.csv --target 3 --drop ZONE --categorical floor --json {QUICK}").json
+    assert {c["name"]: c["kind"] for c in result["columns"]} == {"area": "number", "floor": "text"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target prize", "Did you mean 'price'"),
+        ("--target zone --task regression", "'zone' holds text"),
+        (
+            "--target price --solver adam --momentum 0.5",
+            "--momentum has no effect with --solver adam",
+        ),
+        ("--target price --hidden ten", "--hidden takes sizes"),
+        ("--target price --epochs 0", "--epochs must be"),
+        ("--target price --preprocess none", "'zone' isn't numeric"),
+        ("--target price --out houses.csv", "also an input"),
+        ("--target price --out nowhere/model.melon", "doesn't exist"),
+        ("--target price --drop area --drop zone", "no column left"),
+    ],
+)
+def test_a_mistake_gets_one_plain_message(melonnet, houses, options, message):
+    result = melonnet(f"fit houses.csv {options}")
+    assert (result.code, result.out) == (1, "")
+    assert message in result.err.splitlines()[-1]
+    assert [path.name for path in Path().iterdir()] == ["houses.csv"]
+
+
+def test_sample_does_not_overwrite_another_file(melonnet):
+    Path("iris.csv").write_text("mine")
+    assert melonnet("sample iris").code == 1
+    assert Path("iris.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("watermelon_gbk.csv", "好瓜"),
+        ("turnover.csv", "23"),
+        ("freight.xlsx", "8"),
+        ("octane.xlsx", "辛烷值"),
+        ("sao_paulo_traffic.csv", "18"),
+        ("horse-colic.data", "23"),
+    ],
+)
+def test_wild_files_train_and_predict(melonnet, shared_data, name, target):
+    path = shared_data / "wild" / name
+    fitted = melonnet(f"fit --target {target} --out m.melon --json {QUICK}", path).json
+    predicted = melonnet("predict m.melon", path).table
+    assert len(predicted) == fitted["rows"] + fitted["unlabelled_rows"]
+    assert (predicted.filter(like="predicted_") != "").all(axis=None)

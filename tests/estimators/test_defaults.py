@@ -1,0 +1,103 @@
+"""What the automatic recipe, and the second-order solvers, promise."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from melonnet import MelonError, MLPClassifier, MLPRegressor
+
+EVEN = np.linspace(0, 10, 200)[:, None]
+BETWEEN = (EVEN[1:] + EVEN[:-1]) / 2
+
+
+def damped(x):
+    return (np.exp(-0.3 * x) * np.sin(2 * x))[:, 0]
+
+
+def rmse(model, X, y):
+    return np.sqrt(np.mean((model.predict(X) - y) ** 2))
+
+
+def ridge():
+    return make_pipeline(StandardScaler(), RidgeCV())
+
+
+def test_a_smooth_function_is_fitted_precisely_by_default():
+    model = MLPRegressor().fit(EVEN, damped(EVEN))
+    assert rmse(model, BETWEEN, damped(BETWEEN)) <= 1e-3 * damped(BETWEEN).std()
+    assert [c["solver"] for c in model.chosen_["candidates"] if c["kept"]] == ["bayes"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_levenberg_marquardt_with_ten_tanh_units(seed):
+    model = MLPRegressor((10,), "tanh", solver="lm", random_state=seed).fit(EVEN, damped(EVEN))
+    assert rmse(model, BETWEEN, damped(BETWEEN)) <= 3e-4 * damped(BETWEEN).std()
+
+
+def test_bayes_ignores_noise_without_validation_rows():
+    noisy = damped(EVEN) + 0.05 * np.random.default_rng(0).normal(size=200)
+    model = MLPRegressor((20,), solver="bayes", max_iter=200).fit(EVEN, noisy)
+    assert model.history_["validation"].isna().all()
+    assert 8 < model.effective_parameters_ < 30
+    assert rmse(model, BETWEEN, damped(BETWEEN)) < 0.02
+
+
+@pytest.mark.parametrize("rows", [11, 100, 3000])
+def test_a_trend_carries_on_past_the_data(rows):
+    x = np.linspace(0, 10, rows)[:, None]
+    assert MLPRegressor().fit(x, 3 * x[:, 0]).predict([[11]])[0] == pytest.approx(33, rel=0.03)
+
+
+def test_a_wide_short_table_does_not_lose_to_ridge_regression():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(360, 8))
+    X = factors @ rng.normal(size=(8, 300)) + 0.1 * rng.normal(size=(360, 300))
+    y = factors @ rng.normal(size=8) + 0.1 * rng.normal(size=360)
+    ours, peer = (rmse(m.fit(X[:60], y[:60]), X[60:], y[60:]) for m in (MLPRegressor(), ridge()))
+    assert ours <= 1.1 * peer
+
+
+def test_octane_from_spectra(shared_data):
+    path = shared_data / "wild" / "octane.xlsx"
+    table, answers = (pd.read_excel(path, sheet, engine="calamine") for sheet in (0, 1))
+    X, y = table.drop(columns=["样本ID", "辛烷值"]), table["辛烷值"]
+    truth = answers["辛烷值"].to_numpy()[-10:]
+    ours, peer = (rmse(m.fit(X[:50], y[:50]), X[50:], truth) for m in (MLPRegressor(), ridge()))
+    assert ours <= 1.2 * peer
+
+
+@pytest.mark.parametrize("solver", ["sgd", "lbfgs", "anneal"])
+def test_every_solver_learns_with_its_own_defaults(solver):
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    y = X[:, 0] * X[:, 1]
+    model = MLPRegressor(solver=solver, n_networks=2).fit(X[:300], y[:300])
+    assert model.score(X[300:], y[300:]) > 0.8
+    model = MLPClassifier(solver=solver, n_networks=2).fit(X[:300], y[:300] > 0)
+    assert model.score(X[300:], y[300:] > 0) > 0.85
+
+
+@pytest.mark.parametrize("solver", ["adam", "lbfgs"])
+@pytest.mark.parametrize(("loss", "centre"), [("absolute_error", np.median), ("poisson", np.mean)])
+def test_each_loss_aims_at_its_own_centre(loss, centre, solver):
+    y = np.random.default_rng(0).exponential(100, 1000)
+    model = MLPRegressor((4,), solver=solver, loss=loss).fit(np.zeros((1000, 1)), y)
+    assert model.predict([[0]])[0] == pytest.approx(centre(y), rel=0.06)
+
+
+def test_intervals_cover_what_was_asked():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 2))
+    y = 100 * np.sin(X) + [10, 30] * rng.standard_t(4, X.shape)
+    model = MLPRegressor((16,)).fit(X[:2000], y[:2000])
+    for coverage in (0.5, 0.9):
+        lower, upper = model.predict_interval(X[2000:], coverage)
+        inside = (lower <= y[2000:]) & (y[2000:] <= upper)
+        np.testing.assert_allclose(inside.mean(axis=0), coverage, atol=0.03)
+
+
+def test_intervals_need_enough_rows():
+    with pytest.raises(MelonError, match="too few rows"):
+        MLPRegressor().fit(EVEN[:8], damped(EVEN[:8])).predict_interval(EVEN[:8])
