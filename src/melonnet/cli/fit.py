@@ -1,6 +1,7 @@
 """melonnet fit"""
 
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -72,6 +73,10 @@ def fit(
     patience: Annotated[int | None, _count("Stop after this many epochs with no gain.")] = None,
     tol: Annotated[float | None, _amount("The least gain that counts.")] = None,
     jobs: Annotated[int | None, _count("Networks at once; by default, one a core.")] = None,
+    stream: Annotated[bool, o.option("--stream", help="For a file larger than memory.")] = False,
+    cluster: Annotated[
+        str | None, o.option(help="Train on this Dask scheduler's workers.", metavar="ADDRESS")
+    ] = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -84,11 +89,13 @@ def fit(
     Only --target is needed; the rest is worked out from the table. An option that takes a column
     may be repeated.
     """
+    from melonnet.engine.parallel import on_cluster
     from melonnet.files import check_output
     from melonnet.model.storage import save_model
-    from melonnet.tables.read import ReadOptions, open_table
+    from melonnet.tables.read import ReadOptions, open_table, read_blocks
     from melonnet.training.question import pose
     from melonnet.training.settings import Settings, given
+    from melonnet.training.stream.survey import pose_stream
     from melonnet.training.study import study
 
     asked: dict[str, Any] = {
@@ -105,6 +112,10 @@ def fit(
     if preprocess in ("none", "None"):
         settings.preprocess = None
     given(settings)  # a misspelt setting is refused before a long read
+    if cluster is not None and stream:
+        raise MelonError("--stream keeps the rows on this disk, out of the reach of --cluster.")
+    if cluster is not None and jobs is not None:
+        raise MelonError("--jobs has no effect with --cluster, whose workers are all used.")
 
     out = out or Path("model" if data == "-" else Path(data).name or "model").with_suffix(".melon")
     inputs = [data, *filter(None, [test])]
@@ -115,19 +126,28 @@ def fit(
             raise MelonError(f"The model and the report can't both be {out}.")
 
     reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst)
-    table = open_table(data, reading, text=[*(categorical or ()), *(drop or ())])
-    question = pose(table, target, task, drop or (), keep or ())
-    tested = None if test is None else open_table(test, reading, question.known_readings)
-    for line in [*table.notes, *(tested.notes if tested else ())]:
-        note(line)
-    with announcing_compilation(), progress_bar() as progress:
-        model, assessment = study(settings, question, tested, progress)
+    text = [*(categorical or ()), *(drop or ())]
+    with nullcontext() if cluster is None else on_cluster(cluster):
+        if stream:
+            with progress_bar() as progress:
+                blocks = read_blocks(data, reading, text=text)
+                table, question = pose_stream(
+                    blocks, target, task, drop or (), keep or (), progress
+                )
+        else:
+            table = open_table(data, reading, text=text)
+            question = pose(table, target, task, drop or (), keep or ())
+        tested = None if test is None else open_table(test, reading, question.known_readings)
+        for line in [*table.notes, *(tested.notes if tested else ())]:
+            note(line)
+        with announcing_compilation(), progress_bar() as progress:
+            model, assessment = study(settings, question, tested, progress)
     save_model(model, out)
     if json:
         _say_as_json(question, model, assessment, out)
     else:
         facts = ", ".join(f"{name} {fact}" for name, fact in table.facts.items())
-        say(f"Read {table.name}: {len(table.frame):,} rows; {facts}.")
+        say(f"Read {table.name}: {model.rows + question.unlabelled:,} rows; {facts}.")
         _say_in_words(question, model, assessment, out)
     if report is not None:
         from melonnet.report import write_page

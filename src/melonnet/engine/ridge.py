@@ -6,6 +6,7 @@ import numpy as np
 
 from melonnet.engine.features import expanded
 from melonnet.engine.loop import Run
+from melonnet.engine.rows import gather
 
 _PENALTIES = np.logspace(-10, 1, 45)  # as shares of the largest eigenvalue of XᵀX
 
@@ -15,12 +16,12 @@ class Ridge:
     """Gives each target the penalty with the least leave-one-out error. Holds all rows at once."""
 
     def solve(self, run: Run) -> None:
-        (block,) = run.rows.pieces(run.rows.count)
-        X = expanded(run.network.features, block.X[block.members])
-        Y = block.Y[block.members].astype(np.float64)
+        block = gather(run.rows.blocks)
+        X = expanded(run.network.features, block.X)
+        Y = block.Y.astype(np.float64)
         weight = np.ones(len(X))
         if len(block.weight):
-            weight = block.weight[block.members].astype(np.float64)
+            weight = block.weight.astype(np.float64)
         x_mean, y_mean = weight @ X / weight.sum(), weight @ Y / weight.sum()
         root = np.sqrt(weight)[:, None]
         X, Y = root * (X - x_mean), root * (Y - y_mean)

@@ -1,6 +1,6 @@
 """The rows that a network learns from: one block in memory, or many that are read in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,3 +42,13 @@ class Rows:
             X, Y, weight, index = self.block(number)
             for start in range(0, len(index), most):
                 yield Block(X, Y, weight, index[start : start + most])
+
+
+def gather(blocks: Iterable[Block]) -> Block:
+    """A copy of the blocks' members, in one block."""
+    parts = [
+        (X[members], Y[members], weight[members] if len(weight) else weight)
+        for X, Y, weight, members in blocks
+    ]
+    X, Y, weight = map(np.concatenate, zip(*parts, strict=True))
+    return Block(X, Y, weight, np.arange(len(X), dtype=np.int32))

@@ -51,14 +51,22 @@ class Quantities:
         """`counts` keeps zero in place, as the Poisson loss needs."""
         values, names = as_target_array(y)
         values = _numbers(values, names)
-        if counts and (values < 0).any():
-            raise MelonError("The Poisson loss needs targets that aren't negative.")
         # Subtracting a row first leaves a constant target exactly constant.
         means = values[0] + (values - values[0]).mean(axis=0)
+        spreads = np.array([spread(column) for column in (values - means).T])
+        return cls.of(names, values.min(axis=0), means, spreads, scaled, counts)
+
+    @classmethod
+    def of(
+        cls, names: tuple[str, ...], least: Floats, means: Floats, spreads: Floats,
+        scaled: bool, counts: bool,
+    ) -> "Quantities":  # fmt: skip
+        """`learn`, for targets that have already been measured."""
+        if counts and (least < 0).any():
+            raise MelonError("The Poisson loss needs targets that aren't negative.")
         centres, scales = np.zeros(len(names)), np.ones(len(names))
         if scaled:
             sizes = np.where(means != 0, np.abs(means), 1.0)
-            spreads = np.array([spread(column) for column in (values - means).T])
             centres, scales = (
                 (centres, sizes) if counts else (means, np.where(spreads, spreads, sizes))
             )

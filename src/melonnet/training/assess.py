@@ -1,11 +1,12 @@
 """An honest score: from rows that took no part in encoding, training or stopping."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from melonnet.engine.compiling import Array
 from melonnet.engine.losses import predictions
@@ -15,7 +16,8 @@ from melonnet.tables.encoding import Oddity
 from melonnet.tables.targets import Classes, Quantities, Target
 from melonnet.training.fit import Labelled
 from melonnet.training.scores import Score, score
-from melonnet.training.splits import Holdout, assign_folds
+from melonnet.training.splits import Holdout, assign_folds, count_last
+from melonnet.training.stream.blocks import Stream, draw
 
 FEWEST_ROWS = 10  # to score at all
 _ROWS_FOR_ONE_SPLIT, _TEST_SHARE, _MOST_TESTED, _FOLDS = 500, 0.2, 100_000, 5
@@ -67,10 +69,13 @@ def evaluate(model: Model, data: Labelled, method: str = "the rows given") -> As
     return Assessment(method, data, parts, target.truth(data.y), answers, repeats, tuple(oddities))
 
 
-def count_repeats(model: Model, trained: Labelled, tested: Labelled) -> int:
+def count_repeats(model: Model, trained: Iterable[Labelled], tested: Labelled) -> int:
     """`evaluate` has to estimate this from fingerprints; with both tables at hand it is exact."""
-    theirs, ours = (_hashes(model, rows, model.encode(rows.X)[0]) for rows in (tested, trained))
-    return int(np.isin(theirs, ours).sum())
+    theirs = pd.Series(_hashes(model, tested, model.encode(tested.X)[0]))
+    is_repeat = np.zeros(len(theirs), bool)
+    for block in trained:
+        is_repeat |= theirs.isin(_hashes(model, block, model.encode(block.X)[0])).to_numpy()
+    return int(is_repeat.sum())
 
 
 def choose_test(rows: int, ordered: bool) -> Holdout | None:
@@ -99,15 +104,32 @@ def hold_out(
         )
         model = fit(training)
         parts.append(Part(model, np.flatnonzero(folds[tested] == fold)))
-        repeats += count_repeats(model, training, held)
+        repeats += count_repeats(model, [training], held)
         for who, said in evaluate(model, held).answers.items():
             answers.setdefault(who, np.empty((len(tested), said.shape[1])))[parts[-1].rows] = said
     if test.folds > 1:
         answers["constant"][:] = answers["constant"].mean(axis=0)  # or it would rank rows by fold
         method = f"all {len(tested):,} rows, by {test.folds}-fold cross-validation"
     else:
-        method = f"{'the last ' * test.ordered}{len(tested):,} rows, held out of training"
+        method = _held_out(test, len(tested))
     return Assessment(method, data.take(tested), tuple(parts), truth, answers, repeats)
+
+
+def hold_out_of_stream(
+    fit: Callable[[Stream], Model], stream: Stream, test: Holdout, seed: int
+) -> Assessment:
+    """Train without some of the rows, no more than memory has room for, and score on those."""
+    count = min(count_last(test, stream.count), stream.room)
+    last = np.arange(stream.count - count, stream.count)
+    tested = last if test.ordered else draw(stream.count, count, seed + 1)
+    training = stream.without(tested)
+    model, held = fit(training), stream.take(tested)
+    assessment = evaluate(model, held, _held_out(test, count))
+    return replace(assessment, repeats=count_repeats(model, training, held), oddities=())
+
+
+def _held_out(test: Holdout, rows: int) -> str:
+    return f"{'the last ' * test.ordered}{rows:,} rows, held out of training"
 
 
 def _hashes(model: Model, data: Labelled, channels: Array) -> Array:

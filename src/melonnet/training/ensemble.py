@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from melonnet.engine.descent import Descent
 from melonnet.engine.loop import Trained
 from melonnet.engine.losses import predictions
 from melonnet.engine.network import Network
-from melonnet.engine.parallel import Job, train_all
+from melonnet.engine.parallel import Job, sharing_rows, train_all
 from melonnet.engine.rows import Rows
 from melonnet.engine.starts import randomise
 from melonnet.errors import DivergedError
@@ -29,6 +28,7 @@ from melonnet.training.recipes import Recipe
 Progress = Callable[[float, str], None]
 
 _DESIGN_ROWS = 50_000
+_JUDGING_ROWS = 100_000  # held out in all: plenty to choose a few shares or a temperature
 _BASELINE_ROWS, _BASELINE_VALUES = 20_000, 4_000_000
 _STUCK = 4  # times the best training loss: a start that ends above this fell into a local minimum
 
@@ -57,11 +57,12 @@ class Trainer:
     progress: Progress | None
 
     def __post_init__(self) -> None:
-        self._features = cache(self._design)
+        self._features: dict[str, Array] = {}
         self._splits = self.examples.splits(self.plan.holdout, self.seed)
         if self.validation is not None:
             self._splits = [Split(self._splits[0].train, self.validation)]
 
+    @sharing_rows()
     def from_scratch(self) -> Ensemble:
         recipes = self.plan.recipes
         teams, diverged = self._compete()
@@ -143,7 +144,10 @@ class Trainer:
         parts = []
         for number in sorted(shared):
             rows = self._splits[number].held
-            for X, Y, weight, members in rows.pieces(_DESIGN_ROWS) if rows else ():
+            if rows is None:
+                continue
+            for X, Y, weight, members in rows.pieces(_DESIGN_ROWS):
+                members = members[:: -(-rows.count * len(shared) // _JUDGING_ROWS)]
                 X = X[members]
                 votes = [
                     np.mean([e.trained.network.net_inputs(X) for e in team if e.split == number], 0)
@@ -175,7 +179,9 @@ class Trainer:
         return design_inputs(self.encoding, block.X[block.members], style)
 
     def _start(self, recipe: Recipe, number: int) -> Network:
-        features = self._features(recipe.inputs)
+        if recipe.inputs not in self._features:
+            self._features[recipe.inputs] = self._design(recipe.inputs)
+        features = self._features[recipe.inputs]
         sizes = (features.shape[1] or self.encoding.width, *recipe.hidden, self.target.outputs)
         network = Network.zeros(sizes, recipe.activation, recipe.dtype, features)
         randomise(network, recipe.start, np.random.default_rng([self.seed, number]))

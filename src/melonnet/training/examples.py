@@ -102,7 +102,15 @@ def weigh_classes(
     """Each row's own weight, times its class's."""
     if class_weight is None or not isinstance(target, Classes):
         return weight
-    codes, labels = target.encode(y)[:, 0], target.labels.tolist()
+    codes = target.encode(y)[:, 0]
+    by_class = class_weights(class_weight, target, np.bincount(codes, weight, len(target.labels)))
+    weighted: Array = by_class[codes] * (1.0 if weight is None else weight)
+    return weighted
+
+
+def class_weights(class_weight: Mapping[Any, float] | str, target: Classes, totals: Array) -> Array:
+    """The weight of each class, whose rows weigh `totals` without it."""
+    labels = target.labels.tolist()
     if isinstance(class_weight, Mapping):
         if strangers := [label for label in class_weight if label not in labels]:
             raise MelonError(
@@ -110,8 +118,7 @@ def weigh_classes(
             )
         by_class = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
     else:
-        by_class = 1 / np.bincount(codes, weight, len(labels)).clip(1e-300)
-    weighted: Array = by_class[codes] * (1.0 if weight is None else weight)
-    if not weighted.any():
+        by_class = 1 / totals.clip(1e-300)
+    if not by_class @ totals:
         raise MelonError("class_weight gives every row a weight of zero.")
-    return weighted
+    return by_class

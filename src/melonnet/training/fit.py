@@ -86,13 +86,8 @@ def fit_model(
                 data.y, settings.preprocess is not None, settings.loss == "poisson"
             )
 
-    summary = Summary(
-        target.task, len(data.X), count_inputs(encoding), target.outputs,
-        has_validation=validation is not None, partial=partial,
-    )  # fmt: skip
-    plan = make_plan(settings, summary)
-    if with_baseline:
-        plan = replace(plan, baseline=linear_recipe(summary, plan.loss))
+    has_validation = validation is not None
+    plan = plan_for(settings, encoding, target, len(data.X), has_validation, partial, with_baseline)
 
     def encode(rows: Labelled) -> InMemory:
         weight = weigh_classes(settings.class_weight, target, rows.y, rows.weight)
@@ -100,6 +95,16 @@ def fit_model(
 
     held = None if validation is None else encode(validation.checked()).everything()
     return build_model(settings, plan, encoding, target, encode(data), held, earlier, progress)
+
+
+def plan_for(
+    settings: Settings, encoding: Encoding, target: Target, rows: int,
+    has_validation: bool = False, partial: bool = False, with_baseline: bool = False,
+) -> Plan:  # fmt: skip
+    inputs = count_inputs(encoding)
+    summary = Summary(target.task, rows, inputs, target.outputs, has_validation, partial)
+    plan = make_plan(settings, summary)
+    return replace(plan, baseline=linear_recipe(summary, plan.loss)) if with_baseline else plan
 
 
 def build_model(

@@ -1,11 +1,10 @@
 """A file's table and the user's few words to a learning problem, with every decision stated."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from melonnet.errors import MelonError
@@ -16,6 +15,8 @@ from melonnet.tables.read import Table
 from melonnet.tables.reading import Reading
 from melonnet.tables.text import listed, quoted
 from melonnet.training.fit import Labelled
+from melonnet.training.stream.blocks import Stream
+from melonnet.training.stream.extent import Extent
 
 _MOST_CLASS_NUMBERS = 10
 # Any distinct values under the first kind of name are labels; under the second, only a count is.
@@ -37,6 +38,7 @@ class Question:
     why: str  # it is that task
     unlabelled: int  # rows left out for a blank target
     source: dict[str, Any]  # what a model remembers of the file, to read others like it
+    stream: Stream | None = None  # all the rows, if memory holds only a sample of them as `data`
 
     @property
     def known_readings(self) -> dict[str, Reading]:
@@ -50,8 +52,12 @@ def pose(
     task: str | None = None,
     drop: Collection[str] = (),
     keep: Collection[str] = (),
+    extents: Mapping[str, Extent] | None = None,
 ) -> Question:
-    """`task` is "classification", "regression" or None; columns go by name or by position."""
+    """`task` is "classification", "regression" or None; columns go by name or by position.
+
+    If `table` is only a sample of a file's rows, `extents` are those of the file's columns.
+    """
     names = list(table.frame.columns)
     targets, drop, keep = (
         list(dict.fromkeys(find_column(names, wanted) for wanted in group))
@@ -65,11 +71,11 @@ def pose(
         raise MelonError(f"{table.name} has no column left to learn from.")
     for name in inputs:
         is_last = len(names) - len(targets) - len(dropped) == 1
-        if name not in keep and not is_last and (reason := _why_an_id(table, name)):
+        if name not in keep and not is_last and (reason := _why_an_id(table, name, extents)):
             dropped[name] = reason
     inputs = [name for name in inputs if name not in dropped]
 
-    classify, why = _choose_task(table, targets, task)
+    classify, why = _choose_task(table, targets, task, is_sample=extents is not None)
     is_text = classify and len(targets) == 1 and not _holds_class_numbers(table, targets[0])
     source = {
         "columns": names,
@@ -79,16 +85,23 @@ def pose(
             name: asdict(Reading("text") if is_text else table.readings[name]) for name in targets
         },
     }
-    y = read_targets(table, targets, is_text)
-    labelled = y.notna().all(axis=1).to_numpy()
-    if not labelled.any():
-        raise MelonError(f"{table.name}: no row has a value for {listed(targets)}.")
-    X, y = table.frame[inputs], y[labelled]
-    data = Labelled(
-        X if labelled.all() else X[labelled], y.astype(int) if classify and not is_text else y
-    )
     readings = {name: table.readings[name] for name in inputs}
-    return Question(data, classify, readings, why, int((~labelled).sum()), source)
+    question = Question(Labelled(None, None), classify, readings, why, 0, source)
+    data = labelled_rows(table, question)
+    if not len(data.X):
+        raise MelonError(f"{table.name}: no row has a value for {listed(targets)}.")
+    return replace(question, data=data, unlabelled=len(table.frame) - len(data.X))
+
+
+def labelled_rows(table: Table, question: Question) -> Labelled:
+    """The rows that have an answer, in any part of the file of which `question` was posed."""
+    targets = question.source["targets"]
+    is_text = any(reading["kind"] == "text" for reading in targets.values())
+    y = read_targets(table, list(targets), is_text)
+    labelled = y.notna().all(axis=1).to_numpy()
+    X, y = table.frame[list(question.readings)], y[labelled]
+    are_codes = question.classify and not is_text
+    return Labelled(X if labelled.all() else X[labelled], y.astype(int) if are_codes else y)
 
 
 def read_targets(table: Table, names: Sequence[str], is_text: bool) -> pd.DataFrame:
@@ -99,13 +112,15 @@ def read_targets(table: Table, names: Sequence[str], is_text: bool) -> pd.DataFr
     return labels.mask(labels.str.fullmatch(_NO_LABEL.pattern, na=False)).to_frame(names[0])
 
 
-def _choose_task(table: Table, targets: list[str], task: str | None) -> tuple[bool, str]:
+def _choose_task(
+    table: Table, targets: list[str], task: str | None, is_sample: bool
+) -> tuple[bool, str]:
     """Whether to classify, and why."""
     kinds = {name: table.readings[name].kind for name in targets}
-    if len(targets) > 1 or task == "regression":
-        if odd := [name for name, kind in kinds.items() if kind not in ("number", "boolean")]:
-            need = "Regression needs" if task == "regression" else "Several targets must all be"
-            raise MelonError(f"{need} numbers, but {quoted(odd[0])} holds {kinds[odd[0]]} values.")
+    odd = [name for name, kind in kinds.items() if kind not in ("number", "boolean")]
+    if odd and (len(targets) > 1 or task == "regression"):
+        need = "Regression needs" if task == "regression" else "Several targets must all be"
+        raise MelonError(f"{need} numbers, but {quoted(odd[0])} holds {kinds[odd[0]]} values.")
     if len(targets) > 1:
         are_ticks = all(table.frame[name].dropna().isin([0, 1]).all() for name in targets)
         if task == "classification" and not are_ticks:
@@ -127,7 +142,7 @@ def _choose_task(table: Table, targets: list[str], task: str | None) -> tuple[bo
     are_whole = bool((distinct % 1 == 0).all())
     if are_whole and len(distinct) <= min(_MOST_CLASS_NUMBERS, len(values) / 2):
         return True, f"it holds {len(distinct)} whole numbers that repeat"
-    return False, f"it holds {len(distinct):,} different numbers"
+    return False, f"it holds {'at least ' * is_sample}{len(distinct):,} different numbers"
 
 
 def _holds_class_numbers(table: Table, name: str) -> bool:
@@ -141,7 +156,7 @@ def _holds_class_numbers(table: Table, name: str) -> bool:
     )
 
 
-def _why_an_id(table: Table, name: str) -> str | None:
+def _why_an_id(table: Table, name: str, extents: Mapping[str, Extent] | None) -> str | None:
     values, kind = table.frame[name], table.readings[name].kind
     key = re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", name).lower()
     is_nameless = key.startswith(unnamed(0)[:-1]) and key[7:].isdecimal()
@@ -154,7 +169,11 @@ def _why_an_id(table: Table, name: str) -> str | None:
     could_be = is_nameless or is_id_name or _COUNTER_NAME.fullmatch(key)
     if not could_be or values.dtype.kind not in "iu" or len(values) < 3 or not values.is_unique:
         return None
-    if (np.diff(values if is_nameless else np.sort(values)) == 1).all():
+    if extents is None:
+        is_run = int(values.max()) - int(values.min()) + 1 == len(values)
+    else:
+        is_run = extents[name].most - extents[name].least + 1 == extents[name].count
+    if is_run and (values.is_monotonic_increasing or not is_nameless):
         return "it numbers the rows"
     return "it is an ID" if is_id_name else None
 

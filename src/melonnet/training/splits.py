@@ -38,19 +38,38 @@ def assign_folds(
     folds = np.full(rows, -1, np.int8)
     if holdout.kind in ("none", "given"):
         return folds
-    share = holdout.fraction or min(1 / holdout.folds, _MOST_HELD / rows)
     if holdout.ordered:
-        folds[-min(math.ceil(share * rows), rows - 1) :] = 0
+        folds[-count_last(holdout, rows) :] = 0
         return folds
 
     order = np.random.default_rng(seed).permutation(rows)
     if classes is not None:
-        spare = np.bincount(classes)[classes[order]] >= min(round(1 / share), 5)
+        spare = is_plentiful(holdout, rows, np.bincount(classes))[classes][order]
         order = order[spare] if spare_rare and spare.sum() >= max(holdout.folds, 2) else order
         order = order[np.argsort(classes[order], kind="stable")]
     # Evenly spaced picks from rows sorted by class take the same share of each.
-    count = min(max(round(share * holdout.folds * len(order)), holdout.folds), len(order))
-    count = min(count, rows - 1) if holdout.folds == 1 else count
+    count = count_held(holdout, rows, len(order))
     picks = (2 * np.arange(count) + 1) * len(order) // (2 * count)
     folds[order[picks]] = np.arange(count) % holdout.folds
     return folds
+
+
+def count_last(holdout: Holdout, rows: int) -> int:
+    """How many rows an ordered holdout takes."""
+    return min(math.ceil(_share(holdout, rows) * rows), rows - 1)
+
+
+def count_held(holdout: Holdout, rows: int, eligible: int) -> int:
+    """How many of the eligible rows a random holdout takes, in all its folds."""
+    count = round(_share(holdout, rows) * holdout.folds * eligible)
+    count = min(max(count, holdout.folds), eligible)
+    return min(count, rows - 1) if holdout.folds == 1 else count
+
+
+def is_plentiful(holdout: Holdout, rows: int, class_counts: Array) -> Array:
+    """Which classes have rows to spare."""
+    return class_counts >= min(round(1 / _share(holdout, rows)), 5)
+
+
+def _share(holdout: Holdout, rows: int) -> float:
+    return holdout.fraction or min(1 / holdout.folds, _MOST_HELD / rows)
