@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,15 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the third-party tables are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="module")  # Playwright holds an event loop that other tests shouldn't meet
+def chromium():
+    """The system's headless Chromium, which calls no one. Open pages with `offline=True`."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("Chromium is not on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path, args=quiet)

@@ -32,7 +32,7 @@ def find_lesson(name: str) -> str:
 
 
 def run_lesson(name: str, sample: "Sample | None" = None, **settings: object) -> Lesson:
-    """Run a lesson on its own example, or on `sample`. Settings that are None keep their default."""
+    """Run a lesson on its own example, or on `sample`. A setting of None keeps its default."""
     from melonnet.lessons.settings import checked, option
 
     name = find_lesson(name)

@@ -78,7 +78,7 @@ class _Board:
         """Light up the connections into a layer."""
         left, right = self.heights[layer - 1 : layer + 1]
         ends = [[(layer - 1, a), (layer, b)] for a in left for b in right]
-        lines = LineCollection(ends, color=colour, lw=1.8 if self.roomy else 0.7, zorder=0.5)
+        lines = LineCollection(ends, color=colour, lw=1.8 if len(ends) <= 6 else 0.7, zorder=0.5)
         during(frame, frame, [self.ax.add_collection(lines)])
 
     def _label_connections(self, layer: int, w: Array, colour: str) -> list[Artist]:

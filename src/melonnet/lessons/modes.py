@@ -13,7 +13,7 @@ from melonnet.report.svg import styled
 
 @styled()
 def teach(
-    sample: Sample = XOR, *, eta: float = 2.0, hidden: int = 4, seed: int = 0,
+    sample: Sample = XOR, *, eta: float = 1.0, hidden: int = 4, seed: int = 0,
     weights: Array | None = None, epochs: int | None = None,
 ) -> Lesson:  # fmt: skip
     start, m = starting_weights(sample, hidden, seed, weights), len(sample.X)
@@ -75,7 +75,8 @@ def _curves(
     curves = {mode: (film.network.history_.train, per_epoch[mode]) for mode, film in films.items()}
     ax = error_curves(curves, unit, size=(4.6, 2.6))
     use_log_scale(ax, "x")
-    ax.set_title(f"By {unit}")
+    ax.set(title=f"By {unit}", ylabel="E", ylim=(0, 1.2 * ax.get_ylim()[1]))
+    ax.legend(loc="upper left", ncols=2, handlelength=1, borderaxespad=0)
     for line, (mode, film) in zip(ax.get_lines(), films.items(), strict=True):
         positions = [min(epoch, film.epochs[-1]) * per_epoch[mode] for epoch in epochs]
         add_cursor(ax, positions, line.get_color())

@@ -15,5 +15,7 @@ def as_html(lesson: Lesson) -> str:
 
 
 def _typeset(formula: str) -> Markup:
-    """Lower the subscripts of a formula written as w_hj."""
-    return Markup(re.sub(r"_(\w+)", r"<sub>\1</sub>", str(escape(formula))))
+    """Lower the subscripts written as w_hj, and start a new line at each semicolon."""
+    return Markup(
+        re.sub(r"_(\w+)", r"<sub>\1</sub>", "<br>".join(map(escape, formula.split("; "))))
+    )

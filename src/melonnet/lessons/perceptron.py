@@ -77,9 +77,10 @@ class _Run:
         visits = (
             shown.index if len(shown) <= _MOST_ROWS else shown.index[shown.y != shown.prediction]
         )
+        steps = "every row visited" if len(visits) == len(shown) else "each update"
         words = (
             f"η = {num(model.eta0)}, and a net input of exactly zero counts as {model.at_zero}. "
-            + ("The steps are every row visited." if len(visits) == len(shown) else "")
+            f"The steps are {steps}{' at first, and then a sample' * (len(visits) > _MOST_FRAMES)}."
         )
         blocks: list[Block] = [words, self._player(_spread(visits.to_numpy()))]
         blocks.append(self._table(visits[:_MOST_ROWS].to_numpy()))
@@ -107,7 +108,7 @@ class _Run:
             w, theta = self.weights[at, :-1], self.weights[at, -1]
             during(frame, frame, plane.divide(w, theta, bool(self.model.at_zero)))
             if frame:
-                during(frame, frame, plane.ring(self.trace.row[at - 1]))
+                during(frame, frame, plane.ring(self.trace.row[[at - 1]]))
                 frames.append(self._frame(at - 1))
         caption = "The ring is on the row just visited; the line is as that visit left it."
         return Player(frames, [plane.finish(caption)], seconds=0.9 if len(frames) < 40 else 0.3)

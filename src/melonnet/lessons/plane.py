@@ -22,11 +22,11 @@ from melonnet.textbook import Weights
 _COLOURS = to_rgba_array([RED, GREEN, BLUE, AMBER, VIOLET] * 2)
 _OFF_TO_ON = LinearSegmentedColormap.from_list("off to on", [RED, PAPER, GREEN])
 _TINT = 0.22
-_PIXELS, _MOST_POINTS = 48, 300
+_PIXELS, _MOST_POINTS, _MOST_RINGED = 48, 300, 150
 
 
 class Plane:
-    """Any other inputs are held at their means, so the picture is a slice."""
+    """Any other inputs follow these two by least squares, so the slice runs through the rows."""
 
     def __init__(
         self, sample: Sample, title: str = "", small: bool = False, marks: bool = True
@@ -39,9 +39,9 @@ class Plane:
         margin[margin == 0] = 1
         self._low, self._high = points.min(axis=0) - margin, points.max(axis=0) + margin
         self._mesh = np.meshgrid(*np.linspace(self._low, self._high, _PIXELS).T)
-        self.grid = np.tile(sample.X.mean(axis=0), (_PIXELS**2, 1))
-        for axis, values in zip(self._axes, self._mesh, strict=False):
-            self.grid[:, axis] = values.ravel()
+        self._tilt = _tilt(points, sample.X, self._axes)
+        offsets = np.stack(self._mesh, axis=-1).reshape(-1, 2) - points.mean(axis=0)
+        self.grid = sample.X.mean(axis=0) + offsets @ self._tilt
         self._points, self._small = points, small
         self._dress(title)
         if marks:
@@ -74,13 +74,13 @@ class Plane:
     def shade(self, y_hat: Array) -> list[Artist]:
         """Tint by the outputs at each point of `grid`, and draw where the answer changes."""
         y_hat = y_hat.reshape(_PIXELS, _PIXELS, -1)
+        z = logit(y_hat.clip(1e-15, 1 - 1e-15))  # or a steep boundary would follow the pixels
         if y_hat.shape[-1] == 1:
-            # Undoing the sigmoid keeps a steep boundary from following the pixels' edges.
-            colours, leads = _OFF_TO_ON(y_hat[..., 0]), logit(y_hat.clip(1e-12, 1 - 1e-12))
+            colours, leads = _OFF_TO_ON(y_hat[..., 0]), z
         else:
-            second, first = np.moveaxis(np.sort(y_hat)[..., -2:], -1, 0)
-            colours = 1 - (first - second)[..., None] * (1 - _COLOURS[class_of(y_hat)])
-            leads = y_hat - ((first + second) / 2)[..., None]
+            runner_up, first = np.split(np.sort(z)[..., -2:], 2, axis=-1)
+            colours = 1 - np.tanh((first - runner_up) / 4) * (1 - _COLOURS[class_of(y_hat)])
+            leads = z - np.where(z == first, runner_up, first)
         extent = (self._low[0], self._high[0], self._low[1], self._high[1])
         image = self.ax.imshow(
             1 - _TINT * (1 - colours[..., :3]),
@@ -99,8 +99,7 @@ class Plane:
 
     def divide(self, w: Array, theta: float, fires_at_zero: bool = False) -> list[Artist]:
         """The line w·x = θ, with the side that fires in green."""
-        centre, normal = (self._low + self._high) / 2, np.zeros(2)
-        normal[: len(self._axes)] = w[self._axes]
+        centre, normal = (self._low + self._high) / 2, self._tilt @ w
         net = float(self.grid.mean(axis=0) @ w - theta)
         if not normal.any():
             fires = net > 0 or (net == 0 and fires_at_zero)
@@ -117,9 +116,9 @@ class Plane:
         line = LineCollection([ends], color=INK, lw=1.5)
         return [*map(self.ax.add_patch, sides), self.ax.add_collection(line)]
 
-    def ring(self, row: int) -> list[Artist]:
-        x, y = self._points[row]
-        return [*self.ax.plot(x, y, "o", ms=19, mfc="none", mec=INK, mew=1.3, zorder=4)]
+    def ring(self, rows: Array, size: float = 19) -> list[Artist]:
+        x, y = self._points[rows].T
+        return [*self.ax.plot(x, y, "o", ms=size, mfc="none", mec=INK, mew=size / 14, zorder=4)]
 
     def finish(self, caption: str = "") -> Plot:
         return plot(self.ax, self.ax.get_title("left") or "The rows, and the boundary", caption)
@@ -135,13 +134,27 @@ class Plane:
             self.ax.set_yticks([])
 
 
+def _tilt(points: Array, X: Array, axes: list[int]) -> Array:
+    """How far each input moves, for a unit step along each of the plane's two axes."""
+    tilt: Array = np.linalg.lstsq(points - points.mean(axis=0), X - X.mean(axis=0))[0]
+    tilt[:, axes] = np.eye(2)[:, : len(axes)]
+    return tilt
+
+
 def boundary_film(
     sample: Sample, stills: Sequence[Weights], title: str = "", small: bool = False
 ) -> Plot:
     """A network's outputs over the plane, with a frame for each set of weights."""
     plane = Plane(sample, title, small)
+    # In a slice, the boundary alone doesn't show which rows are wrong.
+    ringed = (
+        sample.classes and sample.X.shape[1] > 2 and len(sample.X) <= _MOST_RINGED and not small
+    )
     for frame, weights in enumerate(stills):
-        if not frame or weights is not stills[frame - 1]:
-            lasts = sum(later is weights for later in stills[frame:])
-            during(frame, frame + lasts - 1, plane.shade(outputs(weights, plane.grid)))
-    return plane.finish()
+        if frame and weights is stills[frame - 1]:
+            continue
+        parts = plane.shade(outputs(weights, plane.grid))
+        if ringed:
+            parts += plane.ring(class_of(outputs(weights, sample.X)) != class_of(sample.Y), 12)
+        during(frame, frame + stills.count(weights) - 1, parts)
+    return plane.finish("Rings mark the rows that are wrong." if ringed else "")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from melonnet.engine.compiling import Array
 from melonnet.engine.network import count_parameters
@@ -37,9 +38,10 @@ def error_curves(
         at = thinned(len(errors))
         ax.plot((at + 1) * per_epoch, errors[at], label=name, marker="o" * (len(at) == 1))
     ax.set(xlabel=unit, ylabel=ERROR_AXIS, ylim=(0, None))
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     ax.grid(axis="y")
     if len(curves) > 1:
-        ax.legend()
+        ax.legend(handlelength=1)
     return ax
 
 

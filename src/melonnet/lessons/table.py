@@ -51,9 +51,9 @@ def read_sample(
     axes = _axes(X, Y, inputs, sources, plot)
     if len(inputs) > 2:
         notes.append(
-            f"The pictures show {' and '.join(quoted(inputs[axis]) for axis in axes)}, with every "
-            "other input held at its mean. So a row can lie on the wrong side of the boundary "
-            "drawn, and still be right. --plot chooses the two."
+            f"The pictures show {' and '.join(quoted(inputs[axis]) for axis in axes)}; --plot "
+            "chooses others. Every other input takes the value that a straight-line fit on those "
+            "two gives it, so a row can lie on the wrong side of the boundary and still be right."
         )
     size = (
         f"{Path(table.name).name} gives {counted(len(X), 'row')} of {counted(len(inputs), 'input')}"

@@ -1,9 +1,10 @@
 """A lesson's words and arithmetic as plain text."""
 
-import textwrap
 from collections.abc import Iterator
 
 from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from melonnet.lessons.content import Block, Finding, Grid, Lesson, Player
 from melonnet.tables.text import printable
@@ -53,7 +54,8 @@ def _parts(block: Block) -> Iterator[str]:
 
 
 def _paragraph(text: str, margin: str = "") -> str:
-    return textwrap.fill(printable(text), _WIDTH, initial_indent=margin, subsequent_indent=margin)
+    lines = Text(printable(text)).wrap(Console(), _WIDTH - len(margin))
+    return "\n".join(margin + line.plain.rstrip() for line in lines)
 
 
 def _underlined(title: str, rule: str) -> str:

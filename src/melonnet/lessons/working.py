@@ -57,8 +57,8 @@ def _updates(step: Step, x: Array, y: Array, eta: float) -> list[Frame]:
         f"E was {num(step.error)}, and is now {num(error_after(step, x, y))}",
     ]
     return [
-        Frame("Update the output layer", w, "w_hj ← w_hj + η g_j b_h and θ_j ← θ_j − η g_j"),
-        Frame("Update the hidden layer", v, "v_ih ← v_ih + η e_h x_i and γ_h ← γ_h − η e_h"),
+        Frame("Update the output layer", w, "w_hj ← w_hj + η g_j b_h; θ_j ← θ_j − η g_j"),
+        Frame("Update the hidden layer", v, "v_ih ← v_ih + η e_h x_i; γ_h ← γ_h − η e_h"),
         Frame("The same row again", again),
     ]
 

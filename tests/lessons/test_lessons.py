@@ -1,0 +1,199 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from melonnet import MelonError
+from melonnet.cli import main
+from melonnet.lessons import CATALOGUE, minima, run_lesson
+from melonnet.lessons.content import Finding, Grid, Player
+from melonnet.lessons.film import MOST_FRAMES, Film, frame_epochs
+from melonnet.lessons.page import as_html
+from melonnet.lessons.plane import Plane
+from melonnet.lessons.runs import starting_weights
+from melonnet.lessons.sample import XOR, Sample
+from melonnet.lessons.table import read_sample
+from melonnet.lessons.terminal import as_text, grid_as_text
+from melonnet.textbook import BPNetwork
+
+
+def blocks(lesson, kind):
+    return [b for section in lesson.sections for b in section.blocks if isinstance(b, kind)]
+
+
+def findings(lesson):
+    return " ".join(finding.text for finding in blocks(lesson, Finding))
+
+
+def evaluate(arithmetic):
+    python = arithmetic.translate(str.maketrans("×−[]", "*-()")).replace("½", "0.5")
+    return eval(python.replace("²", "**2"), {"f": lambda z: 1 / (1 + np.exp(-z))})
+
+
+def test_the_neuron_lesson(taught):
+    gates, party, _, bias = blocks(taught("neuron"), Grid)
+    assert "".join(row[-1] for row in gates.rows) == "0001" + "0111" + "1100"
+    assert party.rows[2] == ["good", "no", "0.6 × 1 + 0.8 × 0 − 1.5 = −0.9", "stay"]
+    assert bias.rows[1:3] == [["is AND", "−1.9", "−1"], ["is OR", "−0.9", "0"]]
+
+
+def test_the_perceptron_lesson(taught):
+    said = findings(taught("perceptron"))
+    assert "Epoch 6 had no mistake. After 10 updates, w = (1, 0.5) and θ = 1." in said
+    assert "Epochs 3 and 4 both start at w = (−0.5, 0) and θ = −0.5" in said
+    assert "no line separates" in said
+    changed = findings(run_lesson("perceptron", eta=0.1, at_zero=1))
+    assert "After 11 updates, w = (0.2, 0.1) and θ = 0.3." in changed
+
+
+def test_every_sum_in_the_backprop_step_works_out_as_printed():
+    lesson = run_lesson("backprop", weights="1，−2 .5,3, -1,1, 2,-3, 0.5", eta=0.3, row=4, epochs=3)
+    lines = [line for frame in blocks(lesson, Player)[0].frames for line in frame.lines]
+    sums = [m.groups() for line in lines if (m := re.fullmatch(r"\S+ [=←] ([^=a]+) = (\S+)", line))]
+    assert len(sums) == 10 + 9  # the values forward and back, then every parameter
+    for working, result in sums:
+        assert evaluate(working) == pytest.approx(evaluate(result), abs=3e-4)
+    assert "α₂ = (−2) × 1 + 3 × 1 = 1" in lines
+    assert "had not reached the target of 0.005 after 3 epochs" in findings(lesson)
+
+
+def test_the_backprop_lesson_learns_xor(taught):
+    assert re.search("network reached the target.* 4 of 4 rows right", findings(taught("backprop")))
+
+
+def test_both_modes_start_alike_and_count_their_updates(taught):
+    (grid,) = blocks(taught("standard-vs-accumulated"), Grid)
+    standard, accumulated = (row for row in grid.rows if row[0])
+    assert standard[1:] == accumulated[1:]
+    for mode, at, per_epoch in zip(("standard", "accumulated"), grid.marked, (4, 1), strict=True):
+        net = BPNetwork(init=starting_weights(XOR, 4, 0, None), eta=1, mode=mode)
+        epochs = net.fit(XOR.X, XOR.Y).n_epochs_
+        assert grid.rows[at][1:] == [f"{epochs:,}", f"{epochs * per_epoch:,}", "0.0050", "4 of 4"]
+
+
+def test_both_modes_fit_all_seventeen_melons(shared_data):
+    sample = read_sample(shared_data / "watermelon3.csv", "好瓜")
+    assert "编号" not in sample.inputs
+    assert findings(run_lesson("standard-vs-accumulated", sample)).count("17 of 17 rows right") == 2
+
+
+def test_each_remedy_beats_none(taught):
+    (grid,) = blocks(taught("overfitting"), Grid)
+    none, *remedies = grid.rows
+    assert all(
+        float(row[3]) < float(none[3]) and float(row[2]) > float(none[2]) for row in remedies
+    )
+    assert [row[-1] != "0 of 48" for row in grid.rows] == [False, False, False, True]
+    assert "it overfitted. " in findings(taught("overfitting"))
+
+
+def test_the_methods_share_starts_and_an_allowance(monkeypatch):
+    calls, attempt = [], minima.attempt
+
+    def spy(sample, starts, moments, **settings):
+        result = attempt(sample, starts, moments, **settings | {"target_error": 0})
+        calls.append((starts[0].to_network().params, result.spent))
+        return result
+
+    monkeypatch.setattr(minima, "attempt", spy)
+    lesson = run_lesson("local-minima", seeds=5, epochs=23, restarts=5)
+    starts, spent = map(np.array, zip(*calls, strict=True))
+    assert spent.tolist() == [23] * 20
+    assert (starts.reshape(5, 4, 9) == starts[::4, None]).all()
+    assert -3 < starts.min() < -2 < 2 < starts.max() < 3
+    assert "No method reached the target" in findings(lesson)
+
+
+@given(st.integers(1, 200_000), st.floats(1, 4))
+def test_frames_are_bounded_and_span_the_run(last, power):
+    epochs = frame_epochs(last, power)
+    assert (epochs[0], epochs[-1]) == (0, last)
+    assert len(epochs) <= MOST_FRAMES
+
+
+def test_a_frame_shows_the_weights_of_its_own_epoch():
+    start = starting_weights(XOR, 2, 0, None)
+    film = Film.shoot(start, XOR, max_epochs=777, target_error=0)
+    for epoch in frame_epochs(777)[1::5]:
+        rerun = BPNetwork(init=start, max_epochs=epoch, target_error=0).fit(XOR.X, XOR.Y)
+        assert (film.at(epoch).connections[0] == rerun.v).all()
+
+
+@given(st.integers(0, 1000))
+def test_the_line_drawn_is_where_the_net_input_is_zero(seed):
+    random = np.random.default_rng(seed)
+    X, w = random.normal(size=(9, 2)), random.normal(size=3)
+    X = np.column_stack([X[:, 0], X @ [2, -1] + 5, X[:, 1]])  # the input not drawn follows the rest
+    sample = Sample("", X, np.eye(9)[:, :1], ("a", "b", "c"), axes=(2, 0))
+    theta = X[0] @ w
+    green, _, line = Plane(sample, small=True, marks=False).divide(w, theta)
+
+    def net(points):
+        c, a = points.T
+        return np.column_stack([a, 2 * a - c + 5, c]) @ w - theta
+
+    assert net(line.get_segments()[0]) == pytest.approx([0, 0], abs=1e-9)
+    assert net(green.get_xy()).mean() > 0
+
+
+def test_a_long_run_makes_a_small_page():
+    random = np.random.default_rng(0)
+    sample = Sample("noise", random.normal(size=(400, 2)), random.integers(0, 2, (400, 1)) * 1.0)
+    lesson = run_lesson("perceptron", sample, epochs=1000)
+    assert len(blocks(lesson, Player)[0].frames) <= 121
+    assert len(as_html(lesson).encode()) < 1e6
+
+
+def test_the_terminal_aligns_chinese_and_spells_out_what_it_cannot_show(taught):
+    text = grid_as_text(Grid(["名称", "n"], [["a\x1b", "10"]], 1))
+    assert text.splitlines() == ["名称    n", "-----  --", "a\\x1b  10"]
+    assert "y^1 = f(".encode("gbk") in as_text(taught("backprop"), "gbk").encode("gbk")
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("backpropp", {}, "Did you mean 'backprop'"),
+        ("neuron", {"sample": XOR}, "no use for --data"),
+        ("perceptron", {"hidden": 3}, "no use for --hidden"),
+        ("perceptron", {"weights": "1,2"}, "needs 3 numbers"),
+        ("perceptron", {"weights": "1,two"}, "takes numbers"),
+        ("perceptron", {"weights": "1,2,3", "seed": 1}, "either"),
+        ("neuron", {"weights": "0,0"}, "both be zero"),
+        ("backprop", {"weights": "1,2"}, "needs 9 starting weights"),
+        ("backprop", {"eta": float("nan")}, "--eta"),
+        ("backprop", {"hidden": 1000}, "from 1 to 64"),
+        ("backprop", {"row": 5}, "no row 5"),
+        ("local-minima", {"epochs": 3}, "5 restarts"),
+        ("local-minima", {"epochs": 200_000, "hidden": 64, "seeds": 100}, "too long"),
+    ],
+)
+def test_mistakes_are_named(name, settings, message):
+    with pytest.raises(MelonError, match=message):
+        run_lesson(name, **settings)
+
+
+def command(*arguments):
+    with pytest.raises(SystemExit) as ended:
+        main(["lesson", *map(str, arguments)])
+    return ended.value.code
+
+
+def test_the_command_lists_the_lessons(capsys):
+    assert command() == 0
+    listed = [line.split()[0] for line in capsys.readouterr().out.splitlines()[2:]]
+    assert listed == [name for name, _ in CATALOGUE.rows]
+
+
+def test_the_command_writes_a_page_but_never_over_its_data(table, capsys, monkeypatch):
+    data = table("a,b,y", "0,0,1", "0,1,1", "1,0,1", "1,1,0")
+    monkeypatch.chdir(data.parent)
+    before = data.read_bytes()
+    assert command("perceptron", "--data", data, "--target", "y") == 0
+    assert "had no mistake" in capsys.readouterr().out
+    assert "had no mistake" in data.with_name("perceptron.html").read_text(encoding="utf-8")
+    assert command("perceptron", "--data", data, "--target", "y", "--out", data) == 1
+    assert command("perceptron", "--target", "y") == 1
+    assert data.read_bytes() == before

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from melonnet import MelonError
+from melonnet.lessons import run_lesson
+from melonnet.lessons.table import MOST_ROWS, read_sample
+from melonnet.lessons.terminal import as_text
+
+FRUIT = [
+    "id,colour,size,farm,ripe",
+    "1,green,0.5,A,yes",
+    "2,black,,A,no",
+    "3,,2,A,yes",
+    "4,green,1,A,",
+    "5,black,3,A,no",
+]
+
+
+def test_every_rule_is_applied_and_stated(table):
+    sample = read_sample(table(*FRUIT), "ripe")
+    assert sample.inputs == ["colour=black", "colour=green", "size"]
+    assert sample.X.tolist() == [[0, 1, 0.5], [1, 0, 2], [0, 0, 2], [1, 0, 3]]
+    assert sample.Y.tolist() == [[1], [0], [1], [0]]
+    notes = " ".join(sample.notes)
+    for rule in ("'id' is left out", "'farm'", "1 row with no", "one-hot", "median", "is 'yes'"):
+        assert rule in notes
+
+
+def test_large_numbers_are_scaled_by_the_formula_given(table):
+    sample = read_sample(table("area,price", "100,10", "300,30.5", "100,15", "300,50"), "price")
+    assert sample.X.ravel().tolist() == [-1, 1, -1, 1]
+    assert sample.Y.ravel() == pytest.approx([0, 20.5 / 40, 5 / 40, 1])
+    assert "(area − 200) / 100" in " ".join(sample.notes)
+
+
+def test_classes_get_a_unit_each_or_one_is_set_against_the_rest(table):
+    path = table("x,y", "1,a", "2,b", "3,c", "4,a")
+    assert read_sample(path, "y").Y.tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0]]
+    assert read_sample(path, "y", positive="a").Y.ravel().tolist() == [1, 0, 0, 1]
+    with pytest.raises(MelonError, match="--positive"):
+        run_lesson("perceptron", read_sample(path, "y"))
+
+
+def test_the_axes_are_the_users_choice(table):
+    path = table(*FRUIT)
+    assert read_sample(path, "ripe").axes == (2, 0)
+    assert read_sample(path, "ripe", plot=["colour=green", "Size"]).axes == (1, 2)
+    assert read_sample(path, "ripe", plot=["colour"]).axes == (0, 2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "targets", "settings"),
+    [
+        ("backprop", "abcabc", {"hidden": 1}),
+        ("standard-vs-accumulated", [0.5, 1.5, 2.5, 9, 8, 7], {}),
+        ("overfitting", "aabbab", {}),
+        ("local-minima", [0.5, 1.5, 2.5, 9, 8, 7], {"seeds": 1, "restarts": 1}),
+    ],
+)
+def test_a_lesson_runs_on_one_input_for_one_epoch(table, name, targets, settings):
+    sample = read_sample(table("x,y", *(f"{x / 2},{y}" for x, y in enumerate(targets))), "y")
+    text = as_text(run_lesson(name, sample, epochs=1, **settings))
+    assert "6 rows of 1 input" in text
+    assert "nan" not in text
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        (FRUIT, {"plot": ["weight"]}, "no input named 'weight'"),
+        (FRUIT, {"plot": ["size", "size"]}, "two different inputs"),
+        (FRUIT, {"positive": "maybe"}, "no class 'maybe'"),
+        (["x,ripe", "1,yes", "2,yes"], {}, "two different values"),
+        (["x,ripe", "1,yes", "1,no"], {}, "no input"),
+        (["x,ripe", *(f"{i},c{i}" for i in range(11))], {}, "at most 10"),
+        (["x,ripe", *(f"c{i // 2},{i % 2}" for i in range(402))], {}, "201 inputs"),
+        (["x,ripe", *(f"{i},{i % 2}" for i in np.arange(MOST_ROWS + 1))], {}, "at most 5,000 rows"),
+    ],
+)
+def test_mistakes_are_named(table, lines, options, message):
+    with pytest.raises(MelonError, match=message):
+        read_sample(table(*lines), "ripe", **options)
