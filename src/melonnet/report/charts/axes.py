@@ -1,0 +1,49 @@
+"""What the charts share. They may draw on a user's axes, so none relies on our style sheet."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from melonnet.report.svg import INK, MUTED
+from melonnet.report.wording import short
+
+WIDTH, HEIGHT = 4.6, 3.3  # inches: text is then legible across a phone or half a page
+SMALL = 3.3, 2.6  # for a third of a page
+GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3))}
+
+
+def name_axes(ax: Axes, x: str, y: str = "") -> None:
+    ax.set_xlabel(x, parse_math=False)
+    ax.set_ylabel(y, parse_math=False)
+
+
+def name_ticks(axis: Axis, names: Sequence[str], room: int = 24, **style: Any) -> None:
+    labels = [short(name, room) for name in names]
+    axis.set_ticks(range(len(names)), labels, color=INK, parse_math=False, **style)
+    axis.set_tick_params(length=0)
+
+
+def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) -> None:
+    """Given outright, since Matplotlib would skip a label that starts with an underscore."""
+    artists, names = zip(*entries, strict=True)
+    legend = ax.legend(artists, names, handlelength=1.2, columnspacing=1.2, **placing)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def plain_numbers(*axes: Axis, ticks: int = 5) -> None:
+    """Whole values, never an offset or a power of ten tucked in a corner."""
+    for axis in axes:
+        is_long = max(map(abs, axis.get_view_interval())) >= 1e5 and axis is axis.axes.xaxis
+        axis.set_major_locator(MaxNLocator(ticks - is_long, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:z,.11g}".replace("-", "−")))
+
+
+def percentages(*axes: Axis, ticks: int = 5) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(lambda x, _: f"{100 * x:z.6g}%"))

@@ -1,0 +1,68 @@
+"""A model's networks: one's layers, how they all trained, and how far apart they ended."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from melonnet.model.fitted import Member, Model
+from melonnet.model.summary import SOLVER_NAMES
+from melonnet.report.charts.axes import (
+    GUIDE,
+    HEIGHT,
+    WIDTH,
+    name_axes,
+    name_ticks,
+    percentages,
+    plain_numbers,
+)
+from melonnet.report.diagrams import draw_curves, draw_network, units_shown
+from melonnet.report.probing import Spread
+from melonnet.report.svg import GREEN, INK, new_axes
+from melonnet.report.wording import short
+from melonnet.tables.targets import Classes, Target
+
+_MOST_CURVES = 10
+
+
+def draw_leader(model: Model, ax: Axes | None = None) -> Axes:
+    """The network with most say. Its inputs are named if all are drawn, each for its column."""
+    network, target = model.leader.network, model.target
+    ax = ax or new_axes(max(WIDTH + 0.5, 1.3 * len(network.sizes)), HEIGHT + 0.36)
+    inputs = [
+        short(column.name, 14) for column in model.encoding.columns for _ in range(column.width)
+    ]
+    if network.features.size:
+        inputs = [inputs[int(channel)] for channel in network.features[0]]
+    outputs = target.class_names[-target.outputs :] if isinstance(target, Classes) else target.names
+    return draw_network(
+        network.sizes,
+        [weights for weights, _ in network.layers],
+        inputs if units_shown(len(inputs)) == len(inputs) else (),
+        [short(name, 14) for name in outputs],
+        ax,
+    )
+
+
+def team_of(model: Model, solver: str) -> list[Member]:
+    return [member for member in model.members if member.solver == solver]
+
+
+def draw_training(model: Model, solver: str, ax: Axes | None = None) -> Axes:
+    histories = [member.history for member in team_of(model, solver)[:_MOST_CURVES]]
+    return draw_curves(histories, ax or new_axes(WIDTH, HEIGHT))
+
+
+def draw_spread(spread: Spread, target: Target, ax: Axes | None = None) -> Axes:
+    """A dot for each network's score alone, above the score of their vote."""
+    ax = ax or new_axes(WIDTH, 1.2 + 0.45 * len(spread.alone))
+    for place, scores in enumerate(spread.alone.values()):
+        stagger = np.linspace(-0.2, 0.2, len(scores)) if len(scores) > 1 else np.zeros(1)
+        ax.plot(scores, place + stagger, "o", color=GREEN, markeredgewidth=0, alpha=0.7)
+    ax.axvline(spread.together, **GUIDE)
+    ax.plot(spread.together, len(spread.alone), "D", color=INK)
+    names = [SOLVER_NAMES[solver] for solver in spread.alone]
+    name_ticks(ax.yaxis, [*names, "all together"])
+    ax.set_ylim(len(names) + 0.5, -0.6)
+    ax.margins(x=0.12)
+    (percentages if isinstance(target, Classes) else plain_numbers)(ax.xaxis, ticks=4)
+    name_axes(ax, "accuracy" if isinstance(target, Classes) else "R²")
+    return ax

@@ -1,0 +1,60 @@
+"""A regression's predictions and errors, in the target's units."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+
+from melonnet.engine.compiling import Array
+from melonnet.report.charts.axes import GUIDE, HEIGHT, WIDTH, name_axes, plain_numbers
+from melonnet.report.svg import GREEN, INK, RED, new_axes
+from melonnet.report.wording import short
+
+MOST_DOTS, ROWS_FOR_MEDIAN = 1_000, 200
+_CELLS_ACROSS, _ROWS_PER_BAND, _MOST_BANDS = 40, 40, 20
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#bfdcd2", GREEN, "#0d3b30"])
+
+
+def draw_predictions(name: str, actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
+    ax = ax or new_axes(WIDTH, HEIGHT)
+    limits = _padded(np.concatenate([actual, predicted]))
+    _draw_rows(ax, actual, predicted, limits, limits)
+    ax.plot(limits, limits, **GUIDE | {"color": INK})
+    name_axes(ax, f"actual {short(name, 36)}", "predicted")
+    return ax
+
+
+def draw_residuals(name: str, actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
+    """With a red line through the median of each band of predictions, where there are rows enough."""
+    ax = ax or new_axes(WIDTH, HEIGHT)
+    residuals = actual - predicted
+    _draw_rows(ax, predicted, residuals, _padded(predicted), _padded(np.r_[residuals, -residuals]))
+    ax.axhline(0, **GUIDE)
+    if len(actual) >= ROWS_FOR_MEDIAN:
+        count = min(len(actual) // _ROWS_PER_BAND, _MOST_BANDS)
+        bands = np.array_split(np.argsort(predicted), count)
+        x, y = ([np.median(values[band]) for band in bands] for values in (predicted, residuals))
+        ax.plot(x, y, color=RED, linewidth=1.5)
+    name_axes(ax, f"predicted {short(name, 36)}", "actual − predicted")
+    return ax
+
+
+def _draw_rows(
+    ax: Axes, x: Array, y: Array, across: tuple[float, float], up: tuple[float, float]
+) -> None:
+    """A dot for each row; for many, shaded cells, which unlike a sample lose no outlier."""
+    if len(x) <= MOST_DOTS:
+        size, alpha = (5, 0.7) if len(x) < 200 else (4, 0.45)
+        ax.plot(x, y, "o", color=GREEN, markersize=size, markeredgewidth=0, alpha=alpha)
+    else:
+        ax.hexbin(
+            x, y, gridsize=(_CELLS_ACROSS, _CELLS_ACROSS * 2 // 5), extent=(*across, *up),
+            mincnt=1, cmap=_DENSITY, norm=LogNorm(vmin=1), linewidths=0,
+        )  # fmt: skip
+    ax.set(xlim=across, ylim=up)
+    plain_numbers(ax.xaxis, ax.yaxis)
+
+
+def _padded(values: Array) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    margin = max(0.04 * (high - low), 1e-9 * abs(high)) or 1.0
+    return low - margin, high + margin
