@@ -13,6 +13,7 @@ import typer
 from melonnet import __version__
 from melonnet.cli.console import note
 from melonnet.cli.evaluate import evaluate
+from melonnet.cli.export import export
 from melonnet.cli.fit import fit
 from melonnet.cli.inspect import inspect
 from melonnet.cli.lesson import lesson
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (sample, fit, predict, evaluate, inspect, lesson):
+for command in (sample, fit, predict, evaluate, inspect, export, lesson):
     app.command()(command)
 
 

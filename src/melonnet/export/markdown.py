@@ -1,0 +1,22 @@
+"""Markdown's tables, and a way to put users' text in them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from melonnet.tables.text import printable
+
+
+def verbatim(text: str) -> str:
+    """A code span, within which nothing is taken for markup, mathematics or a link."""
+    text = printable(text) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    # A reader strips one space from each end, unless there is nothing else.
+    pad = " " if text.strip(" ") and (text[0] in "` " or text[-1] in "` ") else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], texts: int = 1) -> str:
+    """The first `texts` columns are set to the left, and the rest, of numbers, to the right."""
+    rule = ["---" if at < texts else "---:" for at in range(len(header))]
+    lines = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in (header, rule, *rows))
+    return "\n".join(f"| {line} |" for line in lines)

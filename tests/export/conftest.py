@@ -1,0 +1,239 @@
+"""An awkward table, and a reader for each format that uses nothing of MelonNet's."""
+
+import json
+import math
+import re
+import runpy
+import warnings
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+from melonnet import MLPClassifier, MLPRegressor, export_model
+
+ROWS = 160
+EPOCH = pd.Timestamp("1970-01-01")
+
+
+@pytest.fixture(scope="session")
+def table():
+    rng = np.random.default_rng(0)
+
+    def with_gaps(values):
+        return pd.Series(values).mask(rng.random(ROWS) < 0.1)
+
+    return pd.DataFrame(
+        {
+            "size": with_gaps(rng.lognormal(3, 1, ROWS)),
+            "serial": 1e9 + rng.integers(0, 5, ROWS),
+            "dose": rng.normal(0, 1e-6, ROWS),
+            "colour": with_gaps(rng.choice(["Red", "dark green", "青绿", "Straße"], ROWS)),
+            "grade": rng.choice(["ab", "AB", "C"], ROWS),
+            "shop": [f"shop {row if row < 60 else row % 3}" for row in range(ROWS)],
+            "ripe": rng.random(ROWS) < 0.5,
+            "picked": with_gaps(EPOCH + pd.to_timedelta(rng.integers(45e4, 47e4, ROWS), "h")),
+            "constant": 7.0,
+            "ticked": with_gaps(np.ones(ROWS)),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def new_rows(table):
+    """Ordinary rows, then a row for each way in which a cell can be odd."""
+    odd = {
+        "size": [np.nan, 1e4, -1e3],
+        "serial": [np.nan, 1e9 + 1, 1e9 + 2, 1e9 + 400],
+        "dose": [np.nan, 1e-4],
+        "colour": [None, "", " ", "N/A", "blue", "RED", " red\t", "Dark\u3000 Green ", "STRASSE"],
+        "grade": [None, "ab", " AB", "Ab", "c", "abc"],
+        "shop": [None, "shop 59", "SHOP  1", "elsewhere"],
+        "ripe": [None],
+        "picked": [None, pd.Timestamp("2090-01-01 06:30"), pd.Timestamp("1960-05-05")],
+        "constant": [np.nan, 1e6],
+        "ticked": [np.nan, 0.0],
+    }
+    rows = table.head(30).to_dict("records")
+    rows += [rows[1] | {name: cell} for name, cells in odd.items() for cell in cells]
+    return pd.DataFrame(rows)
+
+
+@pytest.fixture(scope="session")
+def fit(table):
+    """Train briefly, for one of the tasks."""
+    a = (table["serial"] - 1e9 - 2) / 2 + (table["grade"] == "AB") - table["size"].isna()
+    b = table["dose"] * 1e6 + (table["colour"] == "Red") - table["ripe"]
+    kinds = pd.Series(np.select([a > 0.5, b > 0], ["007", "好瓜"], "None"), name="kind")
+    targets = {
+        "regression": (a + b).rename("price") * 1e4,
+        "several": pd.DataFrame({"huge": 1e9 + a, "tiny": b * 1e-7}),
+        "poisson": (50 * np.exp(b / 3)).round(),
+        "binary": (a + b > 0).rename("sold"),
+        "multiclass": kinds,
+        "multilabel": pd.DataFrame({"a": a > 0, "b": b > 0}).astype(int),
+        "one-hot": pd.get_dummies(kinds, dtype=int),
+    }
+
+    def fit(task, X=table, **settings):
+        kind = MLPRegressor if task in ("regression", "several", "poisson") else MLPClassifier
+        brief = {"hidden_layer_sizes": 7, "max_iter": 15, "n_networks": 1, "n_jobs": 1}
+        loss = {"loss": "poisson"} if task == "poisson" else {}
+        return kind(**brief | loss | settings).fit(X, targets[task]), targets[task]
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def export(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+
+    def export(model, suffix):
+        path = folder / f"model{suffix}"
+        export_model(model, path)
+        return {".onnx": OnnxReader, ".py": PythonReader, ".md": PaperReader}[suffix](path)
+
+    return export
+
+
+@pytest.fixture(scope="session")
+def check_agreement(export):
+    def check(estimator, y, rows, suffix):
+        reader = export(estimator, suffix)
+        classifies = isinstance(estimator, MLPClassifier)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            predicted = estimator.predict(rows)
+            expected = estimator.predict_proba(rows) if classifies else predicted
+            found = reader.answers(rows)
+            labels = reader.labels(rows) if classifies and suffix != ".md" else predicted
+        spread = 1 if classifies else np.std(np.asarray(y), axis=0)
+        assert np.all(np.ptp(expected, axis=0) > 0.01 * spread), "too flat a model proves nothing"
+        assert found.shape == expected.shape
+        # With no bounds on its inputs a model can answer 10⁹, where float32 itself is too coarse.
+        is_wild = np.abs(expected - np.median(expected, axis=0)) > 100 * spread
+        assert is_wild.mean() < 0.1
+        assert np.max(np.abs(found - expected) / np.where(is_wild, abs(expected), spread)) < 1e-4
+        assert labels.tolist() == predicted.tolist()
+
+    return check
+
+
+class PythonReader:
+    def __init__(self, path):
+        self.text = path.read_text(encoding="utf-8")
+        self.module = SimpleNamespace(**runpy.run_path(str(path)))
+        self.labels = self.module.predict
+        self.answers = getattr(self.module, "predict_proba", self.labels)
+
+
+class OnnxReader:
+    def __init__(self, path):
+        self.proto = onnx.load(path)
+        onnx.checker.check_model(self.proto, full_check=True)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.session = onnxruntime.InferenceSession(path, options)
+        self.metadata = self.session.get_modelmeta().custom_metadata_map
+
+    def run(self, rows):
+        feed = {}
+        for column in json.loads(self.metadata["columns"]):
+            cells = rows[column["name"]]
+            if column["kind"] == "date":
+                cells = (cells - EPOCH).dt.total_seconds()
+            is_text = column["kind"] == "text"
+            cells = cells.fillna("").to_numpy(object) if is_text else cells.to_numpy(float)
+            feed[column["input"]] = cells
+        return self.session.run(None, feed)
+
+    def labels(self, rows):
+        return self.run(rows)[0]
+
+    def answers(self, rows):
+        return self.run(rows)[-1]
+
+
+FORMULAS = {
+    "z": lambda z: z,
+    r"\frac{1}{1 + e^{-z}}": lambda z: (1 + np.tanh(z / 2)) / 2,
+    r"\tanh z": np.tanh,
+    r"\max(0, z)": lambda z: z * (z > 0),
+    r"\frac{z}{1 + e^{-z}}": lambda z: z * (1 + np.tanh(z / 2)) / 2,
+    "e^{z}": np.exp,
+    r"\frac{e^{z}}{\sum_k e^{\beta_k - \theta_k}}": lambda z: np.exp(z - np.logaddexp.reduce(z)),
+}
+
+
+class PaperReader:
+    """Does as the rendered document says, with the numbers that it prints."""
+
+    def __init__(self, path):
+        self.text = path.read_text(encoding="utf-8")
+        self.tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(self.text)
+        self.tables = {}  # under each heading; a cell's code spans are put in «»
+        for before, token in zip(self.tokens, self.tokens[1:], strict=False):
+            if before.type == "heading_open":
+                tables = self.tables[token.content] = []
+            elif token.type == "table_open":
+                tables.append([])
+            elif token.type == "tr_open":
+                tables[-1].append([])
+            elif before.type in ("th_open", "td_open"):
+                parts = (f"«{t.content}»" if t.markup else t.content for t in token.children)
+                tables[-1][-1].append("".join(parts))
+        self.layers = [
+            np.hstack([np.array(block)[1:, 1:].astype(float) for block in blocks])
+            for heading, blocks in self.tables.items()
+            if " layer" in heading
+        ]
+
+    def answers(self, rows):
+        listing = self.tables["Inputs"][0][1:]
+        inputs = [[self._input(line, row) for line in listing] for row in rows.to_dict("records")]
+        y = np.array([self.steps(x)[-1][-1] for x in inputs])
+        if "$1 - " in self.text:
+            return np.hstack([1 - y, y])
+        return y[:, 0] if y.shape[1] == 1 else y
+
+    def steps(self, x):
+        """Each layer's sums, those less the thresholds, and its outputs."""
+        output = re.search(r"\\hat\{y\}_j = (.*)", self.text)[1]
+        formulas = re.findall(r"f\(z\) = (.*)", self.text) * (len(self.layers) - 1)
+        formulas.append(re.sub(r"\(?\\beta_j - \\theta_j\)?", "z", output))
+        steps = []
+        for layer, formula in zip(self.layers, formulas, strict=True):
+            net = x @ layer[:-1]
+            x = FORMULAS[formula](net - layer[-1])
+            steps.append((net, net - layer[-1], x))
+        return steps
+
+    def _input(self, line, row):
+        _, column, meaning, *otherwise = line
+        cell = row[column[1:-1]]
+        if pd.isna(cell) or str(cell).strip() in ("", "N/A"):
+            return float(otherwise[0])
+        if isinstance(cell, str):
+            level = self._level(column, " ".join(cell.split()))
+            return float(meaning == level) if level else float(otherwise[1])
+        if meaning == "1 if blank, else 0":
+            return 0.0
+        value = (cell - EPOCH) / pd.Timedelta(days=1) if isinstance(cell, pd.Timestamp) else cell
+        if wave := re.match(r"\$\\(sin|cos)\(2 \\pi t / ([\d.]+)\)", meaning):
+            value = getattr(math, wave[1])(2 * math.pi * value / float(wave[2]))
+        if start := re.search(r"(minus|plus) ([\d.]+)", meaning):
+            value += float(start[2]) * {"minus": -1, "plus": 1}[start[1]]
+        if ends := re.search(r"kept between (\S+) and (\S+)", meaning):
+            value = min(max(value, float(ends[1])), float(ends[2]))
+        return float(value)
+
+    def _level(self, column, word):
+        listed = [line[2] for line in self.tables["Inputs"][0] if line[1] == column]
+        wanted = f"1 if «{word}», else 0"
+        alike = [meaning for meaning in listed if meaning.casefold() == wanted.casefold()]
+        if len(alike) > 1:
+            alike = [meaning for meaning in (wanted, wanted.casefold()) if meaning in alike]
+        return alike[0] if alike else None
