@@ -109,6 +109,8 @@ class Predictor:
         predicted = target.predictions(answers).reshape(len(answers), -1)
         columns = {f"predicted_{name}": predicted[:, j] for j, name in enumerate(target.names)}
         if isinstance(target, Classes):
+            if predicted.dtype.kind in "OU":  # or a workbook would store the label 1.10 as a number
+                columns = {name: pd.Categorical(labels) for name, labels in columns.items()}
             columns |= {f"probability_{c}": answers[:, j] for j, c in enumerate(target.class_names)}
         elif self.coverage is not None:
             lower, upper = self.model.interval(answers, self.coverage)
