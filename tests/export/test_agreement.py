@@ -102,9 +102,17 @@ def test_large_weights_that_cancel(fit, check_formats):
     check_formats(estimator, y)
 
 
+def test_steep_ramps_far_from_the_median(check_formats):
+    """Here float32 rounds a channel coarsely, and an export must round it alike."""
+    noise = np.random.default_rng(0).normal(size=1000)
+    X = pd.DataFrame({"x": noise + 1e6 * (np.arange(1000) % 5 < 2)})
+    check_formats(MLPRegressor(8, n_networks=1, max_iter=5).fit(X, noise), noise, X)
+
+
 @pytest.mark.parametrize("suffix", [".onnx", ".py"])
 def test_hundreds_of_long_categories(check_agreement, suffix):
-    levels = [f"Part {n} " + "of a long, long description " * 3 for n in range(300)]
+    levels = [f"Part {n} " + "of a long, long description " * 2 for n in range(300)]
+    levels[0] = "AN ESSAY" + " OF MANY WORDS" * 4000
     X, y = pd.DataFrame({"part": levels * 2}), np.tile(np.sin(np.arange(300)), 2)
     estimator = MLPRegressor((), n_networks=1, max_iter=10, early_stopping=False).fit(X, y)
     check_agreement(estimator, y, X.head(300).map(str.upper), suffix)

@@ -44,7 +44,7 @@ def test_shared_features_are_computed_once(fit, export):
     twin = replace(model.leader, network=network.with_params(network.params * 2))
     nodes = export(replace(model, members=(model.leader, twin)), ".onnx").proto.graph.node
     operators = [node.op_type for node in nodes]
-    assert (operators.count("IsNaN"), operators.count("Gemm")) == (1, 4)
+    assert (operators.count("IsNaN"), operators.count("MatMul")) == (1, 4)
 
 
 @pytest.mark.parametrize(

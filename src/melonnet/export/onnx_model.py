@@ -118,18 +118,20 @@ def _net_inputs(graph: Graph, network: Network, channels: Value) -> Value:
     dtype = network.params.dtype
     x = graph.cast(channels, dtype)
     if network.features.size:
-        # Rounded channels and exact products, as in training: a steep ramp magnifies either error.
-        x = graph.cast(_features(graph, network, graph.cast(x, np.float64)), dtype)
+        x = graph.cast(_features(graph, network, x), dtype)
     for depth, (weights, biases) in enumerate(network.layers):
         if depth:
             x = _activate(graph, network, x)
-        x = graph("Gemm", x, graph.constant(weights, dtype), graph.constant(biases, dtype))
+        # Older runtimes fuse Gemm, or MatMul and Add, into an operator that they lack in float64.
+        x = graph("MatMul", x, graph.constant(weights, dtype))
+        x = graph("Sub", x, graph.constant(-biases, dtype))
     return x
 
 
 def _features(graph: Graph, network: Network, channels: Value) -> Value:
     channel, level, slope, shift, low, high, fill = network.features
-    u = z = graph.take(channels, channel)
+    # Rounded channels and exact products, as in training: a steep ramp magnifies either error.
+    u = z = graph.cast(graph.take(channels, channel), np.float64)
     if (level >= 0).any():
         is_level = graph.cast(graph("Equal", z, graph.constant(level)), np.float64)
         u = graph("Where", graph.constant(level >= 0, bool), is_level, z)
@@ -140,7 +142,7 @@ def _features(graph: Graph, network: Network, channels: Value) -> Value:
 def _activate(graph: Graph, network: Network, z: Value) -> Value:
     if network.activation != "silu":
         return graph(_OPERATORS[network.activation], z)
-    # ONNX Runtime would fuse z·Sigmoid(z) into an operator that it lacks in float64.
+    # Not z·Sigmoid(z), which a runtime may fuse into an operator for float32 alone.
     one = graph.constant(1, network.params.dtype)
     return graph("Div", z, graph("Add", one, graph("Exp", graph("Neg", z))))
 

@@ -5,6 +5,7 @@ expressions do both jobs. So that a column of 500 levels doesn't need 500 of the
 answers for one binary digit of a level's number.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 
@@ -15,15 +16,20 @@ from melonnet.tables.columns import TextColumn
 from melonnet.tables.spelling import GAPS
 
 _SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"  # what str.split takes for space
-_LONGEST_PATTERN = 20_000  # RE2 refuses an expression that compiles to more than a few megabytes
+# RE2 has a few megabytes for each expression. Longer ones run slowly, or are refused.
+_LONGEST_PATTERN, _LONGEST_FORGIVEN = 5_000, 500
 
 
 def category_codes(graph: Graph, text: Value, column: TextColumn) -> Value:
     """The column's channel, in float64."""
-    spellings: dict[str, set[str]] = {key: set() for key in column.codes if key == key.casefold()}
+    codes = graph.constant(column.rare_code)
+    spellings: defaultdict[str, set[str]] = defaultdict(set)
     exceptions = {}  # levels that differ from another only in case
     for key, code in column.codes.items():
-        if column.codes.get(key.casefold()) == code:
+        if len(key) > _LONGEST_FORGIVEN:
+            is_key = graph("Equal", text, graph.constant(key.encode(errors="replace"), object))
+            codes = graph("Where", is_key, graph.constant(code), codes)
+        elif column.codes.get(key.casefold()) == code:
             # RE2 folds one letter to one, so "Straße" is needed beside "strasse".
             spellings[key.casefold()].add(_any_case(_literal(key)))
         else:
@@ -31,7 +37,6 @@ def category_codes(graph: Graph, text: Value, column: TextColumn) -> Value:
     usual = {"|".join(sorted(ways)): column.codes[key] for key, ways in spellings.items()}
     blanks = {_any_case("|".join(map(_literal, sorted(GAPS)))): column.gap_code}
 
-    codes = graph.constant(column.rare_code)
     rules: list[Mapping[str, float]] = [usual, exceptions, blanks]  # later ones overrule earlier
     for patterns in filter(None, rules):
         number = _which(graph, text, list(patterns))
