@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from melonnet.report.svg import INK, MUTED
+from melonnet.report.svg import INK
 from melonnet.report.wording import short
 
 WIDTH, HEIGHT = 4.6, 3.3  # inches: text is then legible across a phone or half a page
 SMALL = 3.3, 2.6  # for a third of a page
-GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3))}
+GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.7, "linestyle": (0, (4, 3))}
 
 
 def name_axes(ax: Axes, x: str, y: str = "") -> None:

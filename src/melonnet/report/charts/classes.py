@@ -23,6 +23,7 @@ from melonnet.report.wording import short
 
 FEW_CLASSES = 10  # whose matrix fits half a page
 MOST_COLOURS = 5
+MOST_COUNTS = 150  # written in a matrix, before they bury its pattern
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 
 
@@ -39,14 +40,17 @@ def draw_confusion(matrix: Confusion, ax: Axes | None = None) -> Axes:
     height, width = matrix.counts.shape
     shares = matrix.counts / matrix.counts.sum(axis=1, keepdims=True).clip(1)
     points = 72 * ax.bbox.width / ax.figure.dpi / width  # across a cell
+    faintest = np.sort(shares, axis=None)[-MOST_COUNTS:][0]
     squares, colours = [], []
     for i, j in np.argwhere(matrix.counts):
-        depth, text = 0.1 + 0.85 * np.sqrt(shares[i, j]), _compact(matrix.counts[i, j], points)
+        depth, text = 0.07 + 0.88 * np.sqrt(shares[i, j]), _compact(matrix.counts[i, j], points)
         squares.append(_CORNERS + np.array([j, i]))
         colours.append(to_rgba(GREEN if i == j else RED, depth))
+        if shares[i, j] < faintest and i != j:
+            continue
         ax.text(
             j, i, text, ha="center", va="center_baseline", in_layout=False,
-            color=PAPER if depth > 0.7 else INK, size=min(11, 1.55 * points / max(len(text), 3)),
+            color=PAPER if depth > 0.7 else INK, size=min(11, 1.45 * points / max(len(text), 3)),
         )  # fmt: skip
     ax.add_collection(PolyCollection(squares, facecolors=colours, linewidths=0))
     ax.hlines(np.arange(height + 1) - 0.5, -0.5, width - 0.5, RULE, linewidth=0.6, clip_on=False)

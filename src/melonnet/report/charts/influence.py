@@ -69,7 +69,7 @@ def draw_response(
         )  # fmt: skip
         entries.append((line, short(names[output], 14)))
     if is_text:
-        is_crowded = len(values) * max(len(word.encode()) for word in values) > 36
+        is_crowded = len(values) * np.mean([len(word.encode()) for word in values]) > 26
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         name_ticks(ax.xaxis, values.tolist(), 14, **slant)
         ax.set_xlim(-0.5, len(values) - 0.5)
@@ -82,7 +82,9 @@ def draw_response(
 
     quantity = short(names[outputs[0]], 22)
     if isinstance(target, Classes):
-        quantity = f"chance of {short(names[1], 14)}" if len(outputs) == 1 else "probability"
+        quantity = (
+            f"chance of “{short(names[1], 14)}”" if target.task == "binary" else "probability"
+        )
     (percentages if isinstance(target, Classes) else plain_numbers)(ax.yaxis)
     if len(outputs) > 1:
         columns = len(entries) if sum(len(name.encode()) for _, name in entries) < 16 else 2

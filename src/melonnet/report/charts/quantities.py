@@ -6,8 +6,8 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from melonnet.engine.compiling import Array
 from melonnet.report.charts.axes import GUIDE, HEIGHT, WIDTH, name_axes, plain_numbers
-from melonnet.report.svg import GREEN, INK, RED, new_axes
-from melonnet.report.wording import short
+from melonnet.report.svg import GREEN, MUTED, RED, new_axes
+from melonnet.report.wording import counted, short
 
 MOST_DOTS, ROWS_FOR_MEDIAN = 1_000, 200
 _CELLS_ACROSS, _ROWS_PER_BAND, _MOST_BANDS = 40, 40, 20
@@ -16,18 +16,18 @@ _DENSITY = LinearSegmentedColormap.from_list("density", ["#bfdcd2", GREEN, "#0d3
 
 def draw_predictions(name: str, actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
     ax = ax or new_axes(WIDTH, HEIGHT)
-    limits = _padded(np.concatenate([actual, predicted]))
+    limits = _limits(np.concatenate([actual, predicted]))
     _draw_rows(ax, actual, predicted, limits, limits)
-    ax.plot(limits, limits, **GUIDE | {"color": INK})
+    ax.plot(limits, limits, **GUIDE)
     name_axes(ax, f"actual {short(name, 36)}", "predicted")
     return ax
 
 
 def draw_residuals(name: str, actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
-    """With a red line through the median of each band of predictions, where there are rows enough."""
+    """Given rows enough, with a red line through the median of each band of predictions."""
     ax = ax or new_axes(WIDTH, HEIGHT)
     residuals = actual - predicted
-    _draw_rows(ax, predicted, residuals, _padded(predicted), _padded(np.r_[residuals, -residuals]))
+    _draw_rows(ax, predicted, residuals, _limits(predicted), _limits(np.r_[residuals, -residuals]))
     ax.axhline(0, **GUIDE)
     if len(actual) >= ROWS_FOR_MEDIAN:
         count = min(len(actual) // _ROWS_PER_BAND, _MOST_BANDS)
@@ -41,7 +41,7 @@ def draw_residuals(name: str, actual: Array, predicted: Array, ax: Axes | None =
 def _draw_rows(
     ax: Axes, x: Array, y: Array, across: tuple[float, float], up: tuple[float, float]
 ) -> None:
-    """A dot for each row; for many, shaded cells, which unlike a sample lose no outlier."""
+    """A dot for each row; for many, shaded cells, which unlike a sample show the odd ones too."""
     if len(x) <= MOST_DOTS:
         size, alpha = (5, 0.7) if len(x) < 200 else (4, 0.45)
         ax.plot(x, y, "o", color=GREEN, markersize=size, markeredgewidth=0, alpha=alpha)
@@ -50,11 +50,17 @@ def _draw_rows(
             x, y, gridsize=(_CELLS_ACROSS, _CELLS_ACROSS * 2 // 5), extent=(*across, *up),
             mincnt=1, cmap=_DENSITY, norm=LogNorm(vmin=1), linewidths=0,
         )  # fmt: skip
+    if beyond := int(((x != x.clip(*across)) | (y != y.clip(*up))).sum()):
+        note = f"{counted(beyond, 'row')} beyond the edges"
+        ax.text(1, 0.02, note, transform=ax.transAxes, ha="right", color=MUTED, size=9)
     ax.set(xlim=across, ylim=up)
     plain_numbers(ax.xaxis, ax.yaxis)
 
 
-def _padded(values: Array) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
+def _limits(values: Array) -> tuple[float, float]:
+    """All the values, unless one in a thousand would squash the rest into a corner."""
+    least, low, high, most = np.quantile(values, [0, 0.0005, 0.9995, 1]).tolist()
+    if len(values) <= 2 * MOST_DOTS or not 0 < 2 * (high - low) < most - least:
+        low, high = least, most
     margin = max(0.04 * (high - low), 1e-9 * abs(high)) or 1.0
     return low - margin, high + margin

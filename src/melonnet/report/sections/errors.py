@@ -9,6 +9,7 @@ from melonnet.report.charts.axes import HEIGHT, SMALL, WIDTH
 from melonnet.report.charts.classes import (
     FEW_CLASSES,
     MOST_COLOURS,
+    MOST_COUNTS,
     draw_calibration,
     draw_confusion,
     draw_precision_recall,
@@ -81,7 +82,10 @@ def _confusions(assessment: Assessment) -> Iterator[Block]:
     remark = "Green cells count the rows that it got right, and red ones its mistakes."
     if len(each) > classes.MOST_CLASSES:
         remark += f" These are the {classes.MOST_CLASSES} classes most often confused."
-    plot = Plot.of(draw_confusion(classes.condensed(matrix)), "Confusion matrix", remark)
+    drawn = classes.condensed(matrix)
+    if np.count_nonzero(drawn.counts) > MOST_COUNTS:
+        remark += " The faintest aren't numbered."
+    plot = Plot.of(draw_confusion(drawn), "Confusion matrix", remark)
     if len(matrix.actual) <= FEW_CLASSES:
         yield Beside(plot, [_class_scores(each, "class")])
     else:
@@ -112,9 +116,12 @@ def _commonest_mistakes(matrix: classes.Confusion) -> str:
         for i, j in zip(*worst, strict=True)
         if wrong[i, j]
     ]
-    how = "It took" if np.count_nonzero(wrong) == len(told) else "Most often it took"
-    total = counted(int(matrix.counts.sum()), "row")
-    return f"It got {wrong.sum():,} of {total} wrong. {how} {series(told)}."
+    tally = f"It got {wrong.sum():,} of {counted(int(matrix.counts.sum()), 'row')} wrong."
+    if np.count_nonzero(wrong) == len(told):
+        return f"{tally} It took {series(told)}."
+    if wrong.max() == 1:
+        return f"{tally} It made no mistake twice."
+    return f"{tally} Most often it took {series(told)}."
 
 
 def _probabilities(assessment: Assessment) -> Iterator[Block]:

@@ -16,9 +16,10 @@ _MOST_LAYERS_DRAWN = 8
 def networks(model: Model, assessment: Assessment | None) -> Section:
     sizes, is_team = model.leader.network.sizes, len(model.members) > 1
     weights = sum(len(member.network.params) for member in model.members)
-    what = f"a vote among {len(model.members):,} networks" if is_team else "one network"
-    opening = f"The model is {what}, with {counted(weights, 'parameter')}{' in all' * is_team}:"
-    blocks: list[Block] = [opening, Points(describe_networks(model))]
+    kinds, size = describe_networks(model), counted(weights, "parameter") + " in all" * is_team
+    blocks: list[Block] = [f"The model is {kinds[0]}, with {size}."]
+    if len(kinds) > 1:
+        blocks = [f"The model blends {len(kinds)} kinds of network, with {size}:", Points(kinds)]
     if sizes[0] != len(model.encoding.columns):
         blocks.append(
             f"Its {counted(len(model.encoding.columns), 'column')} reach "

@@ -31,7 +31,8 @@ _STANDINGS = {
     "level": "These rows can't tell it apart from {}.",
     "worse": "It is clearly worse than {}.",
 }
-_FEW_ROWS, _LOPSIDED, _MANY_REPEATS = 100, 0.8, 0.05
+_FEW_ROWS, _MOST_NAMED = 100, 3
+_LOPSIDED, _SOME_REPEATS = 0.8, 0.05  # shares of the tested rows
 
 
 def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
@@ -115,28 +116,35 @@ def _contender(assessment: Assessment, who: str) -> Contender:
 
 def _finding(assessment: Assessment) -> str:
     rows, names = counted(len(assessment.truth), "row"), assessment.target.names
-    start = f"On {rows} that it {'was trained on' if assessment.is_training_table else 'never saw'}"
+    start = f"On {rows} that it never saw"
+    if assessment.is_training_table:
+        start = f"On {rows} that it was trained on"
+    elif assessment.repeats > _SOME_REPEATS * len(assessment.truth):
+        start = f"On the {rows} tested"
     if assessment.target.task != "regression":
         right = percent(_mean_score(assessment, "network", "accuracy"))
         what = "answers each label rightly" if len(assessment.scores["network"]) > 1 else "is right"
         return f"{start}, the model {what} {right} of the time."
+    r2 = _mean_score(assessment, "network", "r2")
+    explains = f"explains {percent(r2) if r2 > 0 else 'none'} of the variation"
     misses = [number(each["mae"].value) for each in assessment.scores["network"].values()]
+    if len(names) > _MOST_NAMED:
+        return f"{start}, the model {explains} in {len(names):,} targets."
     if len(names) > 1:
         misses = [f"{miss} for {label(name, 40)}" for miss, name in zip(misses, names, strict=True)]
-    r2 = _mean_score(assessment, "network", "r2")
-    explains = f"explains {percent(r2)} of the variation, and " if r2 > 0 else ""
+    explains = "" if math.isnan(r2) else f"{explains}, and "
     return f"{start}, the model {explains}is off on average by {series(misses)}."
 
 
 def _verdict(assessment: Assessment) -> str:
     """Against each baseline, row by row: far sharper than comparing two intervals."""
-    by_row = {
-        who: merits(assessment.target, assessment.truth, said)
+    losses = {
+        who: 1 - merits(assessment.target, assessment.truth, said)
         for who, said in assessment.answers.items()
     }
     usual = "average" if assessment.target.task == "regression" else "commonest answer"
     guessing = f"always guessing the {usual}"
-    standing = {who: _standing(by_row["network"] - theirs) for who, theirs in by_row.items()}
+    standing = {who: _standing(losses["network"], theirs) for who, theirs in losses.items()}
     if standing["constant"] != "better" or "linear" not in standing:
         return _STANDINGS[standing["constant"]].format(guessing)
     if standing["linear"] == "better":
@@ -144,23 +152,26 @@ def _verdict(assessment: Assessment) -> str:
     return f"That beats {guessing}. " + _STANDINGS[standing["linear"]].format("a linear model")
 
 
-def _standing(gains: Array) -> str:
+def _standing(ours: Array, theirs: Array) -> str:
+    # Squared errors have such long tails that one row can hide a plain win; their roots don't.
+    gains = np.sqrt(theirs) - np.sqrt(ours)
     # A few rows all won is not yet proof: allow for one win and one loss that weren't seen.
     largest = np.abs(gains).max()
-    tempered = np.r_[gains, largest, -largest]
-    if abs(tempered.mean()) <= margin_of(tempered):
+    gains = np.r_[gains, largest, -largest]
+    is_ahead = ours.mean() < theirs.mean()  # by the headline score, which must agree
+    if gains.mean() * (1 if is_ahead else -1) <= margin_of(gains):
         return "level"
-    return "better" if gains.mean() > 0 else "worse"
+    return "better" if is_ahead else "worse"
 
 
 def _caveats(assessment: Assessment) -> Iterator[str]:
     rows, target = len(assessment.truth), assessment.target
     if rows < _FEW_ROWS:
         yield "With so few rows, take every figure as rough."
-    if assessment.repeats > _MANY_REPEATS * rows and not assessment.is_training_table:
+    if assessment.repeats > _SOME_REPEATS * rows and not assessment.is_training_table:
         yield (
-            f"{assessment.repeats:,} of them repeat a training row exactly, which flatters the "
-            "score unless new rows will too."
+            f"Of these rows, {assessment.repeats:,} repeat a training row exactly, which flatters "
+            "the score unless new rows will too."
         )
     if target.task != "regression":
         if _mean_score(assessment, "constant", "accuracy") > _LOPSIDED:

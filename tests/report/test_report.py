@@ -1,0 +1,206 @@
+"""Whole pages."""
+
+import html
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import mean_absolute_error
+
+from melonnet import MelonError, MLPClassifier, MLPRegressor, write_report
+from melonnet.report import write_page
+from melonnet.report.content import Headline
+from melonnet.report.sections.summary import summary
+from melonnet.report.subject import assess
+from melonnet.tables.read import open_table
+from melonnet.training.assess import evaluate
+from melonnet.training.fit import Labelled
+from melonnet.training.question import pose
+from melonnet.training.settings import Settings
+from melonnet.training.study import study
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+TASKS = ["regression", "several", "binary", "multiclass", "one-hot", "multilabel"]
+
+
+@pytest.fixture(scope="module")
+def pages(cases, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    for task, case in cases.items():
+        write_report(*case, folder / task)
+    return {task: (folder / task).rename(folder / f"{task}.html") for task in cases}
+
+
+@pytest.fixture
+def page(tmp_path):
+    return tmp_path / "report.html"
+
+
+def words(path):
+    body = path.read_text(encoding="utf-8").partition("<body>")[2]
+    text = " ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split())
+    assert not re.search(r"\b(nan|inf|None)\b", text)
+    return text
+
+
+def studied(path, frame, test=None, **settings):
+    frame.to_csv(path, index=False)
+    table = open_table(path)
+    question = pose(table, [frame.columns[-1]])
+    return *study(Settings(n_jobs=1, **settings), question, test and open_table(test)), table
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_page_opens_offline_fits_a_phone_and_shows_names_as_text(chromium, pages, task):
+    tab, asked = chromium.new_page(viewport={"width": 390, "height": 800}, offline=True), []
+    tab.on("request", lambda request: asked.append(request.url))
+    tab.goto(pages[task].as_uri())
+    assert asked == [pages[task].as_uri()]
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    assert tab.locator("script").count() == 0
+    assert "<script>alert(1)</script>" in tab.locator("td").all_text_contents()
+    assert {"$x^$", "_noise"} <= set(tab.locator("svg text").all_text_contents())
+    tab.close()
+
+
+def test_the_page_leads_with_the_held_out_score(cases, pages):
+    estimator, X, y = cases["multiclass"]
+    right = f"On 200 rows that it never saw, the model is right {estimator.score(X, y):.1%}"
+    assert right in words(pages["multiclass"])[:300]
+    estimator, X, y = cases["regression"]
+    miss = mean_absolute_error(y, estimator.predict(X))
+    told = f"explains {estimator.score(X, y):.1%} of the variation, and is off on average by"
+    assert f"{told} {miss:#.3g}." in words(pages["regression"])[:300]
+    assert "leans most on “$x^$”" in words(pages["regression"])
+
+
+@pytest.mark.parametrize(
+    ("misses", "verdict"),
+    [
+        ((0, 40, 80), "It is clearly better than a linear model."),
+        ((37, 40, 80), "commonest answer. These rows can't tell it apart from a linear model."),
+        ((40, 0, 80), "commonest answer. It is clearly worse than a linear model."),
+        (
+            (78, 120, 80),
+            "These rows can't tell it apart from always guessing the commonest answer.",
+        ),
+        ((120, 160, 80), "It is clearly worse than always guessing the commonest answer."),
+    ],
+)
+def test_the_verdict_claims_only_what_the_rows_show(cases, misses, verdict):
+    assessment = assess(*cases["binary"])
+    answers = {
+        who: np.eye(2)[assessment.truth[:, 0] ^ (np.arange(200) < count)]
+        for who, count in zip(["network", "linear", "constant"], misses, strict=True)
+    }
+    headline = next(summary(assessment.parts[0].model, replace(assessment, answers=answers)))
+    assert isinstance(headline, Headline)
+    assert headline.finding.endswith(verdict)
+
+
+def test_one_large_target_does_not_hide_a_plain_win(cases):
+    assessment = assess(*cases["regression"])
+    truth = np.r_[50, assessment.truth[1:, 0]][:, None]
+    answers = {"network": truth + 0.1, "constant": np.zeros_like(truth)}
+    headline = next(
+        summary(assessment.parts[0].model, replace(assessment, truth=truth, answers=answers))
+    )
+    assert headline.finding.endswith("clearly better than always guessing the average.")
+
+
+def test_the_training_table_is_called_that(page, pages):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    plain = MLPRegressor(3, n_networks=1, preprocess=None, early_stopping=False, max_iter=5)
+    write_report(plain.fit(X, X.sum(axis=1)), X, X.sum(axis=1), page)
+    assert "These rows are the training table" in words(page)
+    assert "no validation curve" in words(page)
+    assert "linear model" not in words(page)
+    assert "training table" not in words(pages["regression"])
+
+
+def test_a_cross_validated_page_names_no_folder_and_no_row(tmp_path, page):
+    x = np.random.default_rng(0).normal(size=30)
+    frame = pd.DataFrame({"name": [f"Patient {n}" for n in range(30)], "x": x, "y": np.sin(x)})
+    model, assessment, table = studied(tmp_path / "ward.csv", frame, n_networks=2, max_iter=3)
+    write_page(model, assessment, page, table)
+    assert "5-fold cross-validation" in words(page)
+    assert "left out: every row has its own text" in words(page)
+    assert "ward.csv" in words(page)
+    assert not re.search(f"{tmp_path.name}|Patient", page.read_text(encoding="utf-8"))
+
+
+def test_a_blend_shows_each_kind_of_network(cases, page):
+    estimator, X, y = cases["regression"]
+    model, adam = estimator.model_, estimator.model_.leader
+    solved = replace(adam.history, train=np.ones(1), validation=np.empty(0), kept_epoch=1)
+    unwatched = replace(adam.history, validation=np.empty(0), effective_parameters=7.0)
+    members = (
+        replace(adam, share=0.3),
+        replace(adam, share=0.5, solver="bayes", history=unwatched),
+        replace(adam, share=0.2, solver="ridge", history=solved, network=model.baseline),
+    )
+    blend = replace(model, members=members)
+    write_page(blend, evaluate(blend, Labelled(X, y)), page)
+    assert "blends 3 kinds of network" in words(page)
+    assert "The data determine about 7 of" in words(page)
+    assert re.findall(r"Loss in training by (\w+)", words(page)) == ["Adam", "Bayesian"]
+
+
+def test_a_test_file_with_strangers_names_no_folder_and_no_cell(tmp_path, page):
+    frame = pd.DataFrame({"shop": ["a", "b"] * 20, "x": np.arange(40) / 7, "y": ["p", "q"] * 20})
+    test = tmp_path / "new.csv"
+    test.write_text("shop,x,y\nSecret Ltd,0.5,p\na,0.25,r\n")
+    model, assessment, table = studied(tmp_path / "old.csv", frame, test, max_iter=3)
+    write_page(model, assessment, page, table)
+    assert "Scored on the 2 rows of new.csv." in words(page)
+    assert "1 row of a class new to the model" in words(page)
+    assert "turn up in 1 row, under “shop”" in words(page)
+    assert not re.search(f"{tmp_path.name}|Secret", page.read_text(encoding="utf-8"))
+
+
+def test_too_few_rows_get_a_page_without_a_score(tmp_path, page):
+    frame = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]})
+    model, assessment, _ = studied(tmp_path / "xor.csv", frame, max_iter=3)
+    write_page(model, assessment, page)
+    assert "This model has no score" in words(page)
+    assert "How training went" in words(page)
+
+
+@pytest.mark.parametrize("rows", [1, 30])
+def test_a_target_that_never_varies_has_no_r2(cases, page, rows):
+    estimator, X, _ = cases["regression"]
+    write_report(estimator, X[:rows], np.full(rows, 2.0), page)
+    assert "the model is off on average by" in words(page)
+
+
+def test_many_columns_and_classes_stay_small(page):
+    random = np.random.default_rng(0)
+    X, y = random.random((5_000, 400), np.float32), random.integers(0, 30, 5_000)
+    estimator = MLPClassifier(4, n_networks=1, max_iter=1, preprocess=None)
+    write_report(estimator.fit(X[:300], y[:300]), X[300:], y[300:], page)
+    assert page.stat().st_size < 1e6
+    assert "leading 15 of 400 columns" in words(page)
+
+
+def test_the_same_model_gives_the_same_page(cases, pages, page):
+    write_report(*cases["binary"], page)
+    assert page.read_bytes() == pages["binary"].read_bytes()
+
+
+def test_a_refusal_leaves_the_old_page(cases, page):
+    estimator, X, y = cases["binary"]
+    page.write_text("old")
+    with pytest.raises(MelonError, match="inconsistent numbers"):
+        write_report(estimator, X, y[:5], page)
+    with pytest.raises(MelonError, match="already fitted"):
+        write_report(MLPClassifier(), X, y, page)
+    assert page.read_text() == "old"
+
+
+def test_the_package_is_light_to_import():
+    probe = "import sys, melonnet.report; print({'matplotlib', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
