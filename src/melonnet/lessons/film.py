@@ -23,6 +23,7 @@ from melonnet.textbook.step import forward
 MOST_FRAMES = 41
 _KEPT_EPOCHS = np.unique(np.logspace(0, 6, 601).round().astype(int))  # 2% apart, with each 10ⁿ
 _TAGGED = re.compile(r' id="f\w+-frames-(\d+)-(\d+)"')
+_LONG_DECIMAL = re.compile(r"(\.\d\d)\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,5 +95,9 @@ def plot(ax: Axes, description: str, caption: str = "") -> Plot:
     def ends(tag: re.Match[str]) -> str:
         return f' data-from="{tag[1]}" data-to="{tag[2]}"' + ' class="now"' * (tag[1] == "0")
 
-    svg = re.sub(r"<[^>]+>", lambda tag: _TAGGED.sub(ends, tag[0]), str(to_svg(ax, description)))
+    def rewrite(tag: re.Match[str]) -> str:
+        text = _TAGGED.sub(ends, tag[0])  # most of a long run's page is its paths' digits
+        return _LONG_DECIMAL.sub(r"\1", text) if text.startswith("<path") else text
+
+    svg = re.sub(r"<[^>]+>", rewrite, str(to_svg(ax, description)))
     return Plot(Markup(svg), caption)

@@ -64,9 +64,9 @@ class Plane:
                 self.ax.scatter(x, y, size, colour, marker=marker, ec=PAPER, lw=0.6, zorder=3)
             )
         if not small and not self.ax.figure.legends:
-            prefix = f"{label(sample.target, 10)} = " if len(marks) == 2 else ""
+            prefix = f"{label(sample.target, 12)} = " if len(marks) == 2 else ""
             self.ax.figure.legend(
-                marks, [prefix + label(name, 12) for name in sample.classes], ncols=3,
+                marks, [prefix + label(name, 14) for name in sample.classes], ncols=3,
                 loc="outside lower center", handletextpad=0.1, markerscale=(40 / size) ** 0.5,
             )  # fmt: skip
         return marks
@@ -125,7 +125,7 @@ class Plane:
 
     def _dress(self, title: str) -> None:
         small = self._small
-        names = [label(self.sample.inputs[axis], 16 if small else 28) for axis in self._axes]
+        names = [label(self.sample.inputs[axis], 24 if small else 36) for axis in self._axes]
         self.ax.set(xlim=(self._low[0], self._high[0]), ylim=(self._low[1], self._high[1]))
         self.ax.set(title=title, xlabel=names[0], ylabel="".join(names[1:]))
         for axis, span in zip((self.ax.xaxis, self.ax.yaxis), self._high - self._low, strict=True):

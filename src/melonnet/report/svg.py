@@ -13,6 +13,7 @@ from cycler import cycler
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len, set_cell_size
 
 from melonnet.tables.text import printable
 
@@ -69,9 +70,9 @@ def new_axes(width: float = 5.2, height: float = 3.4) -> Axes:
 
 
 def label(text: object, most: int = 28) -> str:
-    """A user's name or value, short enough for a figure."""
+    """A user's name or value, cut to `most` letters' width; a Chinese character takes two."""
     shown = printable(str(text))
-    return shown if len(shown) <= most else shown[: most - 1] + "…"
+    return shown if cell_len(shown) <= most else set_cell_size(shown, most - 1).rstrip() + "…"
 
 
 def to_svg(drawing: Figure | Axes, description: str) -> Markup:
