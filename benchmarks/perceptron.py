@@ -1,4 +1,4 @@
-"""Time `Perceptron.fit` against scikit-learn's, epoch for epoch.
+"""Time `Perceptron.fit` against scikit-learn's, epoch for epoch, in processor time on one core.
 
     python benchmarks/perceptron.py
 
@@ -13,6 +13,7 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Perceptron as Theirs
+from threadpoolctl import threadpool_limits
 
 from melonnet import Perceptron
 
@@ -36,9 +37,9 @@ def table(rows, inputs, classes):
 
 def seconds(model, epochs, X, y):
     model.set_params(max_iter=epochs)
-    start = time.perf_counter()
+    start = time.process_time()
     model.fit(X, y)
-    elapsed = time.perf_counter() - start
+    elapsed = time.process_time() - start
     assert model.n_iter_ == epochs
     return elapsed
 
@@ -64,4 +65,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()
