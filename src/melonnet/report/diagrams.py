@@ -78,9 +78,9 @@ def draw_curves(histories: Sequence[History], ax: Axes | None = None) -> Axes:
         for name, losses, colour in curves:
             at = thinned(len(losses))
             ax.plot(at + 1, losses[at], color=colour, alpha=alpha, label=None if number else name)
-        _, watched, colour = curves[-1]
+        _, watched, _ = curves[-1]
         ax.plot(
-            history.kept_epoch, watched[history.kept_epoch - 1], "o", color=colour, mec=PAPER,
+            history.kept_epoch, watched[history.kept_epoch - 1], "o", color=INK, mec=PAPER,
             zorder=3, label=None if number else "weights kept",
         )  # fmt: skip
     ax.set(xlabel="epoch", ylabel=histories[0].unit)
