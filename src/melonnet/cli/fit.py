@@ -147,7 +147,7 @@ def fit(
         _say_as_json(question, model, assessment, out)
     else:
         facts = ", ".join(f"{name} {fact}" for name, fact in table.facts.items())
-        say(f"Read {table.name}: {model.rows + question.unlabelled:,} rows; {facts}.")
+        say(f"Read {table.name}: {table.sampled_from or len(table.frame):,} rows; {facts}.")
         _say_in_words(question, model, assessment, out)
     if report is not None:
         from melonnet.report import write_page

@@ -20,8 +20,10 @@ from distributed import (
     Client,
     KilledWorker,
     SchedulerPlugin,
+    Security,
     WorkerPlugin,
     as_completed,
+    comm,
     get_worker,
 )
 
@@ -38,12 +40,19 @@ _arrived: WeakValueDictionary[str, Array] = WeakValueDictionary()  # in a worker
 
 def connect(address: str) -> Any:
     try:
-        return Client(address or "tcp://", timeout=_CONNECT_SECONDS, set_as_default=False)
+        asyncio.run(asyncio.wait_for(_knock(address), _CONNECT_SECONDS))
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise MelonError(
             f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` "
-            f"printed, such as tcp://host:8786. ({error})"
+            "printed, such as tcp://host:8786."
         ) from error
+
+
+async def _knock(address: str) -> None:
+    """A client's own timeout doesn't cover a server that accepts the call and says nothing."""
+    line = await comm.connect(address, **Security().get_connection_args("client"))
+    await line.close()
 
 
 def is_on_worker() -> bool:

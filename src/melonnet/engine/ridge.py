@@ -9,6 +9,7 @@ from melonnet.engine.loop import Run
 from melonnet.engine.rows import gather
 
 _PENALTIES = np.logspace(-10, 1, 45)  # as shares of the largest eigenvalue of XᵀX
+_ROWS_AT_ONCE = 2048  # each has a left-out error for every penalty
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,16 @@ class Ridge:
 
         penalties = _PENALTIES * squares.max(initial=1e-12)
         shrinkage = squares[:, None] / (squares[:, None] + penalties)
-        leverage = (U * U) @ shrinkage + root * root / weight.sum()
+        along, errors = Y.T @ U, np.zeros((Y.shape[1], len(penalties)))
+        for start in range(0, len(U), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            leverage = (U[rows] * U[rows]) @ shrinkage + weight[rows, None] / weight.sum()
+            for j, y in enumerate(Y[rows].T):
+                misses = y[:, None] - U[rows] @ (shrinkage * along[j, :, None])
+                errors[j] += ((misses / (1 + 1e-12 - leverage)) ** 2).sum(axis=0)
         ((weights, biases),) = run.network.layers
-        for j, y in enumerate(Y.T):
-            along = y @ U
-            left_out = (y[:, None] - U @ (shrinkage * along[:, None])) / (1 + 1e-12 - leverage)
-            penalty = penalties[np.argmin((left_out * left_out).sum(axis=0))]
-            weights[:, j] = w = (U @ (along / (squares + penalty))) @ X
+        for j, penalty in enumerate(penalties[errors.argmin(axis=1)]):
+            weights[:, j] = w = (U @ (along[j] / (squares + penalty))) @ X
             biases[j] = y_mean[j] - x_mean @ w
         solution = run.network.params[None]
         run.record(solution, run.gauge.losses(solution, run.rows))

@@ -36,6 +36,7 @@ class Table:
     notes: list[str]
     rows: NDArray[np.int64]  # each row's number in the file, for messages
     _grid: Grid = field(repr=False)
+    sampled_from: int | None = None  # the file's number of rows, if these are only a sample
 
     @cached_property
     def cells(self) -> pd.DataFrame:

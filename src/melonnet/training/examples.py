@@ -10,12 +10,14 @@ import numpy as np
 from melonnet.engine.compiling import Array
 from melonnet.engine.rows import Rows
 from melonnet.errors import MelonError
-from melonnet.model.fingerprints import fingerprint, hash_rows
+from melonnet.model.fingerprints import fingerprint, hash_rows, merge
 from melonnet.tables.encoding import Encoding
 from melonnet.tables.frames import Tabular
 from melonnet.tables.targets import Classes, Target
 from melonnet.tables.text import listed
 from melonnet.training.splits import Holdout, assign_folds
+
+_HASHED_ROWS = 1 << 16  # at once
 
 
 class Split(NamedTuple):
@@ -62,7 +64,8 @@ class InMemory:
 
     @cached_property
     def fingerprints(self) -> Array:
-        return fingerprint(hash_rows(self.X, self.Y))
+        parts = (slice(at, at + _HASHED_ROWS) for at in range(0, len(self.X), _HASHED_ROWS))
+        return merge(*(fingerprint(hash_rows(self.X[part], self.Y[part])) for part in parts))
 
     def everything(self) -> Rows:
         return self._rows(None)

@@ -115,6 +115,7 @@ def build_model(
     seed = seed_of(settings)
     trainer = Trainer(plan, encoding, target, examples, validation, seed, settings.n_jobs, progress)
     if earlier is None:
+        baseline = trainer.baseline()  # first, so that its memory can serve the networks
         ensemble = trainer.from_scratch()
     elif plan.loss != earlier.loss:
         raise MelonError(f"This model was trained on {earlier.loss}, and can't change its loss.")
@@ -129,7 +130,7 @@ def build_model(
         fingerprints=examples.fingerprints,
     )  # fmt: skip
     if earlier is None:
-        return replace(model, baseline=trainer.baseline())
+        return replace(model, baseline=baseline)
     fingerprints = merge(earlier.fingerprints, model.fingerprints)
     return replace(
         model, fingerprints=fingerprints, baseline=earlier.baseline, source=earlier.source

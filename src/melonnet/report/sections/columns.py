@@ -77,7 +77,8 @@ def reading(model: Model, table: Table | None) -> Section:
     blocks: list[Block] = []
     if table is not None:
         facts = ", ".join(f"{name}: {fact}" for name, fact in table.facts.items())
-        size = f"{counted(len(table.frame), 'row')} and {counted(table.frame.shape[1], 'column')}"
+        count = table.sampled_from or len(table.frame)
+        size = f"{counted(count, 'row')} and {counted(table.frame.shape[1], 'column')}"
         blocks.append(f"Read {size} from {file_name(table.name)} ({facts}).")
     facts_of_model = summarise(model)
     rows = [[name, "", "", f"left out: {why}"] for name, why in facts_of_model["left_out"].items()]

@@ -13,7 +13,7 @@ import numpy as np
 from melonnet.engine.backprop import Block
 from melonnet.engine.compiling import Array
 from melonnet.engine.rows import Rows, gather
-from melonnet.model.fingerprints import fingerprint, hash_rows, merge
+from melonnet.model.fingerprints import merge
 from melonnet.training.examples import InMemory, Split
 from melonnet.training.splits import Holdout, count_held, count_last, is_plentiful
 from melonnet.training.stream.blocks import draw, locate
@@ -35,7 +35,7 @@ class OnDisk:
 
     def add(self, rows: InMemory) -> None:
         """Take the table's next rows."""
-        self.fingerprints = merge(self.fingerprints, fingerprint(hash_rows(rows.X, rows.Y)))
+        self.fingerprints = merge(self.fingerprints, rows.fingerprints)
         order = self._random.permutation(len(rows.X))
         if rows.classes is not None:  # dealing in turn then spreads each class evenly
             order = order[np.argsort(rows.classes[order], kind="stable")]

@@ -129,7 +129,8 @@ class _Survey:
         part = _Part(
             pd.DataFrame(columns), pd.concat(written, ignore_index=True), np.concatenate(rows)
         )
-        return part.table(replace(self._latest, readings=readings, notes=self._notes))
+        file = replace(self._latest, readings=readings, notes=self._notes, sampled_from=self.count)
+        return part.table(file)
 
 
 def _whole(cells: pd.Series) -> pd.Series:
