@@ -15,6 +15,7 @@ from melonnet.tables.frames import Tabular
 _STEPS, _MOST_LEVELS, _MOST_ROWS, _ROWS_FOR_RANGE = 40, 8, 300, 5_000
 _TAIL = 0.02  # of the values at each end, where a curve would rest on next to nothing
 _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+_PARTS = {"day": "hour", "week": "weekday", "year": "month"}
 _FIRST_MONDAY = 4  # in days since 1970
 
 
@@ -89,7 +90,7 @@ def _ranges(column: NumberColumn, cells: pd.Series) -> Iterator[Sweep]:
             shown, days = _one_turn(cycle)
             waves = (1 + 2 * number, 2 + 2 * number)
             yield Sweep(
-                f"{column.name}, in the {cycle}", shown, {w: encode(days)[w] for w in waves}
+                f"{_PARTS[cycle]} of {column.name}", shown, {w: encode(days)[w] for w in waves}
             )
             trend = {offset: channel for offset, channel in trend.items() if offset not in waves}
         yield Sweep(column.name, (grid * 86_400).astype("datetime64[s]"), trend)

@@ -36,7 +36,7 @@ def counted(count: int, noun: str) -> str:
 
 def named(name: str) -> str:
     """A user's name for something, set apart from the sentence around it."""
-    return f"“{label(name, 60)}”"
+    return f"“{short(name, 48)}”"
 
 
 def series(items: Sequence[str], most: int = 3) -> str:

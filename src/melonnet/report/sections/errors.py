@@ -23,10 +23,11 @@ from melonnet.report.charts.quantities import (
 )
 from melonnet.report.content import Beside, Block, Gallery, Grid, Plot, Section
 from melonnet.report.svg import new_axes
-from melonnet.report.wording import counted, decimal, named, number, percent, series
+from melonnet.report.wording import counted, decimal, named, number, percent, series, short
 from melonnet.training.assess import Assessment
 
 _MOST_TARGETS, _MOST_LABELS = 4, 6
+_ROOM_BESIDE = 18  # letters for a class's name, in a table that has half the page
 
 
 def errors(assessment: Assessment) -> list[Section]:
@@ -86,10 +87,11 @@ def _confusions(assessment: Assessment) -> Iterator[Block]:
     if np.count_nonzero(drawn.counts) > MOST_COUNTS:
         remark += " The faintest aren't numbered."
     plot = Plot.of(draw_confusion(drawn), "Confusion matrix", remark)
-    if len(matrix.actual) <= FEW_CLASSES:
-        yield Beside(plot, [_class_scores(each, "class")])
+    table, is_few = _class_scores(each, "class"), len(matrix.actual) <= FEW_CLASSES
+    if is_few and all(short(one.name, _ROOM_BESIDE) == one.name for one in each):
+        yield Beside(plot, [table])
     else:
-        yield from (Gallery([plot], "wide"), _class_scores(each, "class"))
+        yield from (Gallery([plot], "usual" if is_few else "wide"), table)
 
 
 def _class_scores(each: list[classes.OneClass], noun: str) -> Grid:
