@@ -57,7 +57,7 @@ class InMemory:
         dtype: str,
     ) -> "InMemory":
         Y = target.encode(y)
-        classes = Y[:, 0] if target.task in ("binary", "multiclass") else None
+        classes = Y[:, 0].astype(np.int16) if target.task in ("binary", "multiclass") else None
         weight = np.empty(0) if weight is None else weight / weight.mean()
         X = encoding.apply(table, dtype)[0]
         return cls(X, np.ascontiguousarray(Y, dtype), weight.astype(dtype), classes)
