@@ -154,10 +154,18 @@ def test_the_model_survives_a_worker_killed_part_way(client):
 
 
 def test_loky_gives_the_same_model_from_rows_that_it_maps_read_only():
+    def compiled_versions():
+        from melonnet.engine.epochs import run_batches
+
+        return set(map(str, run_batches[np.dtype("float32")].signatures))
+
     X, y = table(2000)
+    local = MLPRegressor(**QUICK).fit(X, y)
     with joblib.parallel_config(backend="loky", n_jobs=2, max_nbytes=1000):
         remote = MLPRegressor(**QUICK).fit(X, y)
-    assert_same_model(remote, MLPRegressor(**QUICK).fit(X, y), X)
+        theirs = joblib.Parallel()(joblib.delayed(compiled_versions)() for _ in range(8))
+    assert_same_model(remote, local, X)
+    assert set.union(*theirs) == compiled_versions()
 
 
 @pytest.mark.parametrize("listens", [False, True])

@@ -62,7 +62,8 @@ class Network:
     @cached_property
     def shape(self) -> Shape:
         chunk = 256 if max(self.sizes) <= 4096 else 16
-        return Shape(np.array(self.sizes), ACTIVATIONS.index(self.activation), self.features, chunk)
+        activation = ACTIVATIONS.index(self.activation)
+        return Shape(np.array(self.sizes), activation, readonly(self.features), chunk)
 
     @cached_property
     def rows_per_call(self) -> int:
