@@ -14,6 +14,7 @@ import argparse
 import contextlib
 import io
 import json
+import os
 import re
 import resource
 import tempfile
@@ -149,7 +150,10 @@ def compare_commands(parts: list[str], sizes: list[int], options: list[str], cap
     say_header("command", "file", "file MB", "seconds", "resident MB", "address MB", "accuracy")
 
     def run(title: str, data: Path, arguments: list[object], cap: int | None = None) -> None:
-        cost = afresh(command, list(map(str, arguments)), cap)
+        try:
+            cost = afresh(command, list(map(str, arguments)), cap)
+        except RuntimeError:  # at the cap, a thread may fail to start or the process be killed
+            cost = None
         figures = ["failed", "", "", ""]
         if cost:
             figures[:3] = (f"{figure:.0f}" for figure in cost[:3])
@@ -184,8 +188,10 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[500_000, 5_000_000])
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--hidden", type=int, help="units in a single hidden layer")
-    parser.add_argument("--cap", type=int, default=1500, help="megabytes of address space")
+    parser.add_argument("--cap", type=int, default=1800, help="megabytes of address space")
     asked = parser.parse_args()
+    # As `melonnet` sets it, but this script's imports come first in the processes that it starts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     parts = asked.parts or ["fit", "stream", "predict"]
 
     settings, options = {}, []

@@ -52,6 +52,8 @@ def _melonnet(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Arrow's own allocator reserves a gigabyte of addresses, which counts against `ulimit -v`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a console's code page may lack a user's characters
             stream.reconfigure(errors="backslashreplace")
