@@ -23,9 +23,9 @@ from distributed import (
     Security,
     WorkerPlugin,
     as_completed,
-    comm,
     get_worker,
 )
+from distributed.comm.core import connect as open_line
 
 from melonnet import __version__
 from melonnet.engine.compiling import Array, aligned
@@ -51,7 +51,7 @@ def connect(address: str) -> Any:
 
 async def _knock(address: str) -> None:
     """A client's own timeout doesn't cover a server that accepts the call and says nothing."""
-    line = await comm.connect(address, **Security().get_connection_args("client"))
+    line = await open_line(address, **Security().get_connection_args("client"))
     await line.close()
 
 
