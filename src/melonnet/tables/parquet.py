@@ -45,6 +45,8 @@ def read_parquet(path: Path, request: Request) -> Iterator[Grid]:
                     facts={"format": "Parquet"},
                     categories=set(frame.select_dtypes("category")),
                 )
+    except MemoryError:  # Arrow's is also an ArrowException, but the file is not at fault
+        raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise MelonError(f"it is damaged, or no Parquet file ({printable(str(error))}).") from error
 
