@@ -1,5 +1,7 @@
 """Rows dealt to disk come back whole, once each, in fair buckets and the right folds."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -75,6 +77,17 @@ def test_ridge_on_buckets_agrees_with_scikit_learn():
     largest = np.linalg.norm(X - X.mean(axis=0), 2) ** 2
     theirs = RidgeCV(np.logspace(-10, 1, 45) * largest).fit(X, y.ravel())
     np.testing.assert_allclose(ours.network.params, [*theirs.coef_, theirs.intercept_], atol=1e-6)
+
+
+def test_sampling_lets_go_of_each_bucket():
+    X = np.zeros((50_000, 20), np.float32)
+    examples = OnDisk(HOLDOUTS[0], len(X), None, 1000, seed=0)
+    examples.add(InMemory(X, X[:, :1], np.empty(0), None))
+    tracemalloc.start()
+    examples.sample(500)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 5
 
 
 def test_buckets_have_no_name_to_leave_behind(tmp_path, monkeypatch):

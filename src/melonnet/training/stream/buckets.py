@@ -127,7 +127,8 @@ class _Shelf:
             stored = file.read(self._offset(0, rows))
         records = np.frombuffer(stored, self._dtype).reshape(rows, self._width)
         X, Y, weight = np.hsplit(records, self._cuts)
-        return Rows.of(X, Y, self._dtype, weight.ravel()).blocks[0]
+        # Even an empty view of the weights would keep the whole bucket in memory.
+        return Rows.of(X, Y, self._dtype, weight.flatten()).blocks[0]
 
     def _offset(self, bucket: int, slot: int) -> int:
         return (bucket * self._capacity + slot) * int(self._width * self._dtype.itemsize)
