@@ -58,7 +58,7 @@ def test_an_ordered_split_holds_out_the_last_rows():
 def test_shares_are_inverse_to_independent_errors():
     rng = np.random.default_rng(2)
     votes = [spread * rng.normal(size=(20_000, 1)) for spread in (1, 2, 30)]
-    shares = choose_shares(HeldOut(votes, np.zeros((20_000, 1)), np.ones(20_000)))
+    shares = choose_shares("squared_error", HeldOut(votes, np.zeros((20_000, 1)), np.ones(20_000)))
     np.testing.assert_allclose(shares, [0.8, 0.2, 0], atol=0.02)
 
 

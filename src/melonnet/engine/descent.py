@@ -44,6 +44,7 @@ class Descent:
     epsilon: float = 1e-8
     weight_decay: float = 0.0
     dropout: float = 0.0
+    dropout_span: float | None = None  # the share of a cosine schedule over which it fades out
     shuffle: bool = True
     averaging: float = (
         0.0  # each step's share in a running mean of the weights, kept in their place
@@ -77,7 +78,7 @@ class _Descender:
             float(settings.weight_decay), float(settings.averaging),
         )  # fmt: skip
         self.batching = Batching(
-            self.batch, objective.code, float(settings.dropout), run.seed,
+            self.batch, objective.code, run.seed,
             float(settings.smoothing), np.array(settings.prior, dtype),
             np.array(settings.groups, np.int64),
         )  # fmt: skip
@@ -110,10 +111,10 @@ class _Descender:
                 self.run.poll()
                 piece = readonly(np.ascontiguousarray(orders[:, start : start + most]))
                 left -= piece.shape[1]
-                rates = self._rates(epochs * (piece.shape[1] // self.batch + 2), seen)
+                rates, dropouts = self._schedule(epochs * (piece.shape[1] // self.batch + 2), seen)
                 self.kernel(
                     self.network.shape, params, block, piece, left == 0, self.batching, self.rule,
-                    rates, self.memory.moments, self.memory.gains, self.memory.clock,
+                    rates, dropouts, self.memory.moments, self.memory.gains, self.memory.clock,
                     self.run.gauge.space, snapshots, losses,
                 )  # fmt: skip
         self.memory.epochs += epochs
@@ -132,15 +133,18 @@ class _Descender:
                 shuffle[orders.dtype](orders, seed + number + 1, epoch)
             yield block, orders
 
-    def _rates(self, count: int, seen: int) -> Array:
-        """The rates of the next `count` steps, in an epoch that began after `seen` rows."""
-        settings, done = self.settings, int(self.memory.clock[STEPS]) - self.first_step
-        rates: Array = np.full(count, settings.rate / self.memory.slowdown)
+    def _schedule(self, count: int, seen: int) -> tuple[Array, Array]:
+        """The rate and dropout of the next `count` steps, in an epoch begun after `seen` rows."""
+        settings, per_epoch = self.settings, self.steps_per_epoch
+        done = int(self.memory.clock[STEPS]) - self.first_step
+        rates = np.full(count, settings.rate / self.memory.slowdown)
+        dropouts = np.full(count, float(settings.dropout))
         if settings.schedule == "invscaling":
-            epochs_on = (done % self.steps_per_epoch + np.arange(count)) // self.steps_per_epoch
+            epochs_on = (done % per_epoch + np.arange(count)) // per_epoch
             rates /= (seen + epochs_on * self.run.rows.count + 1) ** settings.power
         elif settings.schedule == "cosine":
-            total = self.steps_per_epoch * self.run.stopping.max_epochs
-            progress = (done + 0.5 + np.arange(count)) / total
+            progress = (done + 0.5 + np.arange(count)) / (per_epoch * self.run.stopping.max_epochs)
             rates *= np.minimum(progress / _WARM_UP, 1) * (1 + np.cos(np.pi * progress)) / 2
-        return rates
+            if settings.dropout_span:
+                dropouts *= np.maximum(1 - progress / settings.dropout_span, 0)
+        return rates, dropouts

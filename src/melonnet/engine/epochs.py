@@ -17,7 +17,6 @@ STEPS, SEEN, PENDING = range(3)
 class Batching(NamedTuple):
     batch: int
     loss: int
-    dropout: float
     key: int
     smoothing: float
     prior: Array
@@ -27,8 +26,8 @@ class Batching(NamedTuple):
 @Entry
 def run_batches(
     shape: Shape, params: Array, block: Block, orders: Array, ends_epoch: bool,
-    batching: Batching, rule: Rule, rates: Array, memory: Array, gains: Array, clock: Array,
-    space: Array, snapshots: Array, losses: Array,
+    batching: Batching, rule: Rule, rates: Array, dropouts: Array,
+    memory: Array, gains: Array, clock: Array, space: Array, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
     """Visit the rows in each line of `orders`: an epoch, or a piece that a batch may outlast."""
     mode, first_step, count = flush_subnormals(), clock[STEPS], orders.shape[1]
@@ -37,9 +36,10 @@ def run_batches(
         while done < count:
             rows = min(shape.chunk, batching.batch - clock[PENDING], count - done)
             chosen, key = at(orders, epoch * count + done), draw(batching.key, clock[SEEN])
+            step = clock[STEPS] - first_step
             total, squared = score(
                 shape, at(params, 0), batching.loss, block, chosen, rows, space,
-                batching.dropout, key,
+                dropouts[step], key,
             )  # fmt: skip
             if batching.smoothing > 0:
                 _smooth(batching, block, chosen, rows, buffer(space, DELTA, len(shape.sizes) - 1))
@@ -50,11 +50,10 @@ def run_batches(
             clock[SEEN] += rows
             clock[PENDING] += rows
             if clock[PENDING] == batching.batch or (ends_epoch and done == count):
-                rate = rates[clock[STEPS] - first_step]
                 clock[STEPS] += 1
                 update(
                     rule, shape.sizes, params, memory, batching.groups, gains,
-                    rate, clock[PENDING], clock[STEPS],
+                    rates[step], clock[PENDING], clock[STEPS],
                 )  # fmt: skip
                 clock[PENDING] = 0
         kept = slot(memory, AVERAGE, 0) if rule.averaging > 0 else at(params, 0)

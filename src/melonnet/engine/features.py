@@ -42,7 +42,8 @@ def expanded(features: Array, X: Array) -> Array:
     channel, level, slope, shift, low, high, fill = features.astype(np.float64)
     z = X[:, channel.astype(int)].astype(np.float64)
     u = np.where(level < 0, z, z == level)
-    return np.where(np.isnan(z), fill, np.clip(slope * u + shift, low, high))
+    inputs: Array = np.where(np.isnan(z), fill, np.clip(slope * u + shift, low, high))
+    return inputs
 
 
 @kernel

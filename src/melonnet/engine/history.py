@@ -56,9 +56,11 @@ class History:
     @property
     def reason(self) -> str:
         """Why training stopped, as a clause."""
-        reason = _REASONS[self.stop].format(epochs=f"{self.epochs} epoch{'s' * (self.epochs != 1)}")
+        reason = _REASONS[self.stop].format(
+            epochs=f"{self.epochs:,} epoch{'s' * (self.epochs != 1)}"
+        )
         if self.kept_epoch != self.epochs:
-            reason += f"; the best weights, from epoch {self.kept_epoch}, were restored"
+            reason += f"; the best weights, from epoch {self.kept_epoch:,}, were restored"
         return reason
 
     def then(self, later: "History") -> "History":

@@ -5,6 +5,7 @@ derivatives, λ is the penalty and μ the damping.
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,7 @@ _JACOBIAN_VALUES = 1 << 19
 @dataclass(frozen=True)
 class Marquardt:
     bayes: bool = False
+    settled: float = 0.0  # stop once ten iterations change the loss by less than this share
 
     def solve(self, run: Run) -> None:
         rows, params = run.rows, run.network.params
@@ -39,7 +41,7 @@ class Marquardt:
         def cost(w: Array, losses: Array) -> float:
             return float(rows.count * losses[0, 0] + ridge / 2 * np.sum(w[penalised] ** 2))
 
-        losses = run.gauge.losses(params[None], rows)
+        losses, recent = run.gauge.losses(params[None], rows), deque[float](maxlen=10)
         while run.room:
             w = params.astype(np.float64)
             curvature, gradient = _normal_equations(run)
@@ -60,6 +62,9 @@ class Marquardt:
             damping = max(damping / 10, _LEAST_DAMPING)
             run.state = (damping, ridge)
             run.record(params[None], losses)
+            recent.append(losses[0, 0])
+            if len(recent) == recent.maxlen and np.ptp(recent) < self.settled * recent[-1]:
+                return
 
 
 def _cholesky(curvature: Array, diagonal: Array) -> tuple[Array, int]:

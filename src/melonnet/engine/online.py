@@ -14,8 +14,8 @@ from melonnet.engine.updates import VELOCITY, Rule, slot
 @Entry
 def run_rows(
     shape: Shape, params: Array, block: Block, orders: Array, ends_epoch: bool,
-    batching: Batching, rule: Rule, rates: Array, memory: Array, gains: Array, clock: Array,
-    space: Array, snapshots: Array, losses: Array,
+    batching: Batching, rule: Rule, rates: Array, dropouts: Array,
+    memory: Array, gains: Array, clock: Array, space: Array, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
     """Does what `run_batches` would, and so takes the same arguments."""
     mode, count, depth = flush_subnormals(), orders.shape[1], len(shape.sizes) - 1

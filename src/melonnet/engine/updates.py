@@ -9,7 +9,7 @@ from melonnet.engine.simd import Pointer, at, like
 
 # The rows of an optimiser's memory, each as long as the parameters.
 GRADIENT, VELOCITY, VARIANCE, AVERAGE, OWED_ABOVE, OWED_BELOW = range(6)
-_GAIN_RATE, _LEAST_GAIN = 3.0, 0.02
+_GAIN_RATE, _LEAST_GAIN = 6.0, 0.02
 
 
 class Rule(NamedTuple):

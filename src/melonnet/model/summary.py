@@ -16,6 +16,7 @@ SOLVER_NAMES = {
     "anneal": "simulated annealing",
     "ridge": "ridge regression",
 }
+_CYCLES = {"day": "the time of day", "week": "the day of the week", "year": "the season"}
 
 
 def summarise(model: Model) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def describe_column(column: Column) -> str:
             else "no use: it never varies"
         )
     if column.reading.kind == "date":
-        return "a trend" + "".join(f", the time of {cycle}" for cycle in column.cycles)
+        return "a trend" + "".join(f", {_CYCLES[cycle]}" for cycle in column.cycles)
     if column.reading.kind == "boolean":
         return "true or false"
     is_known = column.most < float("inf")
@@ -62,11 +63,12 @@ def describe_column(column: Column) -> str:
 def describe_networks(model: Model) -> list[str]:
     """A line for each kind of network in the model."""
     lines = []
-    for (solver, sizes), group in groupby(model.members, lambda m: (m.solver, m.network.sizes)):
+    kinds = groupby(model.members, lambda member: (member.solver, member.network.sizes[1:-1]))
+    for (solver, hidden), group in kinds:
         members = list(group)
         count = f"{len(members)} network{'s' * (len(members) > 1)}"
-        units = f"{members[0].network.activation} units" if len(sizes) > 2 else "no hidden layer"
-        line = f"{count} of {'-'.join(map(str, sizes))}, {units}, by {SOLVER_NAMES[solver]}"
+        units = f"{' + '.join(map(str, hidden))} hidden {members[0].network.activation} units"
+        line = f"{count} with {units if hidden else 'no hidden layer'}, by {SOLVER_NAMES[solver]}"
         if len(members) < len(model.members):
             line += f": {sum(member.share for member in members):.0%} of the vote"
         lines.append(line)

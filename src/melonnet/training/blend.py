@@ -1,16 +1,18 @@
 """What held-out rows decide once training is over: each kind of network's say, and confidence."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar, nnls
+from scipy.optimize import minimize, nnls
+from scipy.special import logsumexp
 
 from melonnet.engine.compiling import Array
 from melonnet.engine.losses import predictions
 
 _LEAST_SHARE = 0.05  # a network with less say isn't worth its time in every prediction
-_TEMPERATURES = (0.25, 8.0)
+_COLDEST, _HOTTEST = 0.25, 8.0
 _RESIDUALS_KEPT = 2000
 
 
@@ -22,41 +24,53 @@ class HeldOut(NamedTuple):
     weight: Array
 
 
-def choose_shares(held: HeldOut) -> Array:
-    """The mixture of regression networks with the least squared error."""
-    if len(held.z) == 1:
-        return np.ones(1)
-    root = np.sqrt(held.weight)[:, None]
-    errors = np.column_stack([(root * (z - held.Y)).ravel() for z in held.z])
-    errors /= np.linalg.norm(errors, axis=0).min() + 1e-12
-
-    def mix(allowed: Array) -> Array:
-        # Asking the shares to sum to 1 by one more equation, then rescaling, is exact.
-        shares = np.zeros(len(allowed))
-        system = np.vstack([errors[:, allowed], np.ones(allowed.sum())])
-        shares[allowed] = nnls(system, np.arange(len(system)) == len(errors))[0]
-        return shares / shares.sum()  # type: ignore[no-any-return]
-
-    return mix(mix(np.full(len(held.z), True)) >= _LEAST_SHARE)
+def choose_shares(loss: str, held: HeldOut) -> Array:
+    """The mixture of the kinds of network that has the least loss."""
+    shares = np.ones(len(held.z))
+    mix = _least_squares if loss == "squared_error" else partial(_most_likely, loss)
+    for _ in range(2):  # again, without those that had next to no say
+        allowed = np.flatnonzero(shares >= _LEAST_SHARE)
+        shares[:] = 0
+        subset = held._replace(z=[held.z[kind] for kind in allowed])
+        shares[allowed] = mix(subset) + 1e-12 if len(allowed) > 1 else 1
+        shares /= shares.sum()
+    return shares
 
 
 def choose_temperature(loss: str, z: Array, Y: Array, weight: Array) -> float:
     """The divisor of the net inputs that gives the least log loss."""
+    (factor,) = _most_likely(loss, HeldOut([z], Y, weight))
+    return float(1 / max(factor, 1 / _HOTTEST))
+
+
+def _least_squares(held: HeldOut) -> Array:
+    root = np.sqrt(held.weight)[:, None]
+    errors = np.column_stack([(root * (z - held.Y)).ravel() for z in held.z])
+    errors /= np.linalg.norm(errors, axis=0).min() + 1e-12
+    # Asking the shares to sum to 1 by one more equation, then rescaling them, is exact.
+    system = np.vstack([errors, np.ones(len(held.z))])
+    shares: Array = nnls(system, np.arange(len(system)) == len(errors))[0]
+    return shares
+
+
+def _most_likely(loss: str, held: HeldOut) -> Array:
+    """The factors for each kind's net inputs whose sum has the least log loss."""
+    z, weight = np.array(held.z), held.weight / held.weight.sum()
     is_softmax = loss == "softmax_cross_entropy"
-    truth = np.arange(z.shape[1]) == Y if is_softmax else Y
+    truth = np.arange(z.shape[2]) == held.Y if is_softmax else held.Y
     # As Platt did, allow for one more error than was seen, or a clean sheet would mean certainty.
-    doubt = 1 / (len(z) + 2)
-    truth = (1 - doubt) * truth + doubt * (weight @ truth / weight.sum())
+    doubt = 1 / (len(truth) + 2)
+    truth = (1 - doubt) * truth + doubt * (weight @ truth)
 
-    def log_loss(log_temperature: float) -> float:
-        p = predictions(loss, z / np.exp(log_temperature))
-        terms = truth * np.log(p + 1e-300)
-        if not is_softmax:
-            terms += (1 - truth) * np.log(1 - p + 1e-300)
-        return -float(weight @ terms.sum(axis=1))
+    def log_loss(factors: Array) -> tuple[float, Array]:
+        mixed = np.tensordot(factors, z, axes=1)
+        norm = logsumexp(mixed, axis=1) if is_softmax else np.logaddexp(0, mixed).sum(axis=1)
+        delta = weight[:, None] * (predictions(loss, mixed) - truth)
+        return weight @ (norm - (truth * mixed).sum(axis=1)), np.tensordot(z, delta)
 
-    best = minimize_scalar(log_loss, bounds=np.log(_TEMPERATURES), options={"xatol": 1e-3})
-    return float(np.exp(best.x))
+    start, bounds = np.full(len(z), 1 / len(z)), [(0, 1 / _COLDEST)] * len(z)
+    factors: Array = minimize(log_loss, start, jac=True, bounds=bounds, tol=1e-7).x
+    return factors
 
 
 def keep_residuals(errors: Array) -> Array:

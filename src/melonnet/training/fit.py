@@ -14,11 +14,13 @@ from melonnet.tables.encoding import Encoding
 from melonnet.tables.frames import as_tabular, take_rows
 from melonnet.tables.reading import Reading
 from melonnet.tables.targets import Classes, Quantities, Target, as_target_array, take_targets
-from melonnet.training.ensemble import Progress, Trainer
+from melonnet.training.ensemble import Trainer
 from melonnet.training.examples import Examples, InMemory, check_weights, weigh_classes
 from melonnet.training.inputs import count_inputs
+from melonnet.training.jobs import Progress, Workshop
 from melonnet.training.plan import Plan, make_plan
-from melonnet.training.recipes import Summary, linear_recipe
+from melonnet.training.recipes import Recipe, Summary
+from melonnet.training.rivals import linear_recipe
 from melonnet.training.settings import Settings, given, seed_of, to_json
 
 
@@ -113,7 +115,9 @@ def build_model(
 ) -> Model:  # fmt: skip
     """Carry out a plan on rows that are already encoded."""
     seed = seed_of(settings)
-    trainer = Trainer(plan, encoding, target, examples, validation, seed, settings.n_jobs, progress)
+    networks = sum(recipe.count for recipe in plan.recipes) + bool(plan.challenger)
+    workshop = Workshop(encoding, target, examples, seed, settings.n_jobs, progress, networks)
+    trainer = Trainer(plan, workshop, validation)
     if earlier is None:
         baseline = trainer.baseline()  # first, so that its memory can serve the networks
         ensemble = trainer.from_scratch()
@@ -125,7 +129,7 @@ def build_model(
         encoding, target, plan.loss, ensemble.members, ensemble.temperature,
         rows=examples.everything().count,
         settings=to_json(settings, seed),
-        chosen=_describe(plan, ensemble.diverged, {member.solver for member in ensemble.members}),
+        chosen=_describe(plan, ensemble.diverged, ensemble.kept),
         residuals=ensemble.residuals,
         fingerprints=examples.fingerprints,
     )  # fmt: skip
@@ -152,14 +156,14 @@ def _refuse_reshaping(asked: dict[str, Any], earlier: Model) -> None:
             )
 
 
-def _describe(plan: Plan, diverged: int, winners: set[str]) -> dict[str, Any]:
+def _describe(plan: Plan, diverged: int, kept: tuple[Recipe, ...]) -> dict[str, Any]:
     """What the settings came to, under their own names, for each kind of network that was tried."""
     candidates = []
-    for recipe in plan.recipes:
+    for recipe in filter(None, (*plan.recipes, plan.challenger)):
         solver = recipe.solver
         described = {
             "solver": recipe.name,
-            "kept": recipe.name in winners,
+            "kept": recipe in kept,
             "hidden_layer_sizes": list(recipe.hidden),
             "activation": recipe.activation,
             "inputs": recipe.inputs,
@@ -177,4 +181,9 @@ def _describe(plan: Plan, diverged: int, winners: set[str]) -> dict[str, Any]:
                 "dropout": solver.dropout,
             }
         candidates.append(described)
-    return {"validation": plan.holdout.describe(), "candidates": candidates, "diverged": diverged}
+    then = "; then every row trains" * plan.recipes[0].refit
+    return {
+        "validation": plan.holdout.describe() + then,
+        "candidates": candidates,
+        "diverged": diverged,
+    }

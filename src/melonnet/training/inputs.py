@@ -8,6 +8,7 @@
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,41 +17,35 @@ from melonnet.engine.features import Feature, tabulate
 from melonnet.tables.columns import TextColumn
 from melonnet.tables.encoding import Encoding
 
-T = dict(per=100, most=16, total=400, clip=4.0, binscale=1.0, hot=1.0, tail=True)
+# Each of five networks gets its own number of bins, so that their average has no favoured knots.
+FINENESS = (0.7, 0.25, 1.3, 0.45, 1.0)
+_ROWS_PER_BIN, _BINS_PER_COLUMN, _BINS_IN_ALL = 60, 32, 400
+_RAMP_HEIGHT = 2.0
+_OUTLYING = 4.0  # interquartile ranges from the median
 
 
 def count_inputs(encoding: Encoding) -> int:
     """How many there are in the style "lines"."""
     return sum(
-        len(column.code_counts)
-        if isinstance(column, TextColumn)
-        else column.width + (column.gaps > 0)
-        for column in encoding.columns
+        len(c.code_counts) if isinstance(c, TextColumn) else c.width + (c.gaps > 0)
+        for c in encoding.columns
     )
 
 
-def design_inputs(encoding: Encoding, sample: Array, style: str) -> Array:
-    if style == "given":
-        return tabulate([])
-    texts = sum(isinstance(column, TextColumn) for column in encoding.columns)
-    bins = min(T["most"], len(sample) // T["per"], T["total"] // max(encoding.width - texts, 1))
+def design_inputs(encoding: Encoding, sample: Array, style: str, fineness: float = 1) -> Array:
+    numbers = sum(c.width for c in encoding.columns if not isinstance(c, TextColumn))
+    bins = min(len(sample) // _ROWS_PER_BIN, _BINS_PER_COLUMN, _BINS_IN_ALL // max(numbers, 1))
     features: list[Feature] = []
-    channel = 0
+    first = 0
     for column in encoding.columns:
         if isinstance(column, TextColumn):
-            features += _one_hot(channel, column.code_counts, centred=style != "standard")
-        for number in range(channel, channel + column.width * (not isinstance(column, TextColumn))):
-            values = sample[:, number].astype(np.float64)
-            values = values[~np.isnan(values)]
-            if style == "standard" or not len(values):
-                features.append(Feature(number))
-            else:
-                features += (
-                    _curves(number, values, bins) if style == "bins" else [_line(number, values)]
-                )
-            if number == channel and column.gaps and style != "standard":
-                features.append(Feature(channel, slope=0, fill=1))
-        channel += column.width
+            features += _one_hot(first, column.code_counts, centred=style != "standard")
+        else:
+            if column.gaps and style != "standard":
+                features.append(Feature(first, slope=0, fill=1))
+            for channel in range(first, first + column.width):
+                features += _number(channel, sample[:, channel], style, round(fineness * bins))
+        first += column.width
     return tabulate(features)
 
 
@@ -63,38 +58,47 @@ def _one_hot(channel: int, counts: tuple[int, ...], centred: bool) -> Iterator[F
     """A category never seen is given each level in proportion, as the average row is."""
     for level, share in enumerate(np.array(counts) / sum(counts)):
         shift = -share if centred else 0
-        yield Feature(
-            channel, level, slope=T["hot"], shift=shift * T["hot"], fill=(share + shift) * T["hot"]
-        )
+        yield Feature(channel, level, shift=shift, fill=share + shift)
 
 
-def _line(channel: int, values: Array) -> Feature:
-    return Feature(channel, shift=-values.mean(), fill=-values.mean())
+def _number(channel: int, values: Array, style: str, bins: int) -> list[Feature]:
+    values = np.sort(values[~np.isnan(values)]).astype(np.float64)
+    if style == "standard" or not len(values):
+        return [Feature(channel)]
+    if style == "lines":
+        return [Feature(channel, shift=-values.mean(), fill=-values.mean())]
+    return [_tamed_line(channel, values), *_ramps(channel, values, bins)]
 
 
-def _curves(channel: int, values: Array, bins: int) -> Iterator[Feature]:
-    least, lower, upper, most = np.quantile(values, [0, 0.25, 0.75, 1])
-    slope = 1 / ((upper - lower) or (most - least) / 2 or 1)
-    limit = T["clip"]
+def _tamed_line(channel: int, ordered: Array) -> Feature:
+    least, lower, upper, most = _quantiles(ordered, 4)[[0, 1, 3, 4]]
+    slope = 1 / max((upper - lower) or (most - least) / 2 or 1, 1e-30)
     # An end that no training row reaches stays open, so that a trend carries on past it.
-    low = -limit if least * slope < -limit else -np.inf
-    high = limit if most * slope > limit else np.inf
-    yield Feature(channel, slope=slope, low=low, high=high)
+    low = -_OUTLYING if least * slope < -_OUTLYING else -np.inf
+    high = _OUTLYING if most * slope > _OUTLYING else np.inf
+    return Feature(channel, slope=slope, low=low, high=high)
 
-    knots = np.unique(np.quantile(values, np.linspace(0, 1, bins + 1), method="nearest"))
-    if (len(knots) == 2 and bins > 1) or len(knots) < bins // 2:  # one value fills most quantiles
-        rest = np.unique(values)
-        knots = np.union1d(
-            knots, np.quantile(rest, np.linspace(0, 1, bins + 2 - len(knots)), method="nearest")
-        )
+
+def _ramps(channel: int, ordered: Array, bins: int) -> Iterator[Feature]:
+    if bins < 2:
+        return
+    knots = np.unique(_quantiles(ordered, bins))
+    if len(knots) < max(bins // 2, 3):  # a few values fill most quantiles; the rest need knots too
+        knots = np.union1d(knots, _quantiles(np.unique(ordered), bins + 1 - len(knots)))
     if len(knots) < 3:
         return
-    for left, right in zip(knots[:-1], knots[1:], strict=True):
-        slope, s = 1 / (right - left), T["binscale"]
-        mean = np.clip((values - left) * slope, 0, 1).mean()
-        shift, fill = -left * slope - mean, np.clip(-left * slope, 0, 1) - mean
-        low = -np.inf if left == least and T["tail"] else -mean
-        high = np.inf if right == most and T["tail"] else 1 - mean
+    for left, right in pairwise(knots):
+        slope = _RAMP_HEIGHT / max(right - left, 1e-30)
+        mean = np.clip((ordered - left) * slope, 0, _RAMP_HEIGHT).mean()
         yield Feature(
-            channel, slope=slope * s, shift=shift * s, low=low * s, high=high * s, fill=fill * s
+            channel,
+            slope=slope,
+            shift=-left * slope - mean,
+            low=-np.inf if left == knots[0] else -mean,
+            high=np.inf if right == knots[-1] else _RAMP_HEIGHT - mean,
+            fill=np.clip(-left * slope, 0, _RAMP_HEIGHT) - mean,
         )
+
+
+def _quantiles(ordered: Array, parts: int) -> Array:
+    return ordered[np.linspace(0, len(ordered) - 1, parts + 1).round().astype(int)]

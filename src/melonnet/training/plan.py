@@ -7,28 +7,30 @@ from melonnet.engine.marquardt import MAX_PARAMETERS
 from melonnet.engine.network import count_parameters
 from melonnet.errors import SettingError
 from melonnet.training.clashes import choose_loss, choose_solver, refuse_clashes
-from melonnet.training.recipes import Recipe, Summary, linear_recipe, main_recipe, rival_recipes
+from melonnet.training.recipes import FEW_ROWS, Recipe, Summary, main_recipe, resumes
+from melonnet.training.rivals import challenger, linear_recipe, partners
 from melonnet.training.settings import Settings, given
 from melonnet.training.splits import Holdout
 
 MAX_WEIGHTS = 20_000_000  # in all networks together
 MAX_LAYERS, MAX_NETWORKS = 100, 1_000
-FEW_ROWS = 50  # fewer than this can't spare any for validation
 _FOLDS, _MOST_FOLDS, _SHARED_FRACTION = 5, 10, 0.15
 # With any other setting given, the user has a network in mind, and gets that one.
-_OPEN_MINDED = {
-    "preprocess": "auto", "alpha": 0, "l1": 0, "warm_start": False, "loss": "squared_error",
-}  # fmt: skip
+_OPEN_MINDED = [
+    ("preprocess", "auto"), ("alpha", 0), ("l1", 0), ("warm_start", False),
+    ("loss", "squared_error"), ("loss", "log_loss"),
+]  # fmt: skip
 _BESIDE_THE_POINT = {"random_state", "n_jobs", "verbose", "split", "shuffle", "class_weight"}
 
 
 @dataclass(frozen=True)
 class Plan:
     loss: str
-    recipes: tuple[Recipe, ...]  # if several, their out-of-fold errors decide their shares
+    recipes: tuple[Recipe, ...]  # if several, their out-of-fold losses decide their shares
     holdout: Holdout
     calibrates: bool
     baseline: Recipe | None
+    challenger: Recipe | None = None  # replaces the first recipe, if it clearly wins on one fold
 
 
 def make_plan(settings: Settings, summary: Summary) -> Plan:
@@ -41,25 +43,26 @@ def make_plan(settings: Settings, summary: Summary) -> Plan:
 
     recipe = main_recipe(asked, summary, solver, loss)
     holdout = _holdout(asked, summary, recipe)
-    recipe = recipe.validated(holdout.kind != "none" and asked.get("early_stopping", True), asked)
+    recipe = recipe.watching(holdout.kind != "none" and asked.get("early_stopping", True), asked)
     _refuse_size(recipe, summary)
 
-    recipes: tuple[Recipe, ...] = (recipe,)
-    if _is_open_minded(asked) and not summary.partial and summary.rows >= _FOLDS:
-        rivals = rival_recipes(summary, loss)
-        if rivals and holdout.kind == "none":  # folds only to choose; then all rows train
-            holdout = _automatic_holdout(asked["split"], _FOLDS, shared=False)
-            recipes = (replace(recipe, refit=True),)
-        recipes += rivals
-    is_bare = asked["preprocess"] is None or asked["warm_start"] or summary.partial
-    baseline = None if is_bare else linear_recipe(summary, loss)
-    return Plan(loss, recipes, holdout, not is_bare, baseline)
+    if asked["preprocess"] is None or resumes(asked, summary):
+        return Plan(loss, (recipe,), holdout, calibrates=False, baseline=None)
+    plan = Plan(loss, (recipe,), holdout, calibrates=True, baseline=linear_recipe(summary, loss))
+    fewest_to_judge = _FOLDS if summary.task == "regression" else 2 * _FOLDS
+    if not _is_open_minded(asked) or summary.rows < fewest_to_judge:
+        return plan
+    # Rows that are too few to spare, or the latest of a series, first judge and then train.
+    recipe = replace(recipe, refit=holdout.kind == "none" or holdout.ordered)
+    if holdout.kind == "none":
+        holdout = _automatic_holdout(asked["split"], _FOLDS, shared=False)
+    recipes = (recipe, *partners(recipe, summary, loss))
+    return replace(plan, recipes=recipes, holdout=holdout, challenger=challenger(recipe, summary))
 
 
 def _is_open_minded(asked: dict[str, Any]) -> bool:
     return all(
-        name in _BESIDE_THE_POINT or (name, value) in _OPEN_MINDED.items()
-        for name, value in asked.items()
+        name in _BESIDE_THE_POINT or (name, value) in _OPEN_MINDED for name, value in asked.items()
     )
 
 
@@ -70,13 +73,13 @@ def _holdout(asked: dict[str, Any], summary: Summary, recipe: Recipe) -> Holdout
         if summary.rows < 2:
             raise SettingError("validation_fraction needs more than 1 sample to divide.")
         return Holdout("shared", fraction=fraction, ordered=asked["split"] == "ordered")
-    resumes = asked["warm_start"] or summary.partial
-    by_default = asked["preprocess"] is not None and recipe.name != "bayes" and not resumes
+    may_resume = resumes(asked, summary)
+    by_default = asked["preprocess"] is not None and recipe.name != "bayes" and not may_resume
     wanted = asked.get("early_stopping", by_default) and fraction != 0
     if not wanted or summary.rows < FEW_ROWS:
         return Holdout("none")
     # On folds, "best" would pick the network that drew the easiest one.
-    shared = recipe.combine == "best" or recipe.count == 1 or resumes
+    shared = recipe.combine == "best" or recipe.count == 1 or may_resume
     return _automatic_holdout(asked["split"], min(max(recipe.count, _FOLDS), _MOST_FOLDS), shared)
 
 

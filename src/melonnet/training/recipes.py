@@ -10,31 +10,17 @@ from melonnet.engine.lbfgs import Lbfgs
 from melonnet.engine.loop import Solver, Stopping
 from melonnet.engine.marquardt import Marquardt
 from melonnet.engine.objective import Objective
-from melonnet.engine.ridge import Ridge
 
-T: dict[str, Any] = dict(
-    hidden=(128, 128),
-    rate=0.01,
-    b2=0.95,
-    wd=0.05,
-    drop=0.1,
-    smooth=0.05,
-    steps=2000,
-    lo=20,
-    hi=200,
-    ema=0.0,
-    gains=True,
-    brier=True,
-    rivals="bayes ridge",
-    bdiv=16,
-    bmax=256,
-    act="silu",
-    bh=12,
-    bit=150,
-    bcost=2e8,
-    pat=None,
-    count=5,
-)
+NETWORKS = 5
+FEW_ROWS = 50  # fewer than this can't spare any for validation
+_STEPS, _LEAST_EPOCHS, _MOST_EPOCHS = 4500, 14, 450
+_MOST_ROWS_VISITED = 4_000_000  # by one network: a huge table needs few passes
+_DESCENT_FIELDS = {
+    "learning_rate_init": "rate", "batch_size": "batch", "learning_rate": "schedule",
+    "power_t": "power", "momentum": "momentum", "beta_1": "momentum", "beta_2": "beta_2",
+    "nesterovs_momentum": "nesterov", "epsilon": "epsilon", "weight_decay": "weight_decay",
+    "dropout": "dropout", "shuffle": "shuffle",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -49,7 +35,7 @@ class Summary:
     partial: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
     """How to make and train networks of one kind."""
 
@@ -62,46 +48,44 @@ class Recipe:
     inputs: str  # a style of `training.inputs`
     start: str  # one of `engine.starts`
     dtype: str = "float32"
-    count: int = 1
+    count: int = NETWORKS
     combine: str = "average"
     gains: bool = False
-    refit: bool = False  # once validation rows have judged it, train on with those too
+    refit: bool = False  # once validation rows have judged it, train on those too
 
-    def validated(self, stops_early: bool, asked: dict[str, Any]) -> "Recipe":
-        """The recipe with its stopping rule, now that it is known what will be watched."""
-        tests_plateau = "n_iter_no_change" in asked or asked.get("learning_rate") == "adaptive"
-        tol = asked.get("tol", 1e-4 if tests_plateau and not stops_early else 0.0)
-        patience = self.stopping.patience if stops_early else 10
-        patience = asked.get("n_iter_no_change", patience) if stops_early or tol else None
-        if stops_early and patience is None and (tol or tests_plateau):
-            patience = 10
-        stopping = replace(
-            self.stopping,
-            patience=None if patience == math.inf else patience,
-            tol=tol,
-            early=stops_early,
-        )
+    def watching(self, validation: bool, asked: dict[str, Any]) -> "Recipe":
+        """The recipe with its stopping rule, for the validation loss or else the training loss."""
+        wants_plateau = "n_iter_no_change" in asked or asked.get("learning_rate") == "adaptive"
+        tol = asked.get("tol", 1e-4 if wants_plateau and not validation else 0.0)
+        patience = asked.get("n_iter_no_change", self.stopping.patience if validation else 10)
+        if patience == math.inf or not (validation or tol):
+            patience = None
+        stopping = replace(self.stopping, patience=patience, tol=tol, early=validation)
         return replace(self, stopping=stopping)
 
 
+def resumes(asked: dict[str, Any], summary: Summary) -> bool:
+    return bool(asked["warm_start"] or summary.partial)
+
+
 def main_recipe(asked: dict[str, Any], summary: Summary, solver: str, loss: str) -> Recipe:
-    objective = Objective(loss, alpha=asked["alpha"], l1=asked["l1"])
-    if solver in ("adam", "sgd"):
-        make = _plain_descent if asked["preprocess"] is None else _tuned_descent
-        recipe = make(asked, summary, solver, objective)
+    objective, is_plain = Objective(loss, asked["alpha"], l1=asked["l1"]), not asked["preprocess"]
+    if solver not in ("adam", "sgd"):
+        recipe = _full_batch(asked, solver, objective)
+    elif is_plain:
+        recipe = _plain_descent(asked, summary, solver, objective)
     else:
-        recipe = _full_batch(asked, summary, solver, objective)
-    is_single = asked["preprocess"] is None or asked["warm_start"] or summary.partial
+        recipe = _tuned_descent(asked, summary, solver, objective)
+    is_single = (is_plain or resumes(asked, summary)) and "combine" not in asked
+    epochs = asked.get("max_iter", recipe.stopping.max_epochs)
     return replace(
         recipe,
         hidden=asked.get("hidden_layer_sizes", recipe.hidden),
         activation=asked.get("activation", recipe.activation),
         inputs={None: "given", "standard": "standard"}.get(asked["preprocess"], recipe.inputs),
-        count=asked.get("n_networks", 1 if is_single and "combine" not in asked else T["count"]),
+        count=asked.get("n_networks", 1 if is_single else NETWORKS),
         combine=asked.get("combine", recipe.combine),
-        stopping=replace(
-            recipe.stopping, max_epochs=asked.get("max_iter", recipe.stopping.max_epochs)
-        ),
+        stopping=replace(recipe.stopping, max_epochs=epochs),
     )
 
 
@@ -118,52 +102,38 @@ def _plain_descent(
 def _tuned_descent(
     asked: dict[str, Any], summary: Summary, solver: str, objective: Objective
 ) -> Recipe:
-    adam, classifies = solver == "adam", summary.task != "regression"
-    batch = asked.get("batch_size", min(max(summary.rows // T["bdiv"], 32), T["bmax"]))
-    steps_per_epoch = math.ceil(summary.rows / batch)
-    epochs = min(
-        max(T["steps"] // steps_per_epoch, T["lo"]), T["hi"] if summary.rows >= 50 else 1000
-    )
-    epochs = min(epochs, max(2, 4_000_000 // summary.rows))
+    adam, classifies, rows = solver == "adam", summary.task != "regression", summary.rows
+    hidden = asked.get("hidden_layer_sizes", (128, 128))
+    batch = asked.get("batch_size", min(max(rows // 24, 32), 128 if rows < 100_000 else 256))
+    epochs = min(max(_STEPS // math.ceil(rows / batch), _LEAST_EPOCHS), _MOST_EPOCHS)
+    epochs = asked.get("max_iter", min(epochs, max(_MOST_ROWS_VISITED // rows, 2)))
 
-    resumes = asked["warm_start"] or summary.partial
-    schedule = asked.get("learning_rate", "constant" if resumes else "cosine")
-    # A small batch's gradient is noisier, and a rate that never falls must start lower.
-    smallness = min(batch / 32, 1)
-    rate = T["rate"] * math.sqrt(smallness) if adam else 0.02 * smallness
-    rate *= 0.3 if schedule == "constant" else 1
-    hidden = asked.get("hidden_layer_sizes", T["hidden"])
+    smallness = min(batch / 32, 1)  # a small batch's gradient is noisier
     descent = Descent(
-        adam, rate, batch, schedule, momentum=0.9, nesterov=not adam, beta_2=T["b2"],
-        weight_decay=T["wd"] if adam else 0.0,
-        dropout=T["drop"] if min(hidden, default=0) >= 64 else 0.0,
-        averaging=T["ema"],
-        smoothing=T["smooth"] if classifies else 0.0,
+        adam, 0.008 * math.sqrt(smallness) if adam else 0.02 * smallness, batch,
+        "constant" if resumes(asked, summary) else "cosine",
+        momentum=0.9, nesterov=not adam, beta_2=0.95, weight_decay=0.05 if adam else 0.0,
     )  # fmt: skip
-    descent = _as_asked(descent, asked)
-    # A cosine schedule does its best work at the end, so only a long drought should cut it short.
-    patience = (
-        T["pat"] and int(T["pat"] * epochs)
-        if descent.schedule == "cosine"
-        else _patience(descent, summary)
-    )
-    stopping = Stopping(epochs, patience, brier=classifies and T["brier"])
-    gains = adam and not objective.l1 and T["gains"]
+    is_wide = min(hidden, default=0) >= 64  # a narrow layer has no units to spare for dropout
+    if _as_asked(descent, asked).schedule == "cosine":
+        # These need a run of known length, so a run that may be resumed does without them.
+        descent = replace(
+            descent, dropout=0.3 * is_wide, dropout_span=None if "dropout" in asked else 0.35,
+            averaging=0.02, smoothing=0.05 * classifies,
+        )  # fmt: skip
+        patience = max(epochs // 4, 4)  # the schedule does its best work late
+    else:
+        descent = replace(descent, rate=0.3 * descent.rate, dropout=0.1 * is_wide)
+        patience = _patience(descent, summary)
     return Recipe(
-        solver, descent, objective, stopping, hidden, T["act"], "bins", "quiet", gains=gains
-    )
+        solver, _as_asked(descent, asked), objective, Stopping(epochs, patience, brier=classifies),
+        hidden, "silu", "bins", "quiet", gains=adam and not objective.l1,
+    )  # fmt: skip
 
 
 def _as_asked(descent: Descent, asked: dict[str, Any]) -> Descent:
-    fields = {
-        "learning_rate_init": "rate", "batch_size": "batch", "learning_rate": "schedule",
-        "power_t": "power", "momentum": "momentum", "beta_1": "momentum", "beta_2": "beta_2",
-        "nesterovs_momentum": "nesterov", "epsilon": "epsilon", "weight_decay": "weight_decay",
-        "dropout": "dropout", "shuffle": "shuffle",
-    }  # fmt: skip
-    if "power_t" in asked:
-        descent = replace(descent, schedule="invscaling")
-    return replace(descent, **{fields[name]: asked[name] for name in fields if name in asked})
+    changes = {field: asked[name] for name, field in _DESCENT_FIELDS.items() if name in asked}
+    return replace(descent, **({"schedule": "invscaling"} if "power" in changes else {}) | changes)
 
 
 def _patience(descent: Descent, summary: Summary) -> int:
@@ -171,56 +141,19 @@ def _patience(descent: Descent, summary: Summary) -> int:
     return max(10, 200 // math.ceil(summary.rows / descent.batch))
 
 
-def _full_batch(
-    asked: dict[str, Any], summary: Summary, solver: str, objective: Objective
-) -> Recipe:
+def _full_batch(asked: dict[str, Any], solver: str, objective: Objective) -> Recipe:
+    """One small layer on smooth inputs, as these solvers suit."""
     small = Recipe(
         solver, Marquardt(bayes=solver == "bayes"), objective, Stopping(1000, patience=100),
-        (10,), "tanh", "lines", "spread", "float64", combine="best",
+        (10,), "tanh", "lines", "glorot", "float64", combine="best",
     )  # fmt: skip
-    if solver == "lm":
-        return small
-    if solver == "bayes":
-        return small
     if solver == "anneal":
         anneal = Anneal(asked.get("learning_rate_init", 0.2), asked.get("temperature", 1e-4))
-        stopping = Stopping(2000, keep_best=True)
+        stopping = Stopping(2000, patience=500, keep_best=True)
         return replace(small, solver=anneal, stopping=stopping, dtype="float32")
-    lbfgs = replace(small, solver=Lbfgs(), start="glorot", combine="average")
+    if solver != "lbfgs":
+        return small
+    lbfgs = replace(small, solver=Lbfgs(), combine="average")
     if asked["preprocess"] is None:
         return replace(lbfgs, hidden=(100,), activation="relu", stopping=Stopping(200, 30))
     return replace(lbfgs, hidden=(32,), stopping=Stopping(1000, patience=50))
-
-
-def linear_recipe(summary: Summary, loss: str) -> Recipe:
-    """Ridge or logistic regression: a network with no hidden layer."""
-    is_regression = summary.task == "regression"
-    return Recipe(
-        "ridge" if is_regression else "lbfgs",
-        Ridge() if is_regression else Lbfgs(gradient_tol=1e-4),
-        Objective("squared_error") if is_regression else Objective(loss, alpha=1.0),
-        Stopping(100, early=False), (), "identity", "standard", "quiet",
-    )  # fmt: skip
-
-
-def rival_recipes(summary: Summary, loss: str) -> tuple[Recipe, ...]:
-    """Other kinds of network that may suit a small table better, where they are cheap to try."""
-    rows, inputs, outputs = summary.rows, summary.inputs, summary.outputs
-    rivals = []
-    if summary.task != "regression":
-        if rows >= 50 and "logistic" in T["rivals"] and rows * inputs * outputs < 1e6:
-            rivals.append(replace(linear_recipe(summary, loss), count=5, refit=True))
-        return tuple(rivals)
-    if rows * inputs * min(rows, inputs) <= 2e9 and rows * inputs <= 1e7 and "ridge" in T["rivals"]:
-        rivals.append(replace(linear_recipe(summary, loss), count=5, refit=True))
-    affordable = math.sqrt(T["bcost"] / (rows * outputs))  # JᵀJ costs rows × weights²
-    units = min(T["bh"], int(min(affordable, 400) / (inputs + 1 + outputs)))
-    if units >= 4 and rows >= 10 and "bayes" in T["rivals"]:
-        rivals.append(
-            Recipe(
-                "bayes", Marquardt(bayes=True), Objective(loss),
-                Stopping(T["bit"], early=False), (units,), "tanh", "lines", "spread",
-                count=5, refit=True,
-            )
-        )  # fmt: skip
-    return tuple(rivals)

@@ -16,8 +16,8 @@ from melonnet.training.assess import (
     hold_out,
     hold_out_of_stream,
 )
-from melonnet.training.ensemble import Progress
 from melonnet.training.fit import Labelled, fit_model
+from melonnet.training.jobs import Progress
 from melonnet.training.question import Question, answered_rows
 from melonnet.training.settings import Settings, seed_of
 from melonnet.training.stream.blocks import Stream

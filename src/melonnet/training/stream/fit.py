@@ -10,9 +10,9 @@ from melonnet.errors import SettingError
 from melonnet.model.fitted import Model
 from melonnet.tables.reading import Reading
 from melonnet.tables.targets import Classes, Target
-from melonnet.training.ensemble import Progress
 from melonnet.training.examples import InMemory, class_weights
 from melonnet.training.fit import build_model, plan_for
+from melonnet.training.jobs import Progress
 from melonnet.training.settings import Settings, seed_of
 from melonnet.training.stream.blocks import Stream
 from melonnet.training.stream.buckets import OnDisk

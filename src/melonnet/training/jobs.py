@@ -1,0 +1,93 @@
+"""Turning recipes into the engine's jobs, for one table, and running them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from melonnet.engine.compiling import Array
+from melonnet.engine.descent import Descent
+from melonnet.engine.features import tabulate
+from melonnet.engine.loop import Trained
+from melonnet.engine.network import Network
+from melonnet.engine.parallel import Job, train_all
+from melonnet.engine.starts import randomise
+from melonnet.errors import DivergedError
+from melonnet.tables.encoding import Encoding
+from melonnet.tables.targets import Classes, Target
+from melonnet.training.examples import Examples, Split
+from melonnet.training.inputs import FINENESS, design_inputs, groups_of
+from melonnet.training.recipes import Recipe
+
+# Called with the share of the work that is done, and a line about the latest epoch.
+Progress = Callable[[float, str], None]
+
+_DESIGN_ROWS = 20_000
+
+
+@dataclass(eq=False)
+class Workshop:
+    """A network's number decides its start and its shuffles, wherever and whenever it trains."""
+
+    encoding: Encoding
+    target: Target
+    examples: Examples
+    seed: int
+    n_jobs: int | None
+    progress: Progress | None
+    expected: int  # how many networks will be trained, for the progress bar
+    _finished: int = 0
+    _designs: dict[tuple[str, float], Array] = field(default_factory=dict)
+
+    def start(self, recipe: Recipe, number: int) -> Network:
+        features = self._features(recipe.inputs, number)
+        sizes = (features.shape[1] or self.encoding.width, *recipe.hidden, self.target.outputs)
+        network = Network.zeros(sizes, recipe.activation, recipe.dtype, features)
+        randomise(network, recipe.start, np.random.default_rng([self.seed, number]))
+        if recipe.start == "quiet" and isinstance(self.target, Classes):
+            prior = np.clip(self._prior(), 1e-4, 1 - 1e-4)
+            odds = prior if self.target.task == "multiclass" else prior / (1 - prior)
+            network.layers[-1][1][:] = np.log(odds)
+        return network
+
+    def job(
+        self, recipe: Recipe, number: int, split: Split,
+        start: Network | None = None, state: object = None,
+    ) -> Job:  # fmt: skip
+        start, solver = start or self.start(recipe, number), recipe.solver
+        if isinstance(solver, Descent):
+            solver = replace(
+                solver,
+                prior=tuple(self._prior()) if solver.smoothing else (),
+                groups=groups_of(start.features) if recipe.gains else (),
+            )
+        seed = int(np.random.SeedSequence([self.seed, number, 1]).generate_state(1)[0])
+        # Held-out rows that only judge at the end needn't be measured every epoch.
+        held = None if recipe.refit and not recipe.stopping.early else split.held
+        return Job(start, split.train, recipe.objective, solver, recipe.stopping, held, seed, state)
+
+    def run(self, jobs: list[Job]) -> list[Trained | DivergedError]:
+        progress, before, done = self.progress, self._finished, [0.0] * len(jobs)
+        self._finished += len(jobs)
+
+        def report(number: int, epoch: int, loss: float) -> None:
+            done[number] = epoch / jobs[number].stopping.max_epochs
+            line = f"network {before + number + 1}, epoch {epoch}, loss {loss:.6g}"
+            if progress:
+                progress(min((before + sum(done)) / self.expected, 1), line)
+
+        return train_all(jobs, self.n_jobs, progress and report)
+
+    def _features(self, style: str, number: int) -> Array:
+        if style == "given":
+            return tabulate([])
+        key = style, FINENESS[number % len(FINENESS)] if style == "bins" else 1
+        if key not in self._designs:
+            (block,) = self.examples.sample(_DESIGN_ROWS).blocks
+            self._designs[key] = design_inputs(self.encoding, block.X[block.members], *key)
+        return self._designs[key]
+
+    def _prior(self) -> Array:
+        """The mean of what each output unit should say."""
+        assert isinstance(self.target, Classes)
+        return self.target.shares[-self.target.outputs :]
