@@ -144,7 +144,12 @@ def with_jax(work, X, Y):
     return fit
 
 
-LIBRARIES = {"melonnet": with_melonnet, "sklearn": with_sklearn, "torch": with_torch, "jax": with_jax}
+LIBRARIES = {
+    "melonnet": with_melonnet,
+    "sklearn": with_sklearn,
+    "torch": with_torch,
+    "jax": with_jax,
+}
 
 
 def blas_rate():

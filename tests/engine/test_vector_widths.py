@@ -11,6 +11,7 @@ import numba, numpy as np
 from melonnet.engine import simd
 
 simd.VECTOR_BYTES, simd.TILE_VECTORS = int(sys.argv[1]), int(sys.argv[2])
+simd.strip = simd._strip_of(simd.TILE_ROWS, simd.TILE_VECTORS)
 from melonnet.engine.matmul import PANEL_BYTES, multiply
 
 @numba.njit

@@ -112,7 +112,7 @@ def test_partial_fit_learns_from_columns_and_classes_that_the_first_rows_lack():
 
 
 def test_the_epoch_limit_keeps_the_best_weights_and_says_so():
-    model = MLPRegressor((64,), n_networks=1, max_iter=60, dropout=0)
+    model = MLPRegressor((64,), n_networks=1, max_iter=60, n_iter_no_change=60)
     model.fit(X[:20], y[:20], X_val=X[20:], y_val=-y[20:])
     history = model.history_
     assert history["validation"].idxmin() == history["kept"].idxmax() < 59
@@ -126,7 +126,9 @@ def test_one_diverging_network_does_not_spoil_the_rest(monkeypatch):
 
     def first_one_blows_up(start, *arguments, **options):
         spoilt = start.with_params(start.params * np.nan)
-        return real(spoilt if next(calls) == 0 else start, *arguments, **options)
+        return real(
+            spoilt if start.sizes[1] == 8 and next(calls) == 0 else start, *arguments, **options
+        )
 
     monkeypatch.setattr(parallel, "train", first_one_blows_up)
     model = MLPRegressor(**SMALL, n_networks=3).fit(X, y)
@@ -222,4 +224,4 @@ def test_both_curves_are_in_one_named_unit(kind):
     model = kind(**SMALL, n_networks=1, alpha=5.0).fit(X, target, X_val=X, y_val=target)
     last = model.history_.iloc[-1]
     assert last["train"] == pytest.approx(last["validation"], rel=0.02)
-    assert model.history_.attrs["unit"] in ("half squared error", "Brier score", "log loss")
+    assert model.history_.attrs["unit"] in ("half squared error", "probability error")

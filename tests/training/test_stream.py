@@ -14,7 +14,7 @@ import pytest
 from melonnet import load
 from melonnet.cli import main
 from melonnet.tables import read
-from melonnet.training import ensemble, question, settings, study
+from melonnet.training import ensemble, jobs, question, settings, study
 from melonnet.training.stream import survey
 
 ROWS = 3000
@@ -154,12 +154,13 @@ def test_other_recipes_read_buckets(fit, options):
 
 
 def test_the_model_does_not_depend_on_threads(fit):
-    one, two = (fit(product(), *QUICK, "--stream", "--jobs", jobs) for jobs in (1, 2))
+    one, two = (fit(product(), *QUICK, "--stream", "--jobs", count) for count in (1, 2))
     assert one["test"] == two["test"]
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
-    for name in ("_DESIGN_ROWS", "_JUDGING_ROWS", "_BASELINE_ROWS"):
+    monkeypatch.setattr(jobs, "_DESIGN_ROWS", 1000)
+    for name in ("_JUDGING_ROWS", "_BASELINE_ROWS"):
         monkeypatch.setattr(ensemble, name, 1000)
     monkeypatch.setattr(survey, "MOST_ROWS", 4000)
     product(5000).to_csv(tmp_path / "t.csv", index=False)

@@ -21,7 +21,7 @@ from melonnet.engine.matmul import copy
 from melonnet.engine.simd import at, flush_subnormals, restore_subnormals
 
 HERE, PROPOSED = range(2)
-LOSS, SQUARED, ENERGY = range(3)
+LOSS, MISS, ENERGY = range(3)
 _SNAPSHOT_VALUES = 1 << 18
 # Left alone, too long a step would be refused for ever. These balance where a third are accepted.
 _LENGTHEN, _SHORTEN, _SHORTEST = 1.1**2, 1 / 1.1, 1e-9
@@ -32,7 +32,7 @@ class Chain(NamedTuple):
 
     points: Array
     gradients: Array  # of the mean loss
-    scores: Array  # mean LOSS and SQUARED error, and ENERGY, which adds the penalties
+    scores: Array  # mean LOSS and MISS, and ENERGY, which adds the penalties
     stride: Array  # one number: the share of the full step that the next proposal takes
 
 
@@ -106,7 +106,7 @@ def _wander(
             _measure(shape, block, terms.loss, chain, space)
         _judge(terms, chain, -temperatures[epoch] * math.log(_uniform(key, 0)))
         copy(count, at(chain.points, HERE * count), at(snapshots, epoch * count))
-        losses[epoch, 0], losses[epoch, 1] = chain.scores[HERE, LOSS], chain.scores[HERE, SQUARED]
+        losses[epoch, 0], losses[epoch, 1] = chain.scores[HERE, LOSS], chain.scores[HERE, MISS]
         _propose(terms, chain, noises[epoch], key)
     restore_subnormals(mode)
 
@@ -116,15 +116,15 @@ def _measure(shape: Shape, block: Block, loss: int, chain: Chain, space: Array) 
     point, gradient, m = chain.points[PROPOSED], chain.gradients[PROPOSED], len(block.members)
     for i in range(len(gradient)):
         gradient[i] = 0
-    total = squared = 0.0
+    total = miss = 0.0
     for first in range(0, m, shape.chunk):
         rows, chosen = min(shape.chunk, m - first), at(block.members, first)
         sums = score(shape, at(point, 0), loss, block, chosen, rows, space, 0.0, 0)
         backward(shape, point, rows, space, at(gradient, 0))
-        total, squared = total + sums[0], squared + sums[1]
+        total, miss = total + sums[0], miss + sums[1]
     for i in range(len(gradient)):
         gradient[i] /= m
-    chain.scores[PROPOSED, LOSS], chain.scores[PROPOSED, SQUARED] = total / m, squared / m
+    chain.scores[PROPOSED, LOSS], chain.scores[PROPOSED, MISS] = total / m, miss / m
 
 
 @kernel

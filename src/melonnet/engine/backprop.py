@@ -13,7 +13,7 @@ from melonnet.engine.chance import draw, drop
 from melonnet.engine.compiling import Array, aligned, inlined, kernel
 from melonnet.engine.features import expand
 from melonnet.engine.losses import compare
-from melonnet.engine.matmul import PANEL_BYTES, add_scaled, dot, multiply
+from melonnet.engine.matmul import PANEL_BYTES, dot, multiply, multiply_thin
 from melonnet.engine.simd import Pointer, at, like
 
 OUTPUT, SLOPE, DELTA = range(3)
@@ -82,10 +82,10 @@ def backward(shape: Shape, params: Array, rows: int, space: Array, gradient: Poi
         end -= (d + 1) * q
         w, dw = at(params, end), at(gradient, end)
         x, delta = buffer(space, OUTPUT, layer - 1), buffer(space, DELTA, layer)
-        for row in range(rows):
-            add_scaled(q, like(x, 1), at(delta, row * q), at(dw, d * q))
+        panel[0] = 1  # the input that a bias sees
+        multiply_thin(1, q, rows, panel, 0, delta, at(dw, d * q), at(dw, d * q))
         if q == 1:  # δᵀ·x has the same layout as xᵀ·δ, and fills the vectors
-            multiply(1, d, rows, delta, 0, 1, x, False, dw, d, dw, panel)
+            multiply_thin(1, d, rows, delta, 1, x, dw, dw)
         else:
             multiply(d, q, rows, x, 1, d, delta, False, dw, q, dw, panel)
         if layer == 1:
@@ -107,21 +107,22 @@ def score(
     shape: Shape, params: Pointer, loss: int, block: Block, chosen: Pointer, rows: int,
     space: Array, dropout: float, key: int,
 ) -> tuple[float, float]:  # fmt: skip
-    """Run `rows` chosen rows forward and leave their δ. Return summed loss and squared error."""
+    """Run `rows` chosen rows forward and leave their δ. Return summed loss and miss."""
     inputs, outputs = shape.sizes[0], shape.sizes[-1]
+    x = buffer(space, OUTPUT, 0)
     for i in range(rows):
-        expand(shape.features, block.X, int(chosen[i]), at(buffer(space, OUTPUT, 0), i * inputs))
+        expand(shape.features, block.X, chosen[i], at(x, i * inputs))
     z = forward(shape, params, rows, space, dropout, key)
-    total = squared = 0.0
+    total = miss = 0.0
     for i in range(rows):
         delta = at(buffer(space, DELTA, len(shape.sizes) - 1), i * outputs)
         y = at(block.Y, chosen[i] * block.Y.shape[1])
-        row_loss, row_squared = compare(loss, outputs, at(z, i * outputs), y, delta)
+        row_loss, row_miss = compare(loss, outputs, at(z, i * outputs), y, delta)
         weight = like(z, 1)
         if len(block.weight):
             weight = block.weight[chosen[i]]
             for j in range(outputs):
                 delta[j] *= weight
         total += weight * row_loss
-        squared += weight * row_squared
-    return total, squared
+        miss += weight * row_miss
+    return total, miss

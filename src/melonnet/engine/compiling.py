@@ -38,7 +38,7 @@ def inlined(function: F) -> F:
 
 def summing(function: F) -> F:
     """A kernel whose sums may be reordered, so that they vectorise."""
-    return kernel(function, fastmath={*_FLAGS, "reassoc"})
+    return kernel(function, forceinline=True, fastmath={*_FLAGS, "reassoc"})
 
 
 class Entry(Generic[F]):

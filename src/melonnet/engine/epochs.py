@@ -37,7 +37,7 @@ def run_batches(
             rows = min(shape.chunk, batching.batch - clock[PENDING], count - done)
             chosen, key = at(orders, epoch * count + done), draw(batching.key, clock[SEEN])
             step = clock[STEPS] - first_step
-            total, squared = score(
+            total, miss = score(
                 shape, at(params, 0), batching.loss, block, chosen, rows, space,
                 dropouts[step], key,
             )  # fmt: skip
@@ -45,7 +45,7 @@ def run_batches(
                 _smooth(batching, block, chosen, rows, buffer(space, DELTA, len(shape.sizes) - 1))
             backward(shape, params, rows, space, slot(memory, GRADIENT, 0))
             losses[epoch, 0] += total
-            losses[epoch, 1] += squared
+            losses[epoch, 1] += miss
             done += rows
             clock[SEEN] += rows
             clock[PENDING] += rows

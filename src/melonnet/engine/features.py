@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from melonnet.engine.compiling import Array, kernel
+from melonnet.engine.compiling import Array, inlined, kernel
 from melonnet.engine.matmul import copy
 from melonnet.engine.simd import Pointer, at, like
 
@@ -46,13 +46,18 @@ def expanded(features: Array, X: Array) -> Array:
     return inputs
 
 
-@kernel
+@inlined
 def expand(features: Array, X: Array, row: int, x: Pointer) -> None:
     """Write the network's inputs for one row of X."""
-    channels, count = at(X, row * X.shape[1]), features.shape[1]
-    if count == 0:
-        copy(X.shape[1], channels, x)
-        return
+    if features.shape[1]:
+        _expand_channels(features, at(X, row * X.shape[1]), x)
+    else:
+        copy(X.shape[1], at(X, row * X.shape[1]), x)
+
+
+@kernel
+def _expand_channels(features: Array, channels: Pointer, x: Pointer) -> None:
+    count = features.shape[1]
     for i in range(count):
         x[i] = channels[int(features[0, i])]
     for i in range(count):

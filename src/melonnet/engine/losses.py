@@ -21,52 +21,66 @@ LOSS_UNITS = {
 }
 LOSSES = tuple(LOSS_UNITS)
 SQUARED, SIGMOID_SQUARED, ABSOLUTE, HUBER, POISSON, BINARY, SOFTMAX = range(len(LOSSES))
+# A row's miss is Σ|p − y|^1.5 over its probabilities. It is smooth, but follows the error rate
+# more closely than log loss or Brier's score, whose overconfidence a temperature can mend later.
+MISS_UNIT = "probability error"
 
 
 @inlined
-def _compare_one(loss: int, z: float, y: float) -> tuple[float, float, float]:
-    """An output's prediction, loss and δ."""
-    if loss == SQUARED:
-        return z, 0.5 * (z - y) * (z - y), z - y
-    if loss == ABSOLUTE:
-        return z, abs(z - y), 1.0 if z > y else -1.0 if z < y else 0.0
-    if loss == HUBER:
-        pull = min(max(z - y, -1.0), 1.0)
-        return z, pull * (z - y - 0.5 * pull), pull
-    if loss == POISSON:
-        mean = math.exp(z)
-        return mean, mean - y + (y * (math.log(y) - z) if y > 0 else 0.0), mean - y
-    p = sigmoid(z)
-    if loss == BINARY:
-        return p, max(z, 0.0) - z * y - math.log(max(p, 1 - p)), p - y
-    return p, 0.5 * (p - y) * (p - y), (p - y) * p * (1 - p)
+def compare(loss: int, outputs: int, z: Pointer, y: Pointer, delta: Pointer) -> tuple[float, float]:
+    """Write one row's δ, and return its loss and its miss."""
+    if loss == SOFTMAX:
+        return _compare_softmax(outputs, z, int(y[0]), delta)
+    if loss != SQUARED:
+        return _compare_each(loss, outputs, z, y, delta)
+    total = 0.0
+    for j in range(outputs):
+        delta[j] = error = z[j] - y[j]
+        total += 0.5 * error * error
+    return total, 0.0
 
 
 @kernel
-def compare(loss: int, outputs: int, z: Pointer, y: Pointer, delta: Pointer) -> tuple[float, float]:
-    """Write one row's δ. Return its loss, and its prediction's squared error (Brier's score)."""
-    total = squared = 0.0
-    if loss != SOFTMAX:
-        for j in range(outputs):
-            prediction, term, delta[j] = _compare_one(loss, z[j], y[j])
-            total += term
-            squared += (prediction - y[j]) * (prediction - y[j])
-        return total, squared
+def _compare_each(
+    loss: int, outputs: int, zs: Pointer, ys: Pointer, delta: Pointer
+) -> tuple[float, float]:
+    total = miss = 0.0
+    for j in range(outputs):
+        z, y = zs[j], ys[j]
+        if loss == ABSOLUTE:
+            term, delta[j] = abs(z - y), np.sign(z - y)
+        elif loss == HUBER:
+            pull = min(max(z - y, -1.0), 1.0)
+            term, delta[j] = pull * (z - y - 0.5 * pull), pull
+        elif loss == POISSON:
+            mean = math.exp(z)
+            term, delta[j] = mean - y + (y * (math.log(y) - z) if y > 0 else 0.0), mean - y
+        else:
+            p = sigmoid(z)
+            if loss == BINARY:
+                term, delta[j] = max(z, 0.0) - z * y - math.log(max(p, 1 - p)), p - y
+            else:
+                term, delta[j] = 0.5 * (p - y) * (p - y), (p - y) * p * (1 - p)
+            miss += abs(p - y) * math.sqrt(abs(p - y))
+        total += term
+    return total, miss
 
-    label, top = int(y[0]), z[0]
+
+@kernel
+def _compare_softmax(outputs: int, z: Pointer, label: int, delta: Pointer) -> tuple[float, float]:
+    top, total, miss = z[0], like(z, 0), like(z, 0)
     for j in range(outputs):
         top = max(top, z[j])
     for j in range(outputs):
         delta[j] = exp(z[j] - top)
     for j in range(outputs):
         total += delta[j]
-    share = like(z, 1 / total)
     for j in range(outputs):
-        delta[j] *= share
+        delta[j] /= total
     delta[label] -= like(z, 1)
     for j in range(outputs):
-        squared += delta[j] * delta[j]
-    return math.log(total) + top - z[label], squared
+        miss += abs(delta[j]) * math.sqrt(abs(delta[j]))
+    return np.float64(math.log(total)) + top - z[label], np.float64(miss)
 
 
 def predictions(loss: str, z: Array) -> NDArray[np.float64]:

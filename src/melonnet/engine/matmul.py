@@ -2,6 +2,7 @@
 
 from melonnet.engine.compiling import inlined, kernel, summing
 from melonnet.engine.simd import (
+    THIN_VECTORS,
     TILE_VECTORS,
     VECTOR_BYTES,
     Pointer,
@@ -10,6 +11,7 @@ from melonnet.engine.simd import (
     lanes,
     like,
     strip,
+    thin_strip,
     transpose_4x4,
 )
 
@@ -32,13 +34,11 @@ def multiply(
         depth = min(_DEPTH, k - top)
         left = 0
         while left < n:
-            width = min(most, n - left)
-            if most < n - left <= most + lanes(c):  # two middling strips beat a wide and a thin
-                width -= lanes(c)
+            width = _next_width(n - left, most, lanes(c))
             source, source_down = panel, most
             if b_transposed:
                 _pack_transposed(depth, width, at(b, left * k + top), k, panel, most)
-            elif width % lanes(c) or (k * n > _CACHED and m > 8):
+            elif k * n > _CACHED and m > 8 and n > most:
                 _pack(depth, width, at(b, top * n + left), n, panel, most)
             else:
                 source, source_down = at(b, top * n + left), n
@@ -51,14 +51,30 @@ def multiply(
 
 
 @inlined
+def multiply_thin(
+    m: int, n: int, k: int, a: Pointer, a_across: int, b: Pointer, d: Pointer, c: Pointer
+) -> None:
+    """C = A·B + D a row at a time, for when A is one row or one column."""
+    left = 0
+    while left < n:
+        width = _next_width(n - left, THIN_VECTORS * lanes(c), lanes(c))
+        thin_strip(m, width, k, a, 1, a_across, at(b, left), n, at(d, left), n, at(c, left), n)
+        left += width
+
+
+@inlined
+def _next_width(remaining: int, most: int, vector: int) -> int:
+    """Two middling strips are faster than a wide one and a narrow one."""
+    return most - vector if most < remaining <= most + vector else min(most, remaining)
+
+
+@inlined
 def _pack(rows: int, columns: int, b: Pointer, down: int, panel: Pointer, stride: int) -> None:
-    whole = columns - columns % lanes(b)
+    last = columns - lanes(b)
     for i in range(rows):
-        for j in range(0, whole, lanes(b)):
+        for j in range(TILE_VECTORS):
+            j = min(j * lanes(b), last)
             copy_vector(at(b, i * down + j), at(panel, i * stride + j))
-    for j in range(whole, columns):
-        for i in range(rows):
-            panel[i * stride + j] = b[i * down + j]
 
 
 @inlined
@@ -83,13 +99,11 @@ def dot(n: int, x: Pointer, y: Pointer) -> float:
 
 
 @inlined
-def add_scaled(n: int, factor: float, x: Pointer, y: Pointer) -> None:
-    """y += factor · x"""
-    for i in range(n):
-        y[i] += factor * x[i]
-
-
-@inlined
 def copy(n: int, source: Pointer, target: Pointer) -> None:
-    for i in range(n):
-        target[i] = source[i]
+    if n < lanes(source):
+        for i in range(n):
+            target[i] = source[i]
+        return
+    for i in range(0, n, lanes(source)):
+        i = min(i, n - lanes(source))
+        copy_vector(at(source, i), at(target, i))

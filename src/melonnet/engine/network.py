@@ -61,7 +61,9 @@ class Network:
 
     @cached_property
     def shape(self) -> Shape:
-        chunk = 256 if max(self.sizes) <= 4096 else 16
+        # Small weights stay in the nearest cache if few rows pass at a time. Large ones must be
+        # fetched for each chunk anyway, and more rows share the cost.
+        chunk = 64 if len(self.params) <= 16_384 or max(self.sizes) > 4096 else 256
         activation = ACTIVATIONS.index(self.activation)
         return Shape(np.array(self.sizes), activation, readonly(self.features), chunk)
 

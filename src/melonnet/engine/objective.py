@@ -51,7 +51,7 @@ class Gauge:
         self.space = workspace(network.shape, self._dtype)
 
     def losses(self, snapshots: Array, rows: Rows) -> Array:
-        """For each parameter vector, the mean loss and the mean squared error, with no penalty."""
+        """For each parameter vector, the mean loss and the mean miss, with no penalty."""
         totals = np.zeros((len(snapshots), 2))
         for piece in rows.pieces(self._network.rows_per_call):
             self._poll()
@@ -80,9 +80,9 @@ def _measure(
         params = at(snapshots, s * snapshots.shape[1])
         for first in range(0, len(block.members), shape.chunk):
             rows, chosen = min(shape.chunk, len(block.members) - first), at(block.members, first)
-            total, squared = score(shape, params, loss, block, chosen, rows, space, 0.0, 0)
+            total, miss = score(shape, params, loss, block, chosen, rows, space, 0.0, 0)
             totals[s, 0] += total
-            totals[s, 1] += squared
+            totals[s, 1] += miss
     restore_subnormals(mode)
 
 
@@ -94,8 +94,8 @@ def _differentiate(
     mode = flush_subnormals()
     for first in range(0, len(block.members), shape.chunk):
         rows, chosen = min(shape.chunk, len(block.members) - first), at(block.members, first)
-        total, squared = score(shape, at(params, 0), loss, block, chosen, rows, space, 0.0, 0)
+        total, miss = score(shape, at(params, 0), loss, block, chosen, rows, space, 0.0, 0)
         backward(shape, params, rows, space, at(gradient, 0))
         totals[0] += total
-        totals[1] += squared
+        totals[1] += miss
     restore_subnormals(mode)

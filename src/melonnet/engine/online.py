@@ -2,12 +2,12 @@
 
 from melonnet.engine.activations import activate
 from melonnet.engine.backprop import DELTA, OUTPUT, SLOPE, Block, Shape, buffer
-from melonnet.engine.compiling import Array, Entry, inlined
+from melonnet.engine.compiling import Array, Entry, inlined, kernel
 from melonnet.engine.epochs import SEEN, STEPS, Batching
 from melonnet.engine.features import expand
 from melonnet.engine.losses import compare
-from melonnet.engine.matmul import add_scaled, copy, dot
-from melonnet.engine.simd import Pointer, at, flush_subnormals, like, restore_subnormals
+from melonnet.engine.matmul import copy, dot, multiply_thin
+from melonnet.engine.simd import Pointer, at, flush_subnormals, like, prefetch, restore_subnormals
 from melonnet.engine.updates import VELOCITY, Rule, slot
 
 
@@ -22,16 +22,19 @@ def run_rows(
     outputs, delta = shape.sizes[depth], buffer(space, DELTA, depth)
     for epoch in range(len(orders)):
         for i in range(count):
-            row = int(orders[epoch, i])
+            row = orders[epoch, i]
+            prefetch(at(block.X, orders[epoch, min(i + 2, count - 1)] * block.X.shape[1]))
             expand(shape.features, block.X, row, buffer(space, OUTPUT, 0))
             z = _forward_row(shape, at(params, 0), space)
             y = at(block.Y, row * block.Y.shape[1])
-            total, squared = compare(batching.loss, outputs, z, y, delta)
-            weight = block.weight[row] if len(block.weight) else like(z, 1)
-            for j in range(outputs):
-                delta[j] *= weight
+            total, miss = compare(batching.loss, outputs, z, y, delta)
+            weight = like(z, 1)
+            if len(block.weight):
+                weight = block.weight[row]
+                for j in range(outputs):
+                    delta[j] *= weight
             losses[epoch, 0] += weight * total
-            losses[epoch, 1] += weight * squared
+            losses[epoch, 1] += weight * miss
             _learn_row(shape, params, space, rule, memory, rates[epoch * count + i])
         copy(len(params), at(params, 0), at(snapshots, epoch * len(params)))
     clock[STEPS] += orders.size
@@ -48,9 +51,7 @@ def _forward_row(shape: Shape, w: Pointer, space: Array) -> Pointer:
         if q == 1:
             z[0] = dot(d, x, w) + w[d]
         else:
-            copy(q, at(w, d * q), z)
-            for i in range(d):
-                add_scaled(q, x[i], at(w, i * q), z)
+            multiply_thin(1, q, d, x, 1, w, at(w, d * q), z)
         if layer < depth:
             activate(shape.activation, q, z, buffer(space, SLOPE, layer))
         w = at(w, (d + 1) * q)
@@ -75,15 +76,24 @@ def _learn_row(
             else:
                 for i in range(d):
                     below[i] = dot(q, at(w, i * q), delta) * slope[i]
+        x[d] = 1  # the input that a bias sees
+        if rule.momentum or rule.alpha or rule.l2 or rule.weight_decay:
+            if q == 1:  # δᵀ·x has the same layout as xᵀ·δ, and fills the vectors
+                _move(rule, rate, True, 1, d, delta, x, w, v)
+            else:
+                _move(rule, rate, True, d, q, x, delta, w, v)
+            _move(rule, rate, False, 1, q, at(x, d), delta, at(w, d * q), at(v, d * q))
+            continue
+        for j in range(q):
+            delta[j] *= like(w, -rate)
         if q == 1:
-            _move(rule, rate, True, 1, d, delta, x, w, v)
+            multiply_thin(1, d, 1, delta, 0, x, w, w)
+            w[d] += delta[0]
         else:
-            _move(rule, rate, True, d, q, x, delta, w, v)
-        x[0] = 1  # the input that a bias sees
-        _move(rule, rate, False, 1, q, x, delta, at(w, d * q), at(v, d * q))
+            multiply_thin(d + 1, q, 1, x, 0, delta, w, w)
 
 
-@inlined
+@kernel
 def _move(
     rule: Rule, rate: float, penalised: bool, d: int, q: int,
     x: Pointer, delta: Pointer, w: Pointer, v: Pointer,
@@ -92,13 +102,6 @@ def _move(
     eta, mu = like(w, rate), like(w, rule.momentum)
     ridge = like(w, rate * (rule.alpha + 2 * rule.l2) * penalised)
     kept = like(w, 1 - rate * rule.weight_decay * penalised)
-    if mu == 0:
-        kept -= ridge
-        for i in range(d):
-            row, pull = at(w, i * q), eta * x[i]
-            for j in range(q):
-                row[j] = kept * row[j] - pull * delta[j]
-        return
     for i in range(d):
         row, velocities, pull = at(w, i * q), at(v, i * q), eta * x[i]
         for j in range(q):

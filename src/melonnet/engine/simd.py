@@ -23,6 +23,7 @@ VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else
 # A tile's sums, a row of B and one value of A must all fit in the registers: 16 of them, or 32.
 TILE_ROWS = 4
 TILE_VECTORS = 3 if _X86 and VECTOR_BYTES < 64 else 4
+THIN_VECTORS = 4
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -55,6 +56,19 @@ def lanes(_: Any, values: Any) -> Any:
     """How many of `values` one vector register holds."""
     count = VECTOR_BYTES * 8 // values.dtype.bitwidth
     return types.int64(values), lambda *_: _I64(count)
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any) -> Any:
+    """Start fetching a cache line that will soon be read."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(args[0], cgutils.voidptr_t)
+        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])  # to read; keep; data
+
+    return types.void(pointer), generate
 
 
 class _Vectors:
@@ -105,60 +119,67 @@ class _Vectors:
         return self._call(f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
 
 
-def _emit_tile(vectors: _Vectors, height: int, width: int, mask: Any, args: Any) -> None:
-    """One tile of `height` rows by `width` vectors, of which the last may be masked."""
+def _emit_tiles(vectors: _Vectors, height: int, width: int, mask: Any, args: Any) -> None:
+    """A column of tiles, each of `height` rows by `width` vectors.
+
+    At an edge a tile repeats the last row, and its last vector overlaps the one before. Both only
+    compute some sums twice, which costs less than a branch or a mask.
+    """
     builder = vectors.builder
-    m, _, k, a, a_down, a_across, b, b_down, d, d_down, c, c_down = args
-    columns = [(_I64(j * vectors.count), mask if j == width - 1 else None) for j in range(width)]
+    m, n, k, a, a_down, a_across, b, b_down, d, d_down, c, c_down = args
+    columns = [_I64(j * vectors.count) for j in range(width - 1)]
+    columns.append(builder.sub(n, _I64(vectors.count)) if mask is None else _I64(0))
     last = builder.sub(m, _I64(1))
+
+    def row_of(matrix: Any, row: Any, down: Any) -> Any:
+        return builder.gep(matrix, [builder.mul(row, down)])
+
     with cgutils.for_range_slice(builder, _I64(0), m, _I64(height)) as (top, _):
-        # Past the bottom edge a tile repeats the last row, which is harmless and needs no branch.
         rows = [builder.add(top, _I64(i)) for i in range(height)]
         rows = [builder.select(builder.icmp_signed("<", row, m), row, last) for row in rows]
-
-        def row_of(matrix: Any, row: Any, down: Any) -> Any:
-            return builder.gep(matrix, [builder.mul(row, down)])
-
         sums = [[cgutils.alloca_once(builder, vectors.type) for _ in columns] for _ in rows]
         for row, row_sums in zip(rows, sums, strict=True):
-            for total, column in zip(row_sums, columns, strict=True):
-                builder.store(vectors.load(row_of(d, row, d_down), *column), total)
+            for total, j in zip(row_sums, columns, strict=True):
+                builder.store(vectors.load(row_of(d, row, d_down), j, mask), total)
         a_rows = [row_of(a, row, a_down) for row in rows]
         with cgutils.for_range(builder, k) as loop:
-            b_row = [vectors.load(row_of(b, loop.index, b_down), j) for j, _ in columns]
+            b_row = [vectors.load(row_of(b, loop.index, b_down), j, mask) for j in columns]
             for a_row, row_sums in zip(a_rows, sums, strict=True):
                 factor = vectors.splat(builder.load(row_of(a_row, loop.index, a_across)))
                 for total, term in zip(row_sums, b_row, strict=True):
                     builder.store(vectors.multiply_add(factor, term, builder.load(total)), total)
         for row, row_sums in zip(rows, sums, strict=True):
-            for total, column in zip(row_sums, columns, strict=True):
-                vectors.store(builder.load(total), row_of(c, row, c_down), *column)
+            for total, j in zip(row_sums, columns, strict=True):
+                vectors.store(builder.load(total), row_of(c, row, c_down), j, mask)
 
 
-@intrinsic
-def strip(
-    _: Any, m: Any, n: Any, k: Any, a: Any, a_down: Any, a_across: Any,
-    b: Any, b_down: Any, d: Any, d_down: Any, c: Any, c_down: Any,
-) -> Any:  # fmt: skip
-    """C = A·B + D, where C is m×n and at most `TILE_VECTORS` vectors wide; summed in registers.
+def _strip_of(height: int, most_vectors: int) -> Callable[..., Any]:
+    """C = A·B + D, where C is m×n and at most `most_vectors` wide; summed in registers.
 
-    `down` and `across` are the distances between neighbours. B's rows are read in whole vectors.
+    `down` and `across` are the distances between neighbouring values.
     """
-    count = VECTOR_BYTES * 8 // c.dtype.bitwidth
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vectors = _Vectors(builder, context.get_value_type(c.dtype), count)
-        for width in range(1, TILE_VECTORS + 1):
-            height = TILE_ROWS if width > 1 else 2 * TILE_ROWS  # enough sums to hide the latency
-            spare = builder.sub(args[1], _I64((width - 1) * count))
-            with builder.if_then(builder.icmp_signed("==", spare, _I64(count))):
-                _emit_tile(vectors, height, width, None, args)
-            ragged = builder.icmp_unsigned("<", builder.sub(spare, _I64(1)), _I64(count - 1))
-            with builder.if_then(ragged):
-                _emit_tile(vectors, height, width, vectors.first(spare), args)
+    def strip(
+        _: Any, m: Any, n: Any, k: Any, a: Any, a_down: Any, a_across: Any,
+        b: Any, b_down: Any, d: Any, d_down: Any, c: Any, c_down: Any,
+    ) -> Any:  # fmt: skip
+        count = VECTOR_BYTES * 8 // c.dtype.bitwidth
 
-    size = types.int64
-    return types.void(size, size, size, a, size, size, b, size, d, size, c, size), generate
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            vectors = _Vectors(builder, context.get_value_type(c.dtype), count)
+            needed = builder.udiv(builder.add(args[1], _I64(count - 1)), _I64(count))
+            for width in range(1, most_vectors + 1):
+                with builder.if_then(builder.icmp_signed("==", needed, _I64(width))):
+                    mask = vectors.first(args[1]) if width == 1 else None
+                    _emit_tiles(vectors, height, width, mask, args)
+
+        size = types.int64
+        return types.void(size, size, size, a, size, size, b, size, d, size, c, size), generate
+
+    return intrinsic(strip)
+
+
+strip, thin_strip = _strip_of(TILE_ROWS, TILE_VECTORS), _strip_of(1, THIN_VECTORS)
 
 
 @intrinsic

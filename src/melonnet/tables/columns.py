@@ -119,7 +119,7 @@ class TextColumn:
 
     @cached_property
     def codes(self) -> dict[str, int]:
-        """Each level's code, by its spelling and, if no other level shares it, by its lower case."""
+        """Each level's code, by its spelling and, if no other shares it, by its lower case."""
         uses = Counter(level.casefold() for level in self.levels)
         exact = {level: code for code, level in enumerate(self.levels)}
         return {

@@ -31,7 +31,7 @@ def choose_shares(loss: str, held: HeldOut) -> Array:
     for _ in range(2):  # again, without those that had next to no say
         allowed = np.flatnonzero(shares >= _LEAST_SHARE)
         shares[:] = 0
-        subset = held._replace(z=[held.z[kind] for kind in allowed])
+        subset = held._replace(z=[held.z[kind] for kind in allowed.tolist()])
         shares[allowed] = mix(subset) + 1e-12 if len(allowed) > 1 else 1
         shares /= shares.sum()
     return shares

@@ -101,4 +101,4 @@ def _ramps(channel: int, ordered: Array, bins: int) -> Iterator[Feature]:
 
 
 def _quantiles(ordered: Array, parts: int) -> Array:
-    return ordered[np.linspace(0, len(ordered) - 1, parts + 1).round().astype(int)]
+    return ordered.take(np.linspace(0, len(ordered) - 1, parts + 1).round().astype(int))

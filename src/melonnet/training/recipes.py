@@ -125,15 +125,18 @@ def _tuned_descent(
     else:
         descent = replace(descent, rate=0.3 * descent.rate, dropout=0.1 * is_wide)
         patience = _patience(descent, summary)
+    stopping = Stopping(epochs, patience, by_miss=classifies)
     return Recipe(
-        solver, _as_asked(descent, asked), objective, Stopping(epochs, patience, brier=classifies),
+        solver, _as_asked(descent, asked), objective, stopping,
         hidden, "silu", "bins", "quiet", gains=adam and not objective.l1,
     )  # fmt: skip
 
 
 def _as_asked(descent: Descent, asked: dict[str, Any]) -> Descent:
     changes = {field: asked[name] for name, field in _DESCENT_FIELDS.items() if name in asked}
-    return replace(descent, **({"schedule": "invscaling"} if "power" in changes else {}) | changes)
+    if "power" in changes:
+        changes.setdefault("schedule", "invscaling")
+    return replace(descent, **changes)
 
 
 def _patience(descent: Descent, summary: Summary) -> int:

@@ -29,7 +29,7 @@ def linear_recipe(summary: Summary, loss: str) -> Recipe:
 
 
 def challenger(default: Recipe, summary: Summary) -> Recipe | None:
-    """For a large table: no bins, and wider layers with the time saved. It may replace `default`."""
+    """For a large table: no bins, and wider layers in their place. It may replace `default`."""
     if summary.rows < _SMALL_ROWS or summary.inputs > _SMOOTH_INPUTS:
         return None
     return replace(default, hidden=(256, 256), inputs="lines")
