@@ -1,6 +1,7 @@
 """What the classifier and the regressor share."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -13,11 +14,12 @@ from sklearn.utils import Tags
 
 from melonnet.engine.compiling import Array
 from melonnet.engine.network import Network
-from melonnet.errors import MelonError
+from melonnet.errors import DataWarning, MelonError
 from melonnet.files import PathLike
 from melonnet.model.fitted import Model
 from melonnet.model.storage import save_model
 from melonnet.training.fit import Labelled, fit_model
+from melonnet.training.recipes import FEW_ROWS
 from melonnet.training.settings import Settings
 
 PARAMETERS = """
@@ -112,6 +114,13 @@ class NetworkEstimator(Settings, BaseEstimator):  # type: ignore[misc]
             progress=(lambda _, line: print(line, file=sys.stderr)) if self.verbose else None,
             **options,
         )
+        if self.early_stopping is True and not self.chosen_["candidates"][0]["early_stopping"]:
+            warnings.warn(
+                f"early_stopping=True had no rows to watch: under {FEW_ROWS} rows, all of them "
+                "train. Give validation_fraction or X_val to hold some out.",
+                DataWarning,
+                stacklevel=3,
+            )
         return self
 
     def _check_target(self, y: Any) -> None:

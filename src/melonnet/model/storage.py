@@ -68,7 +68,7 @@ def load_model(path: PathLike) -> Model:
         )
     try:
         with safe_open(path, "numpy") as file:
-            entry = json.loads(file.metadata()[_KEY])
+            entry = json.loads(text := file.metadata()[_KEY])
             if entry["version"] > VERSION:
                 raise MelonError(
                     f"{path} is in format {entry['version']}, from a newer MelonNet. This one "
@@ -76,6 +76,7 @@ def load_model(path: PathLike) -> Model:
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         _require(entry["version"] == VERSION)
+        _require(json.dumps(entry) == text)  # the digest misses a change in a float's 17th digit
         _require(entry["sha256"] == _digest(entry["model"], arrays))
         return _rebuild(entry["model"], arrays)
     except MelonError:

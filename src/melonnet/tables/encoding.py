@@ -29,6 +29,10 @@ class Oddity(NamedTuple):
     rows: NDArray[np.intp]
     examples: list[Any]
 
+    @classmethod
+    def among(cls, column: Column, cells: pd.Series, odd: NDArray[np.bool_]) -> "Oddity":
+        return cls(column, odd.nonzero()[0], list(cells[odd].unique()[:4]))
+
     def describe(self, count: int | None = None) -> str:
         count = len(self.rows) if count is None else count
         start = f"{count:,} row{'s have' if count != 1 else ' has'}"
@@ -99,6 +103,14 @@ class Encoding:
         ]
         return replace(self, columns=tuple(columns))
 
+    def new_categories(self, table: Tabular) -> Iterator[Oddity]:
+        """The cells of more training rows for which there is no input, not even a pooled one."""
+        for column, position in zip(self.columns, self._positions(table), strict=True):
+            if isinstance(column, TextColumn) and not column.rare:
+                cells = parse(column_at(table, position), column.reading, column.name)
+                if (odd := column.channels(cells, bounded=False)[1]).any():
+                    yield Oddity.among(column, cells, odd)
+
     def apply(self, table: Tabular, dtype: DTypeLike) -> tuple[NDArray[Any], list[Oddity]]:
         """One row of channels for each row of the table. Values are centred before they narrow."""
         if self.preprocess is None:
@@ -110,7 +122,7 @@ class Encoding:
                 matrix[:, at] = channel
                 at += 1
             if odd.any():
-                oddities.append(Oddity(column, odd.nonzero()[0], list(cells[odd].unique()[:4])))
+                oddities.append(Oddity.among(column, cells, odd))
         return matrix, oddities
 
     def cells(self, table: Tabular) -> Iterator[tuple[Column, pd.Series]]:
@@ -119,7 +131,7 @@ class Encoding:
             yield column, parse(column_at(table, position), column.reading, column.name)
 
     def _positions(self, table: Tabular) -> Sequence[int]:
-        given = header(table) if self.named else None
+        given = header(table, self.names) if self.named else None
         if given is None:
             if table.shape[1] != len(self.columns):
                 raise MelonError(

@@ -1,5 +1,6 @@
 """Whatever holds a user's table in memory, as an array of numbers or a pandas frame."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from melonnet.errors import MelonError
 from melonnet.tables.names import unnamed
 
 Tabular = Any  # a 2-D array of numbers, or a DataFrame
+_POSITIONS = "positions in an array"  # marks a frame's numbering as ours, not the user's
 
 
 def as_tabular(X: Any) -> Tabular:
@@ -28,11 +30,13 @@ def as_tabular(X: Any) -> Tabular:
     if not X.shape[1]:
         raise MelonError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
     if isinstance(X, np.ndarray) and X.dtype.kind not in "biuf":
-        return pd.DataFrame(X)
+        return pd.DataFrame(X, columns=pd.RangeIndex(X.shape[1], name=_POSITIONS))
     return X
 
 
 def _from_other(X: Any) -> Tabular:
+    if hasattr(type(X), "collect"):
+        raise MelonError("X is a lazy frame. Pass its rows, such as X.collect().")
     if hasattr(X, "columns"):
         import narwhals
 
@@ -52,17 +56,21 @@ def _series(column: Any) -> pd.Series:
     """Convert without Arrow, which Polars doesn't need installed."""
     import narwhals
 
-    if column.dtype.is_numeric() or column.dtype in (narwhals.Datetime, narwhals.Date):
+    times = narwhals.Datetime, narwhals.Date, narwhals.Duration
+    if column.dtype.is_numeric() or column.dtype in times:
         return pd.Series(column.to_numpy())
     is_category = column.dtype in (narwhals.Categorical, narwhals.Enum)
     return pd.Series(column.to_list(), dtype="category" if is_category else object)
 
 
-def header(table: Tabular) -> list[str] | None:
-    """The columns' names, unless they are only pandas's numbering."""
-    if isinstance(table, np.ndarray) or list(table.columns) == list(range(table.shape[1])):
+def header(table: Tabular, sought: Sequence[str] = ()) -> list[str] | None:
+    """The columns' names, unless they are only pandas's numbering and not the names `sought`."""
+    if isinstance(table, np.ndarray) or table.columns.name == _POSITIONS:
         return None
-    return [str(name) for name in table.columns]
+    labels = list(table.columns)
+    names = [str(label) for label in labels]
+    is_numbering = labels == list(range(len(labels)))
+    return None if is_numbering and not (sought and set(sought) <= set(names)) else names
 
 
 def names_of(table: Tabular) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from melonnet.errors import MelonError
 from melonnet.tables.cells import parse
@@ -15,19 +16,37 @@ from melonnet.tables.reading import Reading
 from melonnet.tables.text import listed, quoted
 
 MAX_CLASSES = 2_000
+_BULK, _WILD = 0.85, 5  # a wild value is that many times as far out as that share of the rows
+_PLAIN_OBJECTS = ("boolean", "integer", "floating", "mixed-integer-float")
 
 
 def as_target_array(y: Any) -> tuple[NDArray[Any], tuple[str, ...]]:
     """`y` as a matrix with a column for each target, and their names."""
     if y is None:
         raise MelonError("Training requires y to be passed, but the target y is None.")
-    values = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+    values = _as_array(y)
     if values.ndim not in (1, 2) or 0 in values.shape[1:]:
         raise MelonError(f"y must have one column or several, but has shape {values.shape}.")
     if values.ndim == 1:
         return values[:, None], (str(getattr(y, "name", None) or "y"),)
     names = header(y) if isinstance(y, pd.DataFrame) else getattr(y, "columns", None)
     return values, tuple(map(str, names or (f"y{j + 1}" for j in range(values.shape[1]))))
+
+
+def _as_array(y: Any) -> NDArray[Any]:
+    try:
+        values = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+    except ValueError:
+        raise MelonError("The rows of y differ in length.") from None
+    if np.ma.is_masked(y):
+        return np.where(y.mask, np.array(None), values)
+    if values.dtype.kind == "U" and isinstance(y, list | tuple):
+        # NumPy turns whatever is beside text into text, so a gap would become the class "nan".
+        cells = np.asarray(y, object)
+        return values if infer_dtype(cells.ravel(), skipna=False) == "string" else cells
+    if values.dtype == object and infer_dtype(values.ravel(), skipna=False) in _PLAIN_OBJECTS:
+        return np.array(values.tolist())  # scikit-learn's metrics refuse numbers held as objects
+    return values
 
 
 def take_targets(y: Any, rows: NDArray[Any]) -> pd.DataFrame:
@@ -62,8 +81,8 @@ class Quantities:
         scaled: bool, counts: bool,
     ) -> "Quantities":  # fmt: skip
         """`learn`, for targets that have already been measured."""
-        if counts and (least < 0).any():
-            raise MelonError("The Poisson loss needs targets that aren't negative.")
+        if counts:
+            refuse_negative_counts(least)
         centres, scales = np.zeros(len(names)), np.ones(len(names))
         if scaled:
             sizes = np.where(means != 0, np.abs(means), 1.0)
@@ -71,6 +90,12 @@ class Quantities:
                 (centres, sizes) if counts else (means, np.where(spreads, spreads, sizes))
             )
         return cls(names, centres, scales, means)
+
+    def robust(self, y: Any) -> "Quantities":
+        """Scaled to the bulk of `y`. By a wild value's scale, the rest would all look alike."""
+        bulks = [self.learn(_without_wild(column), scaled=True) for column in self.truth(y).T]
+        centres = np.concatenate([bulk.centres for bulk in bulks])
+        return replace(self, centres=centres, scales=np.concatenate([b.scales for b in bulks]))
 
     @property
     def task(self) -> str:
@@ -169,6 +194,12 @@ class Classes:
         if (codes < 0).any():
             row = int(codes.argmin())
             found = listed(as_target_array(y)[0][row].tolist())
+            if len(self.names) > 1:
+                raise MelonError(
+                    f"Row {row + 1} of y holds {found}, but the model gives each row one class, "
+                    "as its first training rows each had exactly one 1. For a multilabel model, "
+                    "start with rows of which some have several, or none."
+                )
             raise MelonError(
                 f"Row {row + 1} of y holds {found}, which is not one of the model's classes: "
                 f"{listed(self.class_names)}."
@@ -189,6 +220,21 @@ class Classes:
 
 
 Target = Quantities | Classes
+
+
+def refuse_negative_counts(values: Floats) -> None:
+    if (values < 0).any():
+        raise MelonError("The Poisson loss needs targets that aren't negative.")
+
+
+def _without_wild(values: Floats) -> Floats:
+    distances = np.abs(values - np.median(values))
+    if not distances.any():
+        return values
+    # Rows at the median aren't counted, or a target that is mostly zero would be only that.
+    usual = np.quantile(distances[distances > 0], _BULK, method="lower")
+    bulk: Floats = values[distances <= _WILD * usual]
+    return bulk
 
 
 def _same_width(y: Any, names: tuple[str, ...]) -> NDArray[Any]:

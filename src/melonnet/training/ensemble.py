@@ -49,13 +49,14 @@ class Trainer:
     @sharing_rows()
     def from_scratch(self) -> Ensemble:
         loss, (teams, diverged) = self._plan.loss, self._compete()
-        shares, temperature, residuals = np.ones(1), 1.0, self._no_residuals
+        # With no rows to judge by, the first recipe has all the say.
+        shares, temperature, residuals = np.eye(len(teams))[0], 1.0, self._no_residuals
         if held := self._held_out(list(teams.values())):
             shares = choose_shares(loss, held)
             z = np.tensordot(shares, held.z, axes=1)
             if isinstance(self._target, Quantities):
                 residuals = keep_residuals((predictions(loss, z) - held.Y) * self._target.scales)
-            elif self._plan.calibrates:
+            elif self._plan.calibrates and np.ptp(held.Y):  # one class alone would teach certainty
                 temperature = choose_temperature(loss, z, held.Y, held.weight)
 
         kept = {recipe: share for recipe, share in zip(teams, shares, strict=True) if share}
@@ -74,8 +75,10 @@ class Trainer:
         """Train existing networks further. Their old residuals no longer describe them."""
         recipe, jobs, moved = self._plan.recipes[0], [], []
         for number, member in enumerate(members):
-            state = member.state if member.solver == recipe.name else None
-            jobs.append(self._shop.job(recipe, number, self._splits[0], member.network, state))
+            start, state = member.network, member.state if member.solver == recipe.name else None
+            if start.params.dtype != recipe.dtype:  # the rows are in the new solver's precision
+                start, state = start.with_params(start.params.astype(recipe.dtype)), None
+            jobs.append(self._shop.job(recipe, number, self._splits[0], start, state))
         for member, result in zip(members, self._shop.run(jobs), strict=True):
             if isinstance(result, DivergedError):
                 raise self._advice(result)
@@ -139,7 +142,7 @@ class Trainer:
         if not parts:
             return None
         Y, weight, *z = (np.concatenate(part, dtype=float) for part in zip(*parts, strict=True))
-        return HeldOut(z, Y, weight)
+        return HeldOut(z, Y, weight) if weight.any() else None
 
     def _refit(self, recipe: Recipe, team: Team) -> Team:
         """The team, trained on the validation rows too."""

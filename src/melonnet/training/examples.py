@@ -90,12 +90,16 @@ class InMemory:
 
 
 def check_weights(sample_weight: Any, rows: int) -> Array:
-    weight = np.asarray(sample_weight, np.float64)
+    wanted = "Every sample_weight must be a finite number, 0 or more."
+    try:
+        weight = np.asarray(sample_weight, np.float64)
+    except (TypeError, ValueError):
+        raise MelonError(wanted) from None
     weight = np.full(rows, weight) if weight.ndim == 0 else weight
     if weight.shape != (rows,):
         raise MelonError(f"sample_weight has shape {weight.shape}, but there are {rows:,} rows.")
     if not np.all(np.isfinite(weight) & (weight >= 0)):
-        raise MelonError("Every sample_weight must be a finite number, 0 or more.")
+        raise MelonError(wanted)
     return weight
 
 
@@ -103,7 +107,7 @@ def weigh_classes(
     class_weight: Mapping[Any, float] | str | None, target: Target, y: Any, weight: Array | None
 ) -> Array | None:
     """Each row's own weight, times its class's."""
-    if class_weight is None or not isinstance(target, Classes):
+    if class_weight is None or not isinstance(target, Classes) or target.multilabel:
         return weight
     codes = target.encode(y)[:, 0]
     by_class = class_weights(class_weight, target, np.bincount(codes, weight, len(target.labels)))

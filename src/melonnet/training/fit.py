@@ -1,5 +1,7 @@
 """A raw table and settings to a fitted model."""
 
+import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,18 +9,25 @@ from typing import Any
 from melonnet.engine.compiling import Array
 from melonnet.engine.descent import Descent
 from melonnet.engine.rows import Rows
-from melonnet.errors import MelonError
+from melonnet.errors import DataWarning, MelonError
 from melonnet.model.fingerprints import merge
 from melonnet.model.fitted import Model
 from melonnet.tables.encoding import Encoding
 from melonnet.tables.frames import as_tabular, take_rows
 from melonnet.tables.reading import Reading
-from melonnet.tables.targets import Classes, Quantities, Target, as_target_array, take_targets
+from melonnet.tables.targets import (
+    Classes,
+    Quantities,
+    Target,
+    as_target_array,
+    refuse_negative_counts,
+    take_targets,
+)
 from melonnet.training.ensemble import Trainer
 from melonnet.training.examples import Examples, InMemory, check_weights, weigh_classes
 from melonnet.training.inputs import count_inputs
 from melonnet.training.jobs import Progress, Workshop
-from melonnet.training.plan import Plan, make_plan
+from melonnet.training.plan import Plan, make_plan, refuse_for_solver
 from melonnet.training.recipes import Recipe, Summary
 from melonnet.training.rivals import linear_recipe
 from melonnet.training.settings import Settings, given, seed_of, to_json
@@ -78,25 +87,38 @@ def fit_model(
     if earlier is not None:
         _refuse_reshaping(asked, earlier)
         encoding, target = earlier.encoding.covering(data.X), earlier.target
+        for oddity in encoding.new_categories(data.X):
+            advice = "The first call fixed the categories, so new ones can't be learned."
+            warnings.warn(f"{oddity.describe()} {advice}", DataWarning, stacklevel=4)
     else:
         encoding = Encoding.learn(data.X, settings.preprocess, readings)
         if classify:
             # A class whose rows all weigh nothing is still a class.
             target = (classes or Classes.learn(everything.y)).counted_in(data.y)
         else:
-            target = Quantities.learn(
-                data.y, settings.preprocess is not None, settings.loss == "poisson"
-            )
+            target = _learn_quantities(settings, data.y)
 
+    def weighed(rows: Labelled) -> Labelled:
+        weight = weigh_classes(settings.class_weight, target, rows.y, rows.weight)
+        return rows if weight is rows.weight else replace(rows, weight=weight).checked()
+
+    data = weighed(data)
     has_validation = validation is not None
     plan = plan_for(settings, encoding, target, len(data.X), has_validation, partial, with_baseline)
 
     def encode(rows: Labelled) -> InMemory:
-        weight = weigh_classes(settings.class_weight, target, rows.y, rows.weight)
-        return InMemory.encode(encoding, target, rows.X, rows.y, weight, plan.recipes[0].dtype)
+        if plan.loss == "poisson":  # validation rows and later batches too
+            refuse_negative_counts(target.truth(rows.y))
+        return InMemory.encode(encoding, target, rows.X, rows.y, rows.weight, plan.recipes[0].dtype)
 
-    held = None if validation is None else encode(validation.checked()).everything()
+    held = None if validation is None else encode(weighed(validation.checked())).everything()
     return build_model(settings, plan, encoding, target, encode(data), held, earlier, progress)
+
+
+def _learn_quantities(settings: Settings, y: Any) -> Quantities:
+    scaled = settings.preprocess is not None
+    target = Quantities.learn(y, scaled, settings.loss == "poisson")
+    return target.robust(y) if scaled and settings.loss in ("absolute_error", "huber") else target
 
 
 def plan_for(
@@ -124,6 +146,8 @@ def build_model(
     elif plan.loss != earlier.loss:
         raise MelonError(f"This model was trained on {earlier.loss}, and can't change its loss.")
     else:
+        largest = max(member.network.params.size for member in earlier.members)
+        refuse_for_solver(plan.recipes[0].name, largest)
         ensemble = trainer.onward(earlier.members, earlier.temperature)
     model = Model(
         encoding, target, plan.loss, ensemble.members, ensemble.temperature,
@@ -137,23 +161,48 @@ def build_model(
         return replace(model, baseline=baseline)
     fingerprints = merge(earlier.fingerprints, model.fingerprints)
     return replace(
-        model, fingerprints=fingerprints, baseline=earlier.baseline, source=earlier.source
-    )
+        model, fingerprints=fingerprints, baseline=earlier.baseline, source=earlier.source,
+        chosen=_describe_continued(model, earlier),
+    )  # fmt: skip
 
 
 def _refuse_reshaping(asked: dict[str, Any], earlier: Model) -> None:
     network = earlier.leader.network
-    fixed = {
+    fixed: dict[str, Any] = {
         "hidden_layer_sizes": network.sizes[1:-1],
         "activation": network.activation,
         "preprocess": earlier.encoding.preprocess,
     }
+    # Fewer may be left than were asked for: the best one, or those that didn't diverge.
+    if asked.get("n_networks") != earlier.settings.get("n_networks"):
+        fixed["n_networks"] = len(earlier.members)
+    if len(earlier.members) > 1:
+        fixed["combine"] = "average"
     for name, value in fixed.items():
         if asked.get(name, value) != value:
             raise MelonError(
                 f"{name} was {value!r}, and can't change while training continues. "
                 "Call fit with warm_start=False to start afresh."
             )
+
+
+def _describe_continued(model: Model, earlier: Model) -> dict[str, Any]:
+    """The plan said how to train, but the networks' shapes were settled before it."""
+    (planned,) = model.chosen["candidates"]
+    inputs = {
+        tuple(each["hidden_layer_sizes"]): each["inputs"]
+        for each in earlier.chosen["candidates"]
+        if each["kept"]
+    }
+    kinds = Counter((each.network.sizes[1:-1], each.network.activation) for each in model.members)
+    candidates = [
+        planned | {
+            "hidden_layer_sizes": list(hidden), "activation": activation,
+            "inputs": inputs.get(hidden, planned["inputs"]), "n_networks": count,
+        }
+        for (hidden, activation), count in kinds.items()
+    ]  # fmt: skip
+    return model.chosen | {"candidates": candidates}
 
 
 def _describe(plan: Plan, diverged: int, kept: tuple[Recipe, ...]) -> dict[str, Any]:

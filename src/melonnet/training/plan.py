@@ -89,17 +89,21 @@ def _automatic_holdout(split: str, folds: int, shared: bool) -> Holdout:
     return Holdout("folds", folds=folds)
 
 
+def refuse_for_solver(solver: str, weights: int) -> None:
+    if solver in ("lm", "bayes") and weights > MAX_PARAMETERS:
+        raise SettingError(
+            f"This network has {weights:,} weights, and the limit for solver={solver!r} is "
+            f"{MAX_PARAMETERS:,}. Use fewer hidden units, or solver='adam'."
+        )
+
+
 def _refuse_size(recipe: Recipe, summary: Summary) -> None:
     weights = count_parameters((summary.inputs, *recipe.hidden, summary.outputs))
     if len(recipe.hidden) > MAX_LAYERS or recipe.count > MAX_NETWORKS:
         raise SettingError(
             f"The limits are {MAX_LAYERS} hidden layers and {MAX_NETWORKS:,} networks."
         )
-    if recipe.name in ("lm", "bayes") and weights > MAX_PARAMETERS:
-        raise SettingError(
-            f"This network has {weights:,} weights, and the limit for solver={recipe.name!r} is "
-            f"{MAX_PARAMETERS:,}. Use fewer hidden units, or solver='adam'."
-        )
+    refuse_for_solver(recipe.name, weights)
     if weights * recipe.count > MAX_WEIGHTS:
         raise SettingError(
             f"{recipe.count} network(s) of {weights:,} weights are past the limit of "

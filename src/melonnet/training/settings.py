@@ -1,7 +1,7 @@
 """What a user may ask of a network, and the values that each setting takes."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -122,7 +122,18 @@ def _is_amount(value: Any) -> bool:
 
 
 def _are_sizes(value: Any) -> bool:
-    return all(map(_is_count, value)) if isinstance(value, Iterable) else _is_count(value)
+    sizes = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(sizes, Sequence) and not isinstance(sizes, str | bytes):
+        return all(map(_is_count, sizes))
+    return _is_count(sizes)
+
+
+def _is_job_count(value: Any) -> bool:
+    return value is None or _is_count(value) or (isinstance(value, Integral) and int(value) < 0)
+
+
+def _is_patience(value: Any) -> bool:
+    return _is_count(value) or (isinstance(value, Real) and float(value) == math.inf)
 
 
 def _are_class_weights(value: Any) -> bool:
@@ -152,11 +163,11 @@ _RULES: dict[str, _Rule] = {
     "split": _one_of("random", "ordered"),
     "class_weight": ("None, 'balanced' or a dict of weights, 0 or more", _are_class_weights),
     "random_state": ("a whole number, 0 or more, or None", _is_seed),
-    "n_jobs": ("None, or a whole number but 0", lambda n: n is None or (type(n) is int and n != 0)),
+    "n_jobs": ("None, or a whole number but 0", _is_job_count),
     "verbose": ("True, False or a whole number", lambda v: isinstance(v, Integral | np.bool_)),
     "momentum": ("from 0 to 1", lambda value: _is_amount(value) and value <= 1),
     **dict.fromkeys(("n_networks", "max_iter", "batch_size"), _COUNT),
-    "n_iter_no_change": (_COUNT[0], lambda value: _is_count(value) or value == math.inf),
+    "n_iter_no_change": (_COUNT[0], _is_patience),
     **dict.fromkeys(("alpha", "l1", "weight_decay", "power_t", "tol", "temperature"), _AMOUNT),
     **dict.fromkeys(("learning_rate_init", "epsilon"), _POSITIVE),
     **dict.fromkeys(("beta_1", "beta_2", "dropout", "validation_fraction"), _SHARE),
