@@ -218,3 +218,17 @@ def test_a_blank_column_fits_every_kind(kind, blank):
 def test_a_cell_that_contradicts_the_stored_reading_is_refused(kind):
     with pytest.raises(MelonError, match="'soon' in row 1"):
         parse(pd.Series(["soon"]), Reading(kind), "x")
+
+
+def test_an_integer_too_large_for_a_float_is_refused_with_its_row():
+    with pytest.raises(MelonError, match="row 2"):
+        read([1, 10**400, 2.5])
+
+
+def test_myriads_are_numbers():
+    assert listed(read(["1.2万", "3亿元", "800", "¥5万"])[0]) == [12_000, 3e8, 800, 50_000]
+
+
+def test_measurements_with_units_are_not_silently_text():
+    with pytest.warns(DataWarning, match="units such as 'kg'"):
+        read([f"{n}.5 kg" for n in range(20)])

@@ -60,13 +60,39 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(str(message))
-            app(arguments, prog_name="melonnet")
+            try:
+                app(arguments, prog_name="melonnet")
+            finally:
+                if sys.stdout is not None:
+                    sys.stdout.flush()  # at exit, a failure could no longer be put in words
     except MelonError as error:
-        note(f"Error: {in_option_words(str(error)) if isinstance(error, SettingError) else error}")
+        # Other messages quote the user's own names, which must not be reworded.
+        message = str(error).replace("With preprocess=None", "With --preprocess none,")
+        note(f"Error: {in_option_words(message) if isinstance(error, SettingError) else message}")
         sys.exit(1)
     except MemoryError:
-        note("Error: there isn't enough memory. For a large table, try fit --stream.")
+        advice = _memory_advice(sys.argv[1:] if arguments is None else arguments)
+        note(f"Error: there isn't enough memory. {advice}")
         sys.exit(1)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has had enough
+            place = f"{error.filename}: " if error.filename else ""
+            note(f"Error: {place}{error.strerror or error}.")
+        _drop_unwritten_output()
+        sys.exit(1)
+
+
+def _memory_advice(arguments: list[str]) -> str:
+    if "fit" not in arguments[:1]:
+        return "Close other programs, or use fewer rows."
+    if "--stream" in arguments:
+        return "Try fewer --jobs or --networks, smaller --hidden layers, or --drop some columns."
+    return "For a large table, try fit --stream."
+
+
+def _drop_unwritten_output() -> None:
+    """Or Python would try to write it again at exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)

@@ -2,6 +2,7 @@
 
 from melonnet.cli import options as o
 from melonnet.cli.console import announcing_compilation, note, say, say_json
+from melonnet.cli.outputs import check_page
 
 
 def evaluate(
@@ -15,10 +16,10 @@ def evaluate(
     decimal: o.Decimal = None,
     header: o.Header = None,
     dayfirst: o.DayFirst = None,
+    yearfirst: o.YearFirst = None,
 ) -> None:
     """Score a model on rows whose answers are known."""
     from melonnet.cli.results import say_scores, scores_as_json
-    from melonnet.files import check_output
     from melonnet.model.new_rows import known_readings
     from melonnet.model.storage import load_model
     from melonnet.tables.read import ReadOptions, open_table
@@ -26,9 +27,9 @@ def evaluate(
     from melonnet.training.question import answered_rows
 
     if report is not None:
-        check_output(report, [model_file, data])
+        check_page(report, [model_file, data])
     model = load_model(model_file)
-    reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst)
+    reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst, yearfirst)
     table = open_table(data, reading, known_readings(model, with_targets=True))
     rows, unlabelled = answered_rows(model, table)
     with announcing_compilation():

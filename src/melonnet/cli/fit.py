@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from melonnet.cli import options as o
 from melonnet.cli.console import announcing_compilation, note, progress_bar, say, say_json
+from melonnet.cli.outputs import check_model, check_page
 from melonnet.errors import MelonError
 
 if TYPE_CHECKING:
@@ -83,6 +84,7 @@ def fit(
     decimal: o.Decimal = None,
     header: o.Header = None,
     dayfirst: o.DayFirst = None,
+    yearfirst: o.YearFirst = None,
 ) -> None:
     """Train on a table, score on rows held out of it, and save the model.
 
@@ -90,7 +92,6 @@ def fit(
     may be repeated.
     """
     from melonnet.engine.parallel import on_cluster
-    from melonnet.files import check_output
     from melonnet.model.storage import save_model
     from melonnet.tables.read import ReadOptions, open_table, read_blocks
     from melonnet.training.question import pose
@@ -108,10 +109,13 @@ def fit(
         "validation_fraction": validation_fraction, "split": split, "n_iter_no_change": patience,
         "tol": tol, "n_jobs": jobs, "random_state": seed,
     }  # fmt: skip
+    asked |= {name: value.lower() for name, value in asked.items() if isinstance(value, str)}
     settings = Settings(**{name: value for name, value in asked.items() if value is not None})
-    if preprocess in ("none", "None"):
+    if asked["preprocess"] == "none":
         settings.preprocess = None
     given(settings)  # a misspelt setting is refused before a long read
+    if data == test == "-":
+        raise MelonError("Standard input can't be both DATA and --test.")
     if cluster is not None and stream:
         raise MelonError("--stream keeps the rows on this disk, out of the reach of --cluster.")
     if cluster is not None and jobs is not None:
@@ -119,13 +123,13 @@ def fit(
 
     out = out or Path("model" if data == "-" else Path(data).name or "model").with_suffix(".melon")
     inputs = [data, *filter(None, [test])]
-    check_output(out, inputs)
+    check_model(out, inputs)
     if report is not None:
-        check_output(report, inputs)
         if report.resolve() == out.resolve():
             raise MelonError(f"The model and the report can't both be {out}.")
+        check_page(report, inputs)
 
-    reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst)
+    reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst, yearfirst)
     text = [*(categorical or ()), *(drop or ())]
     with nullcontext() if cluster is None else on_cluster(cluster):
         if stream:
@@ -157,7 +161,7 @@ def fit(
 
 
 def _sizes(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"\d{1,12}([-x, ]+\d{1,12})*", text.strip("()[], ")):
+    if not re.fullmatch(r"\d{1,12}([-x×,，、 ]+\d{1,12})*", text.strip("()[], ")):
         raise MelonError(f"--hidden takes sizes such as 10 or 64,32, not {text!r}.")
     sizes = tuple(map(int, re.findall(r"\d+", text)))
     return () if sizes == (0,) else sizes

@@ -22,6 +22,7 @@ def inspect(
     decimal: o.Decimal = None,
     header: o.Header = None,
     dayfirst: o.DayFirst = None,
+    yearfirst: o.YearFirst = None,
 ) -> None:
     """Show how a table is read, or what a model holds."""
     from melonnet.model.storage import is_model_file, load_model
@@ -30,7 +31,7 @@ def inspect(
     if Path(file).suffix == ".melon" or is_model_file(file):
         _show_model(load_model(file), json)
     else:
-        reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst)
+        reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst, yearfirst)
         _show_table(open_table(file, reading), json)
 
 
@@ -50,7 +51,8 @@ def _show_table(table: "Table", json: bool) -> None:
             {"rows": len(table.frame), **table.facts, "columns": columns, "notes": table.notes}
         )
         return
-    say(f"{table.name}: {len(table.frame):,} rows, {len(columns):,} columns")
+    height, width = table.frame.shape
+    say(f"{table.name}: {height:,} row{'s' * (height != 1)}, {width:,} column{'s' * (width != 1)}")
     say_table(list(table.facts.items()))
     say()
     rows = [

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from melonnet.cli.console import announcing_compilation, note
-from melonnet.cli.options import DayFirst, Decimal, Encoding, Header, Separator, Sheet, option
+from melonnet.cli.options import (
+    DayFirst,
+    Decimal,
+    Encoding,
+    Header,
+    Separator,
+    Sheet,
+    YearFirst,
+    option,
+)
+from melonnet.cli.outputs import check_page
 
 
 def lesson(
@@ -53,12 +63,12 @@ def lesson(
     decimal: Decimal = None,
     header: Header = None,
     dayfirst: DayFirst = None,
+    yearfirst: YearFirst = None,
 ) -> None:
     """Work through an idea of the chapter, step by step.
 
     Prints the arithmetic, and writes a page with a slider. Each lesson has its own defaults.
     """
-    from melonnet.files import check_output
     from melonnet.lessons import CATALOGUE, find_lesson, run_lesson
     from melonnet.lessons.terminal import as_text, grid_as_text
     from melonnet.tables.options import ReadOptions
@@ -68,13 +78,14 @@ def lesson(
         note("Run one with: melonnet lesson NAME")
         return
     default = Path(f"{find_lesson(name)}.html")
-    check_output(page := out or default, [data] if data else [])
+    check_page(page := out or default, [data] if data else [])
 
     from melonnet.lessons.page import as_html
     from melonnet.lessons.table import read_sample
     from melonnet.report.page import write_page
 
-    sample, options = None, ReadOptions(sheet, encoding, separator, decimal, header, dayfirst)
+    options = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst, yearfirst)
+    sample = None
     if any((data, target, positive, plot, drop, options != ReadOptions())):
         sample = read_sample(
             data, target, options, positive=positive, plot=plot or (), drop=drop or ()

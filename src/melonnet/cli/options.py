@@ -29,6 +29,7 @@ Header = Annotated[int | None, option(help="The row of names, from 1; 0 for none
 DayFirst = Annotated[
     bool | None, option("--day-first/--month-first", help="How to read 01/02/2024.")
 ]
+YearFirst = Annotated[bool | None, option("--year-first", help="Read 24/01/15 as in 2024.")]
 
 _OPTIONS = {
     "hidden_layer_sizes": "hidden",
@@ -47,6 +48,12 @@ _SAME_NAME = (
 _SETTING = re.compile(
     rf"\b({'|'.join([*_OPTIONS, *_SAME_NAME.split(), 'loss(?==| must)'])})\b(?:='?([\w.]*\w)'?)?"
 )
+_PYTHON_ONLY = {
+    " Use sample_weight.": "",
+    ", or None,": ",",
+    "None, or ": "",
+    "', None,": "', 'none',",
+}
 
 
 def in_option_words(message: str) -> str:
@@ -56,4 +63,6 @@ def in_option_words(message: str) -> str:
         flag = "--" + _OPTIONS.get(found[1], found[1]).replace("_", "-")
         return flag if found[2] in (None, "True") else f"{flag} {found[2].lower()}"
 
+    for python, shell in _PYTHON_ONLY.items():
+        message = message.replace(python, shell)
     return _SETTING.sub(reword, message)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from melonnet.cli import options as o
 from melonnet.cli.console import announcing_compilation, note
+from melonnet.cli.outputs import check_output
 
 
 def predict(
@@ -23,19 +24,21 @@ def predict(
     decimal: o.Decimal = None,
     header: o.Header = None,
     dayfirst: o.DayFirst = None,
+    yearfirst: o.YearFirst = None,
 ) -> None:
     """Write DATA's rows with the model's predictions beside them."""
-    from melonnet.files import check_output
     from melonnet.model.new_rows import Predictor, known_readings
     from melonnet.model.storage import load_model
     from melonnet.tables.read import ReadOptions, read_blocks
     from melonnet.tables.write import check_format, write_blocks
 
+    if out == Path("-"):
+        out = None
     if out is not None:
         check_output(out, [model_file, data])
         check_format(out)
     predictor = Predictor(load_model(model_file), interval)
-    reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst)
+    reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst, yearfirst)
     tables = read_blocks(data, reading, known_readings(predictor.model))
     with announcing_compilation():
         guarded = write_blocks(predictor.annotate(tables), out)

@@ -58,7 +58,9 @@ def say_scores(assessment: Assessment) -> None:
             interval = (
                 "" if math.isnan(score.low) else f"{_figure(score.low)} to {_figure(score.high)}"
             )
-            others = [_figure(scores[who][target][measure].value) for who in baselines]
+            values = [scores[who][target][measure].value for who in baselines]
+            # A constant's R² is 0 but for rounding, which would show as 6.284e-18.
+            others = [_figure(round(value, 12) if measure == "r2" else value) for value in values]
             rows.append([TITLES[measure], _figure(score.value), interval, *others])
         say_table(rows)
     say(f"  {assessment.repeats:,} of these {len(assessment.truth):,} rows repeat a training row.")

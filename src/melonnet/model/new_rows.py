@@ -67,7 +67,12 @@ def inputs_of(model: Model, table: Table) -> pd.DataFrame:
     matches, ours = match_columns(model, table), model.encoding.names
     if missing := [name for name in ours if name not in matches]:
         plural = "s" * (len(missing) > 1)
-        raise MelonError(f"{table.name} lacks the model's column{plural} {listed(missing)}.")
+        # Seeing the names that were read shows up a misspelling, a wrong sheet or separator.
+        spare = [name for name in table.frame.columns if name not in matches.values()]
+        raise MelonError(
+            f"{table.name} lacks the model's column{plural} {listed(missing)}."
+            + f" It has {listed(spare)}." * bool(spare)
+        )
     theirs = [matches[name] for name in ours]
     # A column matched by position was typed without the model's help, so start from its cells.
     by_name = match_names(theirs, known_readings(model)) == dict(zip(theirs, ours, strict=True))

@@ -1,6 +1,7 @@
 """Deciding what a column holds, and reading its cells as that."""
 
 import datetime as dt
+import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -18,12 +19,15 @@ from melonnet.tables.numbers import is_number
 from melonnet.tables.reading import Customs, Kind
 from melonnet.tables.reading import Reading as Reading
 from melonnet.tables.spelling import GAPS, NUMBER_TYPES, TRUTH, VALUE_GAPS, as_text
+from melonnet.tables.text import quoted
 
 _CONVERTERS = {"number": to_numbers, "boolean": to_booleans, "date": to_dates}
 _PLURALS = {"number": "numbers", "boolean": "true or false", "date": "dates"}
 _SAMPLE = 100  # cells that suggest a column's kind; every cell is then checked against it
 _TYPO_SHARE = 0.2  # more misfits than this are no typos: the column is text, such as part numbers
 _FEW_LEVELS = 10
+_MEASUREMENT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,][^\d\s]{0,5}[23]?)")
+_MOST_UNITS = 3
 _NO_CUSTOMS = Customs()
 _TEXT_DTYPE = pd.StringDtype(na_value=np.nan)
 
@@ -86,9 +90,9 @@ def read_column(
     column = words.without(VALUE_GAPS)
     kind = stored.kind if stored else _likely_kind(column if column.cells else words)
     if kind == "text":
-        return _text(words, values)
+        return _text(words, values, _note_on_units(column))
 
-    converted, reading = _CONVERTERS[kind](column, stored, customs)
+    converted, reading, note = _CONVERTERS[kind](column, stored, customs)
     misfits = pd.isna(converted)
     if misfits.any():
         if stored or _are_typos(column, misfits):
@@ -103,7 +107,7 @@ def read_column(
         _refuse_infinity(spread, place)
     elif kind == "boolean" and not np.isnan(spread).any():
         spread = spread.astype(bool)
-    return Column(pd.Series(spread, values.index, name=values.name, copy=False), reading)
+    return Column(pd.Series(spread, values.index, name=values.name, copy=False), reading, note)
 
 
 def _interval_as_text(level: object) -> object:
@@ -162,6 +166,20 @@ def _likely_kind(column: Distinct) -> Kind:
         if kind != "text" and 2 * count > len(votes):
             return kind
     return "text"
+
+
+def _note_on_units(column: Distinct) -> str | None:
+    """Measurements such as 5.2kg make poor categories, and the user may not expect them to be."""
+    if len(column.cells) <= _FEW_LEVELS:
+        return None
+    found = [_MEASUREMENT.fullmatch(as_text(cell)) for cell in column.cells[:_SAMPLE]]
+    units = Counter(match[1] for match in found if match)
+    if units.total() < (1 - _TYPO_SHARE) * len(found) or len(units) > _MOST_UNITS:
+        return None
+    return (
+        f"The {column.place} is read as text, because of units such as "
+        f"{quoted(units.most_common(1)[0][0])}. If it holds measurements, take the units out."
+    )
 
 
 def _are_typos(column: Distinct, misfits: NDArray[np.bool_]) -> bool:

@@ -23,7 +23,15 @@ _TIME = re.compile(
     r"(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
 )
-_BEFORE_TIME = re.compile(r"(?:t|,? +)(?=\d\d?:)")
+_BEFORE_TIME = re.compile(r"(?:t|,? +|(?<=[日号]))(?=\d\d?:)")
+_CHINESE_WEEKDAY = re.compile(r" ?\(?(?:星期|周)[一二三四五六日天]\)?")
+_CHINESE_CLOCK = re.compile(r"(\d\d?)[时点](?:(\d\d?)分?(?:(\d\d?)秒)?)?$")
+_CHINESE_HALF = re.compile(r" ?([上下])午 ?(\d.*)")
+# Three short numbers, of which the first may be the year. 10-2-1 is more likely a code.
+_SHORT = re.compile(
+    _WEEKDAY + r"(?=\d\d/|.*\d\d[-.]\d\d$|\d\d-\d-\d\d)"
+    r"(?P<year>\d\d)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)"
+)
 _SPELLINGS = [
     re.compile(_WEEKDAY + date)
     for date in (
@@ -31,22 +39,23 @@ _SPELLINGS = [
         r"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark)" + _YEAR,
         # 1.2.10 is more likely a version than a date
         r"(?=\d\d\.\d\d|.*\.\ ?\d{4})(?P<first>\d\d?)\.\ ?(?P<next>\d\d?)\.\ ?" + _YEAR,
-        r"(?P<year>\d{4}) ?年 ?(?P<month>\d\d?) ?月(?: ?(?P<day>\d\d?) ?[日号])?",
+        _YEAR + r" ?年 ?(?P<month>\d\d?) ?月(?: ?(?P<day>\d\d?) ?[日号])?",
         rf"{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
         rf"{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
         rf"{_MONTH}[- ](?P<year>\d{{4}})",
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     )
 ]
 _LONGEST = 64
 
 
-def to_date(text: str, dayfirst: bool) -> dt.datetime | None:
+def to_date(text: str, dayfirst: bool, yearfirst: bool = False) -> dt.datetime | None:
     """The moment that stripped text spells, in UTC if it gives an offset, or None."""
     if len(text) > _LONGEST:
         return None
-    date, *time = _BEFORE_TIME.split(narrow(text).lower(), maxsplit=1)
-    midnight = _midnight(date, dayfirst)
+    date, *time = _split(text)
+    midnight = _midnight(date, dayfirst, yearfirst)
     if midnight is None or not time:
         return midnight
     elapsed = _since_midnight(time[0])
@@ -57,12 +66,28 @@ def to_date(text: str, dayfirst: bool) -> dt.datetime | None:
 
 
 def is_date(text: str) -> bool:
-    return any(to_date(text, dayfirst) for dayfirst in (True, False))
+    return bool(to_date(text, True) or to_date(text, False) or to_date(text, False, True))
+
+
+def may_open_with_year(text: str) -> bool:
+    """Whether the text is like 24/01/15, in which nothing marks the year."""
+    return len(text) <= _LONGEST and bool(_SHORT.fullmatch(_split(text)[0]))
+
+
+def _split(text: str) -> list[str]:
+    """The date, and the time if there is one."""
+    text = narrow(text).lower()
+    if not text.isascii():
+        text = _CHINESE_WEEKDAY.sub("", text)
+        text = _CHINESE_CLOCK.sub(lambda t: "{}:{:0>2}:{:0>2}".format(*t.groups("0")), text)
+        text = _CHINESE_HALF.sub(lambda t: f" {t[2]} {'am' if t[1] == '上' else 'pm'}", text)
+    return _BEFORE_TIME.split(text, maxsplit=1)
 
 
 @lru_cache(maxsize=4096)
-def _midnight(text: str, dayfirst: bool) -> dt.datetime | None:
-    found = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
+def _midnight(text: str, dayfirst: bool, yearfirst: bool) -> dt.datetime | None:
+    spellings = [_SHORT, *_SPELLINGS] if yearfirst else _SPELLINGS
+    found = next(filter(None, (spelling.fullmatch(text) for spelling in spellings)), None)
     if found is None:
         return None
     parts = found.groupdict("1")

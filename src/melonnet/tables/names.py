@@ -1,6 +1,7 @@
 """Naming columns, and finding the one that a user means."""
 
 import difflib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -69,7 +70,9 @@ def find_name(names: Sequence[str], wanted: str, noun: str) -> str:
         raise MelonError(f"There is no {noun} {position}: they run from 1 to {len(names)}.")
     by_key = {fold(name): name for name in names}
     near = difflib.get_close_matches(key, by_key) or [k for k in by_key if key and key in k]
-    if near:
+    if noun == "column" and all(part in by_key for part in re.split("[,;、]", key)):
+        hint = "For several, repeat the option before each."
+    elif near:
         hint = f"Did you mean {listed([by_key[k] for k in near])}?"
     else:
         hint = f"The {noun}s are {listed(names, most=12)}."

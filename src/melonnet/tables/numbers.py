@@ -9,6 +9,7 @@ OTHER_MARK = {".": ",", ",": "."}
 
 CURRENCY_SIGNS = "$€£¥₹₩₽₺"
 _CURRENCY = rf"(?:[A-Z]{{1,2}}\$|[{CURRENCY_SIGNS}元]|USD|EUR|GBP|CNY|RMB|CHF|JPY)"
+_MYRIADS = {"万": 4, "亿": 8}  # powers of ten
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -20,7 +21,7 @@ def _grammar(decimal: str) -> re.Pattern[str]:
         rf"(?P<sign>[-+]?)\ ?(?:{_CURRENCY}\ ?(?P<late_sign>-?))?"
         rf"(?=[{decimal}]?\d)(?P<whole>\d*|{western}|{indian})(?:[{decimal}](?P<fraction>\d*))?"
         r"(?:[eE](?P<exponent>[-+]?\d{1,4}))?(?P<end_sign>-?)"
-        rf"\ ?(?:(?P<percent>%)|{_CURRENCY})?"
+        rf"\ ?(?:(?P<percent>%)|(?P<myriads>[万亿])?{_CURRENCY}?)"
     )
 
 
@@ -41,6 +42,7 @@ def to_number(text: str, decimal: str) -> float:
         return math.nan
     # Shifting the exponent keeps 7% exactly 0.07, which dividing would not always do.
     exponent = int(parts["exponent"] or 0) - (2 if parts["percent"] else 0)
+    exponent += _MYRIADS.get(parts["myriads"], 0)
     return float(f"{sign}{parts['whole'].translate(_UNGROUP)}.{parts['fraction'] or 0}e{exponent}")
 
 

@@ -18,6 +18,7 @@ class ReadOptions:
     decimal: str | None = None
     header: int | None = None  # the row of names, from 1; 0 if there is none
     dayfirst: bool | None = None
+    yearfirst: bool | None = None  # whether 24/01/15 is in 2024
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

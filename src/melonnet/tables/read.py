@@ -57,6 +57,7 @@ def read_table(
     decimal: str | None = None,
     header: int | None = None,
     dayfirst: bool | None = None,
+    yearfirst: bool | None = None,
 ) -> pd.DataFrame:
     """Read a CSV or other text file, a workbook or a Parquet file; "-" is standard input.
 
@@ -70,8 +71,10 @@ def read_table(
         decimal: The decimal mark, "." or ",".
         header: The row that holds the columns' names, from 1; 0 if there is none.
         dayfirst: Whether 01/02/2024 is in February.
+        yearfirst: Whether 24/01/15 is in 2024.
     """
-    table = open_table(path, ReadOptions(sheet, encoding, separator, decimal, header, dayfirst))
+    options = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst, yearfirst)
+    table = open_table(path, options)
     for note in table.notes:
         warnings.warn(f"{table.name}: {note}", DataWarning, stacklevel=2)
     return table.frame
@@ -145,6 +148,7 @@ class _Typist:
         self._optional = set() if request.known is None else set(names) - set(self._stored)
         self._stored |= {find_column(names, str(wanted)): _TEXT for wanted in request.text}
         self._dayfirst: dict[str, bool] = {}
+        self._yearfirst = dict.fromkeys(names, request.options.yearfirst)
         self._noted: set[str] = set()
 
     def table(self, grid: Grid) -> Table:
@@ -164,7 +168,8 @@ class _Typist:
         values = grid.values[name]
         if stored and stored.kind != "number":
             values = _as_written(grid, name)
-        customs = replace(grid.customs, dayfirst=self._dayfirst.get(name, grid.customs.dayfirst))
+        dayfirst = self._dayfirst.get(name, grid.customs.dayfirst)
+        customs = replace(grid.customs, dayfirst=dayfirst, yearfirst=self._yearfirst[name])
         try:
             column = read_column(values, place, stored, customs)
         except (MelonError, TypeError) as error:
@@ -179,6 +184,9 @@ class _Typist:
             self._stored[name] = column.reading
             if column.reading.dayfirst is not None:
                 self._dayfirst[name] = column.reading.dayfirst
+            # What the model alone remembers must not overrule a later block's cells.
+            if column.reading.yearfirst not in (None, stored and stored.yearfirst):
+                self._yearfirst[name] = column.reading.yearfirst
         return column
 
     def _tidy(self, column: Column) -> pd.Series:
@@ -202,6 +210,8 @@ def _facts(readings: Collection[Reading]) -> dict[str, str]:
     facts = {}
     if any(reading.decimal == "," for reading in readings):
         facts["decimal mark"] = "comma"
-    if orders := {reading.dayfirst for reading in readings} - {None}:
-        facts["dates"] = " and ".join(sorted(f"{'day' if o else 'month'} first" for o in orders))
+    orders = {"day" if r.dayfirst else "month" for r in readings if r.dayfirst is not None}
+    orders |= {"year" for reading in readings if reading.yearfirst}
+    if orders:
+        facts["dates"] = " and ".join(f"{order} first" for order in sorted(orders))
     return facts

@@ -15,6 +15,7 @@ class Reading:
     decimal: str | None = None  # None unless the column had a decimal or thousands mark
     grouped: bool = False  # whether the other mark was seen between thousands
     dayfirst: bool | None = None  # None unless a date's spelling depended on it
+    yearfirst: bool | None = None  # None unless a date was like 24/01/15
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Customs:
     decimal_given: Mapping[str, str] = field(default_factory=dict)
     # Whether 1.234 has a decimal point when nothing else speaks.
     presume_point: bool = True
+    yearfirst: bool | None = None
 
     @property
     def plain_mark(self) -> str | None:

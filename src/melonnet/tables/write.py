@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from melonnet.errors import MelonError
@@ -91,7 +92,9 @@ def _write_text(
 
 
 def _spell(values: pd.Series) -> list[str]:
-    if values.dtype.kind == "f":  # NumPy's own spelling adds no false digits to a float32
+    if values.dtype == np.float64:  # the same digits as NumPy's, in less time
+        cells = [repr(cell).removesuffix(".0") for cell in values.tolist()]
+    elif values.dtype.kind == "f":  # NumPy's own spelling adds no false digits to a float32
         cells = [cell.removesuffix(".0") for cell in values.to_numpy().astype(str).tolist()]
     else:
         cells = [cell if type(cell) is str else as_text(cell) for cell in values.tolist()]

@@ -1,0 +1,30 @@
+"""Checks on where a command is asked to write."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from melonnet import files
+from melonnet.errors import MelonError
+
+# A slip such as `fit --out results.xlsx` would put a model in the place of someone's work.
+_NOT_MODELS = ".csv .tsv .txt .dat .data .xlsx .xlsm .xls .ods .parquet .html .htm .onnx .py .md"
+
+
+def check_output(path: Path, inputs: Iterable[files.PathLike]) -> None:
+    """As `files.check_output`, but `-` among the inputs is whichever file is standard input."""
+    files.check_output(path, ["/dev/stdin" if name == "-" else name for name in inputs])
+
+
+def check_model(path: Path, inputs: Iterable[files.PathLike]) -> None:
+    check_output(path, inputs)
+    if path.suffix.lower() in _NOT_MODELS.split():
+        raise MelonError(
+            f"--out names the model's file, so end it in .melon, not {path.suffix}. "
+            "Tables come from predict, pages from --report, and other forms from export."
+        )
+
+
+def check_page(path: Path, inputs: Iterable[files.PathLike]) -> None:
+    check_output(path, inputs)
+    if path.suffix.lower() not in (".html", ".htm", ""):
+        raise MelonError(f"Can't write a web page to {path}: end its name in .html.")

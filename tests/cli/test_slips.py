@@ -1,0 +1,60 @@
+import errno
+from pathlib import Path
+
+import pytest
+
+QUICK = "fit houses.csv --target price --hidden 4 --networks 1 --epochs 3"
+
+
+@pytest.mark.parametrize(
+    "line", [f"{QUICK} --out", f"{QUICK} --report", "evaluate m.melon houses.csv --report"]
+)
+def test_a_model_or_page_never_replaces_a_table(melonnet, houses, line):
+    Path("work.xlsx").write_text("mine")
+    result = melonnet(line, "work.xlsx")
+    assert result.code == 1
+    assert ".melon" in result.err or ".html" in result.err
+    assert Path("work.xlsx").read_text() == "mine"
+
+
+def test_values_may_be_typed_in_any_case_or_width(melonnet, houses):
+    network = melonnet(f"{QUICK} --activation ReLU --hidden 4，3 --json").json["networks"][0]
+    assert (network["activation"], network["layers"][1:-1]) == ("relu", [4, 3])
+
+
+@pytest.mark.parametrize(
+    "slip",
+    ["--seed -1", "--jobs 0", "--preprocess x", "--preprocess none", "--class-weight balanced"],
+)
+def test_refusals_do_not_speak_python(melonnet, houses, slip):
+    result = melonnet(f"{QUICK} {slip}")
+    assert result.code == 1
+    assert "None" not in result.err
+    assert "sample_weight" not in result.err
+
+
+def test_a_list_of_columns_gets_a_hint(melonnet, houses):
+    assert "repeat the option" in melonnet(f"{QUICK} --drop area,zone").err
+
+
+def failing(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+def test_stream_is_advised_only_where_it_would_help(melonnet, houses, monkeypatch):
+    for reader in ("open_table", "read_blocks"):
+        monkeypatch.setattr(f"melonnet.tables.read.{reader}", failing(MemoryError()))
+    assert "--stream" in melonnet(QUICK).err
+    for line in (f"{QUICK} --stream", "inspect houses.csv"):
+        advice = melonnet(line).err
+        assert "enough memory" in advice
+        assert "--stream" not in advice
+
+
+def test_a_full_disk_gets_one_message(melonnet, houses, monkeypatch):
+    full = OSError(errno.ENOSPC, "No space left on device")
+    monkeypatch.setattr("melonnet.tables.read.open_table", failing(full))
+    assert melonnet("inspect houses.csv") == (1, "", "Error: No space left on device.\n")
