@@ -1,6 +1,8 @@
 import errno
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 QUICK = "fit houses.csv --target price --hidden 4 --networks 1 --epochs 3"
@@ -58,3 +60,29 @@ def test_a_full_disk_gets_one_message(melonnet, houses, monkeypatch):
     full = OSError(errno.ENOSPC, "No space left on device")
     monkeypatch.setattr("melonnet.tables.read.open_table", failing(full))
     assert melonnet("inspect houses.csv") == (1, "", "Error: No space left on device.\n")
+
+
+@pytest.mark.parametrize("labels", [("TRUE", "FALSE"), ("001", "002"), ("1.50", "2.0")])
+def test_labels_survive_being_saved_by_a_spreadsheet(melonnet, houses, labels):
+    houses["zone"] = houses["zone"].map({"A": "01", "B": "02", "C": "10"})
+    houses["dear"] = np.where(houses["price"] > 250_000, *labels)
+    houses.to_csv("houses.csv", index=False)
+    pd.read_csv("houses.csv").to_excel("saved.xlsx", index=False)
+    fit = QUICK.replace("price", "dear --task classification --categorical zone")
+    assert "are taken for the model's" in melonnet(f"{fit} --test saved.xlsx").err
+    csv, xlsx = (melonnet("evaluate houses.melon --json", f) for f in ("houses.csv", "saved.xlsx"))
+    assert xlsx.json["scores"] == csv.json["scores"]
+
+
+def test_fit_says_when_classes_are_misspelt_or_unknown(melonnet, houses):
+    houses.replace("B", "a").to_csv("twins.csv", index=False)
+    notes = melonnet("fit twins.csv --target zone --networks 1 --epochs 3 --test houses.csv").err
+    assert "'A', 'a' are separate classes" in notes
+    assert "class that the model doesn't know" in notes
+
+
+def test_predict_says_when_a_whole_column_is_blank(melonnet, houses):
+    melonnet(QUICK)
+    assert "No row" not in melonnet("predict houses.melon houses.csv").err
+    houses.assign(area=None).to_csv("new.csv", index=False)
+    assert "No row has a value for 'area'" in melonnet("predict houses.melon new.csv").err

@@ -5,6 +5,7 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 import xlwt
 
 from melonnet.errors import MelonError
@@ -163,3 +164,15 @@ def test_parquet(tmp_path, saved):
     assert open_table(path).frame["size"].fillna(-1).tolist() == [1.5, -1, 2]
     with pytest.raises(MelonError, match="damaged"):
         open_table(saved(path.read_bytes()[:-20]))
+
+
+def test_a_cell_merged_over_rows_is_read_into_each(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "groups.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["group", "x"])
+        sheet.write_column(1, 1, [1, 2, 3, 4, 5])
+        sheet.merge_range("A2:A4", "north")
+        sheet.merge_range("A5:A6", "south")
+    table = open_table(tmp_path / "groups.xlsx")
+    assert table.frame["group"].tolist() == ["north"] * 3 + ["south"] * 2
+    assert "merged" in table.notes[-1]

@@ -19,7 +19,7 @@ def evaluate(
     yearfirst: o.YearFirst = None,
 ) -> None:
     """Score a model on rows whose answers are known."""
-    from melonnet.cli.results import say_scores, scores_as_json
+    from melonnet.cli.results import note_unknown_classes, say_scores, scores_as_json
     from melonnet.model.new_rows import known_readings
     from melonnet.model.storage import load_model
     from melonnet.tables.read import ReadOptions, open_table
@@ -39,10 +39,7 @@ def evaluate(
         note(line)
     if unlabelled:
         note(f"Left out {unlabelled:,} row(s) with a blank target.")
-    if model.target.task != "regression" and (strangers := (assessment.truth < 0).sum()):
-        note(
-            f"{strangers:,} row(s) are of a class that the model doesn't know, and count as wrong."
-        )
+    note_unknown_classes(model, assessment)
     if json:
         facts = {"task": model.target.task, "is_training_table": assessment.is_training_table}
         say_json(facts | scores_as_json(assessment))

@@ -91,6 +91,7 @@ def fit(
     Only --target is needed; the rest is worked out from the table. An option that takes a column
     may be repeated.
     """
+    from melonnet.cli.results import note_twin_classes, note_unknown_classes
     from melonnet.engine.parallel import on_cluster
     from melonnet.model.storage import save_model
     from melonnet.tables.read import ReadOptions, open_table, read_blocks
@@ -142,11 +143,16 @@ def fit(
             table = open_table(data, reading, text=text)
             question = pose(table, target, task, drop or (), keep or ())
         tested = None if test is None else open_table(test, reading, question.known_readings)
-        for line in [*table.notes, *(tested.notes if tested else ())]:
+        for line in table.notes:
             note(line)
         with announcing_compilation(), progress_bar() as progress:
             model, assessment = study(settings, question, tested, progress)
     save_model(model, out)
+    note_twin_classes(model)
+    if tested and assessment:
+        for line in [*tested.notes, *(oddity.describe() for oddity in assessment.oddities)]:
+            note(f"{tested.name}: {line}")
+        note_unknown_classes(model, assessment)
     if json:
         _say_as_json(question, model, assessment, out)
     else:

@@ -1,11 +1,13 @@
 """Scores and models, laid out for a terminal or as JSON."""
 
 import math
+from collections import defaultdict
 from typing import Any
 
-from melonnet.cli.console import say, say_table
+from melonnet.cli.console import note, say, say_table
 from melonnet.model.fitted import Model
 from melonnet.model.summary import describe_networks, summarise
+from melonnet.tables.names import fold
 from melonnet.tables.text import listed
 from melonnet.training.assess import Assessment
 from melonnet.training.scores import TITLES
@@ -44,6 +46,21 @@ def say_networks(model: Model) -> None:
         say(f"  The data determine {leader.effective_parameters:.1f} of its {total:,} parameters.")
     if diverged := model.chosen["diverged"]:
         say(f"  {diverged} more diverged, and had no say.")
+
+
+def note_unknown_classes(model: Model, assessment: Assessment) -> None:
+    if model.target.task != "regression" and (strangers := (assessment.truth < 0).sum()):
+        note(
+            f"{strangers:,} row(s) are of a class that the model doesn't know, and count as wrong."
+        )
+
+
+def note_twin_classes(model: Model) -> None:
+    spellings = defaultdict(list)
+    for name in summarise(model)["classes"] or ():
+        spellings[fold(name)].append(name)
+    if twins := next((names for names in spellings.values() if len(names) > 1), None):
+        note(f"{listed(twins)} are separate classes. If they are one, spell them alike.")
 
 
 def say_scores(assessment: Assessment) -> None:

@@ -1,8 +1,10 @@
 """Another file's rows, read as the model's own were, and given back with their predictions."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import takewhile
 from typing import Any
 
@@ -12,13 +14,16 @@ import pandas as pd
 from melonnet.engine.compiling import Array
 from melonnet.errors import MelonError
 from melonnet.model.fitted import Model
-from melonnet.tables.columns import NumberColumn
+from melonnet.tables.columns import NumberColumn, TextColumn
 from melonnet.tables.encoding import Oddity
 from melonnet.tables.names import distinct_names, match_names
 from melonnet.tables.read import Table
 from melonnet.tables.reading import Reading
+from melonnet.tables.spelling import TRUTH, as_text
 from melonnet.tables.targets import Classes
-from melonnet.tables.text import listed
+from melonnet.tables.text import listed, quoted
+
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
 def target_reading(model: Model, name: str | None = None) -> Reading:
@@ -76,7 +81,35 @@ def inputs_of(model: Model, table: Table) -> pd.DataFrame:
     theirs = [matches[name] for name in ours]
     # A column matched by position was typed without the model's help, so start from its cells.
     by_name = match_names(theirs, known_readings(model)) == dict(zip(theirs, ours, strict=True))
-    return (table.frame if by_name else table.cells)[theirs].set_axis(ours, axis=1)
+    inputs = (table.frame if by_name else table.cells)[theirs].set_axis(ours, axis=1)
+    for column in model.encoding.columns:
+        if isinstance(column, TextColumn):
+            inputs[column.name] = respell(inputs[column.name], column.levels, table.notes)
+    return inputs
+
+
+def respell(cells: pd.Series, known: Sequence[str], notes: list[str]) -> pd.Series:
+    """Undo what a spreadsheet does to labels, such as 007 to 7 and true to TRUE, with a note."""
+    by_value = {_value(word): word for word in known}
+    if None in by_value or len(by_value) < len(known):  # then the spelling is what matters
+        return cells
+    spellings = set(known)
+    strangers = (cell for cell in cells.dropna().unique() if as_text(cell).strip() not in spellings)
+    changes = {cell: by_value[_value(cell)] for cell in strangers if _value(cell) in by_value}
+    if not changes:
+        return cells
+    written, meant = next(iter(changes.items()))
+    notes.append(
+        f"In {quoted(cells.name)}, cells such as {quoted(as_text(written))} are taken for the "
+        f"model's {quoted(meant)}."
+    )
+    return cells.map(lambda cell: changes.get(cell, cell))
+
+
+def _value(cell: object) -> Decimal | str | None:
+    """The truth value or the number that a cell spells; exactly, as long codes would be rounded."""
+    text = as_text(cell).strip().lower()
+    return text if text in TRUTH else Decimal(text) if _PLAIN_NUMBER.fullmatch(text) else None
 
 
 @dataclass
@@ -89,6 +122,7 @@ class Predictor:
     _notes: list[str] = field(default_factory=list)
     _oddities: dict[str, Oddity] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
+    _filled: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         if self.coverage is not None:
@@ -97,11 +131,21 @@ class Predictor:
     @property
     def notes(self) -> list[str]:
         odd = [oddity.describe(self._counts[name]) for name, oddity in self._oddities.items()]
-        return self._notes + odd
+        # A formula that was never calculated is saved as a blank, which is easily missed.
+        blank = [
+            c.name for c in self.model.encoding.columns if not c.gaps and c.name not in self._filled
+        ]
+        if blank:
+            odd.append(
+                f"No row has a value for {listed(blank)}, though every training row had one."
+            )
+        return list(dict.fromkeys(self._notes)) + odd
 
     def annotate(self, tables: Iterable[Table]) -> Iterator[pd.DataFrame]:
         for table in tables:
-            channels, oddities = self.model.encode(inputs_of(self.model, table))
+            inputs = inputs_of(self.model, table)
+            self._filled.update(inputs.columns[inputs.notna().any()])
+            channels, oddities = self.model.encode(inputs)
             added = self._columns(self.model.answer(channels))
             added["warning"] = self._warnings(oddities, len(channels))
             self.rows += len(channels)

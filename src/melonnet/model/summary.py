@@ -22,7 +22,7 @@ _CYCLES = {"day": "the time of day", "week": "the day of the week", "year": "the
 def summarise(model: Model) -> dict[str, Any]:
     target = model.target
     columns = [
-        {"name": c.name, "kind": c.reading.kind, "gaps": c.gaps, "use": describe_column(c)}
+        {"name": c.name, "kind": c.reading.kind, "gaps": c.gaps, "use": _use(c, model.rows)}
         for c in model.encoding.columns
     ]
     return {
@@ -37,6 +37,10 @@ def summarise(model: Model) -> dict[str, Any]:
         "settings": model.settings,
         "chosen": model.chosen,
     }
+
+
+def _use(column: Column, rows: int) -> str:
+    return "no use: it is blank" if column.gaps == rows else describe_column(column)
 
 
 def describe_column(column: Column) -> str:

@@ -11,6 +11,7 @@ from xml.parsers.expat import ExpatError
 import numpy as np
 import pandas as pd
 import python_calamine as calamine
+from numpy.typing import NDArray
 
 from melonnet.errors import MelonError
 from melonnet.tables import limits
@@ -55,6 +56,8 @@ def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
     kept = filled[(filled >= layout.start) & (filled < end)]
     if not len(kept):
         return
+    if kind != "ods" and (merged := _fill_merged(cells, sheet, layout.start)):
+        notes.append(f"{merged:,} cell(s) are merged over several rows, and are read into each.")
     written = pd.DataFrame(cells[kept], columns=layout.names(width), dtype=object)
     typed_in = [[c if isinstance(c, str) else "" for c in row] for row in cells[kept[:HEAD_ROWS]]]
     yield Grid(
@@ -67,6 +70,17 @@ def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
         notes=notes,
         nameless=layout.nameless(width),
     )
+
+
+def _fill_merged(cells: NDArray[Any], sheet: calamine.CalamineSheet, start: int) -> int:
+    """Repeat a group's merged label down its rows, which the file holds as blanks; and count."""
+    count = 0
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        is_data = start <= top < min(bottom, len(cells) - 1) and left < cells.shape[1]
+        if is_data and cells[top, left] != "" and cells[top + 1, left] == "":
+            cells[top : bottom + 1, left] = cells[top, left]
+            count += 1
+    return count
 
 
 @contextmanager
@@ -110,4 +124,7 @@ def _choose_sheet(
 
 
 def _load(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:  # ods
+        return book.get_sheet_by_name(name, load_merged_cells=False)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from melonnet.errors import MelonError
 from melonnet.model.fitted import Model
-from melonnet.model.new_rows import inputs_of, match_columns, target_reading
+from melonnet.model.new_rows import inputs_of, match_columns, respell, target_reading
 from melonnet.tables.names import find_column, unnamed
 from melonnet.tables.read import Table
 from melonnet.tables.reading import Reading
+from melonnet.tables.targets import Classes
 from melonnet.tables.text import listed, quoted
 from melonnet.training.fit import Labelled
 from melonnet.training.stream.blocks import Stream
@@ -186,6 +187,8 @@ def answered_rows(model: Model, table: Table) -> tuple[Labelled, int]:
     names = [matches[name] for name in model.target.names]
     is_text = target_reading(model).kind == "text"
     y = read_targets(table, names, is_text).set_axis(model.target.names, axis=1)
+    if is_text and isinstance(model.target, Classes):
+        y = respell(y.iloc[:, 0], model.target.class_names, table.notes).to_frame()
     labelled = y.notna().all(axis=1).to_numpy()
     if not labelled.any():
         raise MelonError(f"{table.name}: no row has a value for {listed(names)}.")
