@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, log_softmax, xlogy
 
+from melonnet.engine import sparse
 from melonnet.engine.activations import ACTIVATIONS
 from melonnet.engine.descent import Descent
 from melonnet.engine.features import Feature, expanded, tabulate
@@ -137,3 +138,15 @@ def test_dropout_silences_its_share_and_keeps_the_mean():
     outputs = gradient[-4001:-1]  # δ is 1, so each weight's gradient is its unit's output
     assert set(np.round(outputs, 9)) == {0, round(4 / 3, 9)}
     assert outputs.mean() == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize(("sizes", "rows"), [((70, 200, 301, 193, 2), 330), ((3, 192, 192, 1), 64)])
+def test_skipping_zeros_changes_no_sum(sizes, rows, monkeypatch):
+    rng = np.random.default_rng(3)
+    table = Rows.of(rng.normal(size=(rows, sizes[0])), rng.normal(size=(rows, sizes[-1])), "f4")
+    network, gradients = random_network(sizes, "relu", "float32"), []
+    for skips in (False, True):
+        monkeypatch.setattr(sparse, "pays", lambda *_, skips=skips: skips)
+        gradients.append(one_step(network, table, Objective("squared_error"))[0])
+    assert np.count_nonzero(gradients[0]) > len(network.params) / 2
+    np.testing.assert_array_equal(*gradients)

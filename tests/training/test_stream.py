@@ -196,3 +196,15 @@ def test_a_cluster_is_refused_by_name(fit):
     error = fit(product(20), "--stream", "--cluster", "unused")
     assert "--stream" in error
     assert "--cluster" in error
+
+
+def test_a_robust_loss_is_scaled_to_the_bulk_of_the_target(fit, tmp_path):
+    frame = product()
+    fit(
+        frame.assign(y=frame.y.mask(frame.index % 50 == 0, 1e6)),
+        *QUICK,
+        "--stream",
+        "--loss",
+        "huber",
+    )
+    assert load(tmp_path / "m.melon").score(frame, frame.y) > 0.7

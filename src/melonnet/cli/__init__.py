@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so that `--help` and `predict` start quickly.
 """
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -52,6 +54,10 @@ def _melonnet(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the process is ours
+        # Imports make a million objects and no garbage, and searching them takes a fifth of a run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     # Arrow's own allocator reserves a gigabyte of addresses, which counts against `ulimit -v`.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):

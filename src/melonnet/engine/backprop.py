@@ -13,8 +13,9 @@ from melonnet.engine.chance import draw, drop
 from melonnet.engine.compiling import Array, aligned, inlined, kernel
 from melonnet.engine.features import expand
 from melonnet.engine.losses import compare
-from melonnet.engine.matmul import PANEL_BYTES, dot, multiply, multiply_thin
+from melonnet.engine.matmul import PANEL_BYTES, dot, multiply_thin
 from melonnet.engine.simd import Pointer, at, like
+from melonnet.engine.sparse import SCRATCH_VALUES, multiply_either
 
 OUTPUT, SLOPE, DELTA = range(3)
 
@@ -26,6 +27,7 @@ class Shape(NamedTuple):
     activation: int
     features: Array
     chunk: int
+    skips_zeros: bool | None = None  # True or None, which Numba compiles apart; see `sparse`
 
 
 class Block(NamedTuple):
@@ -38,7 +40,8 @@ class Block(NamedTuple):
 
 
 def workspace(shape: Shape, dtype: np.dtype[Any]) -> Array:
-    length = max(shape.chunk * int(shape.sizes.max()), PANEL_BYTES // dtype.itemsize)
+    panel = SCRATCH_VALUES if shape.skips_zeros else PANEL_BYTES // dtype.itemsize
+    length = max(shape.chunk * int(shape.sizes.max()), panel)
     # An odd number of cache lines keeps the buffers from competing for the same cache sets.
     return aligned((3, len(shape.sizes), (-(-length // 16) | 1) * 16), dtype)
 
@@ -63,7 +66,9 @@ def forward(
             for row in range(rows):
                 z[row] = dot(d, at(x, row * d), params) + bias[0]
         else:
-            multiply(rows, q, d, x, d, 1, params, False, bias, 0, z, panel)
+            multiply_either(
+                shape.skips_zeros, layer > 1, rows, q, d, x, d, 1, params, False, bias, 0, z, panel
+            )
         if layer < depth:
             activate(shape.activation, rows * q, z, buffer(space, SLOPE, layer))
             if dropout > 0:
@@ -87,7 +92,9 @@ def backward(shape: Shape, params: Array, rows: int, space: Array, gradient: Poi
         if q == 1:  # δᵀ·x has the same layout as xᵀ·δ, and fills the vectors
             multiply_thin(1, d, rows, delta, 1, x, dw, dw)
         else:
-            multiply(d, q, rows, x, 1, d, delta, False, dw, q, dw, panel)
+            multiply_either(
+                shape.skips_zeros, layer > 1, d, q, rows, x, 1, d, delta, False, dw, q, dw, panel
+            )
         if layer == 1:
             break
         below, slope = buffer(space, DELTA, layer - 1), buffer(space, SLOPE, layer - 1)
@@ -97,7 +104,10 @@ def backward(shape: Shape, params: Array, rows: int, space: Array, gradient: Poi
                 for i in range(d):
                     below[first + i] = error * w[i] * slope[first + i]
         else:
-            multiply(rows, d, q, delta, q, 1, w, True, zeros, 0, below, panel)
+            multiply_either(
+                shape.skips_zeros, layer < len(sizes) - 1,
+                rows, d, q, delta, q, 1, w, True, zeros, 0, below, panel,
+            )  # fmt: skip
             for i in range(rows * d):
                 below[i] *= slope[i]
 

@@ -46,19 +46,20 @@ class Entry(Generic[F]):
 
     def __init__(self, function: F) -> None:
         self._function = function
-        self._compiled: dict[np.dtype[Any], F] = {}
+        self._compiled: dict[np.dtype[Any] | str, F] = {}
 
-    def __getitem__(self, dtype: np.dtype[Any]) -> F:
-        if dtype not in self._compiled:
-            self._compiled.setdefault(dtype, self._dispatcher(dtype))
-        return self._compiled[dtype]
+    def __getitem__(self, variant: np.dtype[Any] | str) -> F:
+        """`variant` names the arguments' types. Usually, only their precision differs."""
+        if variant not in self._compiled:
+            self._compiled.setdefault(variant, self._dispatcher(variant))
+        return self._compiled[variant]
 
-    def _dispatcher(self, dtype: np.dtype[Any]) -> F:
+    def _dispatcher(self, variant: np.dtype[Any] | str) -> F:
         # Numba names a cache after its function, misses edits to the kernels that it calls, and
-        # takes no lock. A name for each version and precision leaves nothing stale to race over.
+        # takes no lock. A name for each version and variant leaves nothing stale to race over.
         original = self._function
         twin = FunctionType(original.__code__, original.__globals__, original.__name__)
-        twin.__qualname__ = f"{original.__name__}_{dtype.name}_{_source_digest()}"
+        twin.__qualname__ = f"{original.__name__}_{variant}_{_source_digest()}"
         try:
             return cast(F, njit(**OPTIONS, no_cfunc_wrapper=True, cache=True)(twin))
         except RuntimeError:  # neither the install nor the user's cache folder is writable

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from melonnet.engine.backprop import Block
+from melonnet.engine import sparse
+from melonnet.engine.backprop import Block, workspace
 from melonnet.engine.chance import shuffle
 from melonnet.engine.compiling import Array, aligned, readonly
 from melonnet.engine.epochs import SEEN, STEPS, Batching, run_batches
@@ -85,6 +86,10 @@ class _Descender:
         extras = (settings.adam, settings.dropout, settings.averaging, settings.smoothing)
         in_place = self.batch == 1 and not (objective.l1 or any(extras))
         self.kernel = (run_rows if in_place else run_batches)[dtype]
+        self.shape, self.space = run.network.shape, run.gauge.space
+        if sparse.pays(run.network.sizes, run.network.activation, self.batch):
+            self.shape = self.shape._replace(skips_zeros=True)
+            self.kernel, self.space = run_batches[f"{dtype}_sparse"], workspace(self.shape, dtype)
         run.state = self.memory = self._recall(run.state)
         self.first_step = int(self.memory.clock[STEPS])
 
@@ -113,9 +118,9 @@ class _Descender:
                 left -= piece.shape[1]
                 rates, dropouts = self._schedule(epochs * (piece.shape[1] // self.batch + 2), seen)
                 self.kernel(
-                    self.network.shape, params, block, piece, left == 0, self.batching, self.rule,
+                    self.shape, params, block, piece, left == 0, self.batching, self.rule,
                     rates, dropouts, self.memory.moments, self.memory.gains, self.memory.clock,
-                    self.run.gauge.space, snapshots, losses,
+                    self.space, snapshots, losses,
                 )  # fmt: skip
         self.memory.epochs += epochs
         return snapshots, losses / rows.count

@@ -34,12 +34,12 @@ def multiply(
         depth = min(_DEPTH, k - top)
         left = 0
         while left < n:
-            width = _next_width(n - left, most, lanes(c))
+            width = next_width(n - left, most, lanes(c))
             source, source_down = panel, most
             if b_transposed:
-                _pack_transposed(depth, width, at(b, left * k + top), k, panel, most)
+                pack_transposed(depth, width, at(b, left * k + top), k, panel, most)
             elif k * n > _CACHED and m > 8 and n > most:
-                _pack(depth, width, at(b, top * n + left), n, panel, most)
+                pack(depth, width, at(b, top * n + left), n, panel, most)
             else:
                 source, source_down = at(b, top * n + left), n
             strip(
@@ -57,28 +57,28 @@ def multiply_thin(
     """C = A·B + D a row at a time, for when A is one row or one column."""
     left = 0
     while left < n:
-        width = _next_width(n - left, THIN_VECTORS * lanes(c), lanes(c))
+        width = next_width(n - left, THIN_VECTORS * lanes(c), lanes(c))
         thin_strip(m, width, k, a, 1, a_across, at(b, left), n, at(d, left), n, at(c, left), n)
         left += width
 
 
 @inlined
-def _next_width(remaining: int, most: int, vector: int) -> int:
+def next_width(remaining: int, most: int, vector: int) -> int:
     """Two middling strips are faster than a wide one and a narrow one."""
     return most - vector if most < remaining <= most + vector else min(most, remaining)
 
 
 @inlined
-def _pack(rows: int, columns: int, b: Pointer, down: int, panel: Pointer, stride: int) -> None:
+def pack(rows: int, columns: int, b: Pointer, down: int, panel: Pointer, stride: int) -> None:
     last = columns - lanes(b)
     for i in range(rows):
-        for j in range(TILE_VECTORS):
-            j = min(j * lanes(b), last)
+        for j in range(0, stride, lanes(b)):
+            j = min(j, last)
             copy_vector(at(b, i * down + j), at(panel, i * stride + j))
 
 
 @inlined
-def _pack_transposed(
+def pack_transposed(
     rows: int, columns: int, b: Pointer, across: int, panel: Pointer, stride: int
 ) -> None:
     whole_rows, whole_columns = rows & ~3, columns & ~3

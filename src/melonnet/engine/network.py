@@ -88,7 +88,7 @@ class Network:
         except IndexError:
             space = workspace(self.shape, dtype)
         for start in range(0, len(X), step):
-            _run[dtype](*self.shape, self.params, X, start, min(start + step, len(X)), space, z)
+            _run[dtype](*self.shape[:4], self.params, X, start, min(start + step, len(X)), space, z)
         self._spare_workspaces.append(space)
         return z
 
@@ -98,7 +98,7 @@ def _run(
     sizes: Array, activation: int, features: Array, chunk: int, params: Array,
     X: Array, start: int, stop: int, space: Array, z: Array,
 ) -> None:  # fmt: skip
-    shape, mode = Shape(sizes, activation, features, chunk), flush_subnormals()
+    shape, mode = Shape(sizes, activation, features, chunk, None), flush_subnormals()
     for first in range(start, stop, chunk):
         rows = min(chunk, stop - first)
         for i in range(rows):

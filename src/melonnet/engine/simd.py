@@ -4,7 +4,7 @@ The instructions are LLVM's portable ones; only their width is chosen for the pr
 """
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import binding, ir
@@ -23,7 +23,7 @@ VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else
 # A tile's sums, a row of B and one value of A must all fit in the registers: 16 of them, or 32.
 TILE_ROWS = 4
 TILE_VECTORS = 3 if _X86 and VECTOR_BYTES < 64 else 4
-THIN_VECTORS = 4
+THIN_VECTORS, PICKED_VECTORS = 4, 8
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -78,6 +78,19 @@ class _Vectors:
         self.builder, self.count = builder, count
         self.type = ir.VectorType(scalar, count)
         self.suffix = f"v{count}{scalar.intrinsic_name}"
+
+    @classmethod
+    def filling_registers(cls, context: Any, builder: Any, pointer: Any) -> "_Vectors":
+        count = VECTOR_BYTES * 8 // pointer.dtype.bitwidth
+        return cls(builder, context.get_value_type(pointer.dtype), count)
+
+    def cases(self, n: Any, most: int) -> Iterator[int]:
+        """Yield each width, inside a branch that is taken when n values need that many vectors."""
+        builder = self.builder
+        needed = builder.udiv(builder.add(n, _I64(self.count - 1)), _I64(self.count))
+        for width in range(1, most + 1):
+            with builder.if_then(builder.icmp_signed("==", needed, _I64(width))):
+                yield width
 
     def _call(self, name: str, returns: Any, *args: Any) -> Any:
         signature = ir.FunctionType(returns, [arg.type for arg in args])
@@ -163,15 +176,11 @@ def _strip_of(height: int, most_vectors: int) -> Callable[..., Any]:
         _: Any, m: Any, n: Any, k: Any, a: Any, a_down: Any, a_across: Any,
         b: Any, b_down: Any, d: Any, d_down: Any, c: Any, c_down: Any,
     ) -> Any:  # fmt: skip
-        count = VECTOR_BYTES * 8 // c.dtype.bitwidth
-
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            vectors = _Vectors(builder, context.get_value_type(c.dtype), count)
-            needed = builder.udiv(builder.add(args[1], _I64(count - 1)), _I64(count))
-            for width in range(1, most_vectors + 1):
-                with builder.if_then(builder.icmp_signed("==", needed, _I64(width))):
-                    mask = vectors.first(args[1]) if width == 1 else None
-                    _emit_tiles(vectors, height, width, mask, args)
+            vectors = _Vectors.filling_registers(context, builder, c)
+            for width in vectors.cases(args[1], most_vectors):
+                mask = vectors.first(args[1]) if width == 1 else None
+                _emit_tiles(vectors, height, width, mask, args)
 
         size = types.int64
         return types.void(size, size, size, a, size, size, b, size, d, size, c, size), generate
@@ -183,12 +192,46 @@ strip, thin_strip = _strip_of(TILE_ROWS, TILE_VECTORS), _strip_of(1, THIN_VECTOR
 
 
 @intrinsic
+def as_integers(_: Any, pointer: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], _I32.as_pointer())
+
+    return types.CPointer(types.int32)(pointer), generate
+
+
+def _emit_picked(vectors: _Vectors, width: int, args: Any) -> None:
+    builder, (n, k, a, picks, b, d, c) = vectors.builder, args
+    columns = [_I64(j * vectors.count) for j in range(width - 1)]
+    columns.append(builder.sub(n, _I64(vectors.count)))
+    sums = [cgutils.alloca_once_value(builder, vectors.load(d, j)) for j in columns]
+    with cgutils.for_range(builder, k) as loop:
+        factor = vectors.splat(builder.load(builder.gep(a, [loop.index])))
+        row = builder.gep(b, [builder.load(builder.gep(picks, [loop.index]))])
+        for total, j in zip(sums, columns, strict=True):
+            term = vectors.load(row, j)
+            builder.store(vectors.multiply_add(factor, term, builder.load(total)), total)
+    for total, j in zip(sums, columns, strict=True):
+        vectors.store(builder.load(total), c, j)
+
+
+@intrinsic
+def picked_strip(_: Any, n: Any, k: Any, a: Any, picks: Any, b: Any, d: Any, c: Any) -> Any:
+    """c = d + Σ a[p]·(the n values from b[picks[p]]); n spans 1 to `PICKED_VECTORS` vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vectors = _Vectors.filling_registers(context, builder, c)
+        for width in vectors.cases(args[0], PICKED_VECTORS):
+            _emit_picked(vectors, width, args)
+
+    return types.void(types.int64, types.int64, a, picks, b, d, c), generate
+
+
+@intrinsic
 def copy_vector(_: Any, source: Any, target: Any) -> Any:
     """Copy one register's worth of floats."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        count = VECTOR_BYTES * 8 // source.dtype.bitwidth
-        vectors = _Vectors(builder, context.get_value_type(source.dtype), count)
+        vectors = _Vectors.filling_registers(context, builder, source)
         vectors.store(vectors.load(args[0], _I64(0)), args[1], _I64(0))
 
     return types.void(source, target), generate

@@ -173,7 +173,7 @@ def _year_comes_first(
     if not len(first) or not len(rivals[0]):
         return lead > 0, None
 
-    span, rival_span = np.ptp(first), min(map(np.ptp, rivals))
+    span, rival_span = _span(first), min(map(_span, rivals))
     are_enough = len(first) >= _SOME_DATES
     favours_last = rival_span < span or any(map(_in_order, rivals))
     if 4 * rival_span < span or (are_enough and favours_last and not _in_order(first)):
@@ -201,13 +201,18 @@ def _year_comes_first(
     )
 
 
+def _span(moments: Moments) -> int:
+    return int(np.ptp(moments.view(np.int64)))
+
+
 def _misfits(moments: Moments) -> int:
     return int(np.isnat(moments).sum())
 
 
 def _days(moments: Moments) -> Moments:
     """The distinct days, in order of appearance. Times say nothing of how a date is spelt."""
-    return pd.unique(moments[~np.isnat(moments)].astype("datetime64[D]").astype(MOMENT))
+    days: Moments = pd.unique(moments[~np.isnat(moments)].astype("datetime64[D]").astype(MOMENT))
+    return days
 
 
 def _in_order(moments: Moments) -> bool:

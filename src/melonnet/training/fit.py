@@ -116,9 +116,12 @@ def fit_model(
 
 
 def _learn_quantities(settings: Settings, y: Any) -> Quantities:
-    scaled = settings.preprocess is not None
-    target = Quantities.learn(y, scaled, settings.loss == "poisson")
-    return target.robust(y) if scaled and settings.loss in ("absolute_error", "huber") else target
+    target = Quantities.learn(y, settings.preprocess is not None, settings.loss == "poisson")
+    return target.robust(y) if scales_to_bulk(settings) else target
+
+
+def scales_to_bulk(settings: Settings) -> bool:
+    return settings.preprocess is not None and settings.loss in ("absolute_error", "huber")
 
 
 def plan_for(

@@ -9,9 +9,9 @@ import joblib
 from melonnet.errors import SettingError
 from melonnet.model.fitted import Model
 from melonnet.tables.reading import Reading
-from melonnet.tables.targets import Classes, Target
+from melonnet.tables.targets import Classes, Quantities, Target
 from melonnet.training.examples import InMemory, class_weights
-from melonnet.training.fit import build_model, plan_for
+from melonnet.training.fit import build_model, plan_for, scales_to_bulk
 from melonnet.training.jobs import Progress
 from melonnet.training.settings import Settings, seed_of
 from melonnet.training.stream.blocks import Stream
@@ -39,6 +39,8 @@ def fit_stream(
         if classify
         else learn_quantities(stream, settings.preprocess is not None, settings.loss == "poisson")
     )
+    if isinstance(target, Quantities) and scales_to_bulk(settings):
+        target = target.robust(stream.sample().y)
     plan = plan_for(settings, encoding, target, stream.count, with_baseline=True)
     dtype = plan.recipes[0].dtype
 
