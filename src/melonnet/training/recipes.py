@@ -112,7 +112,7 @@ def _tuned_descent(
     descent = Descent(
         adam, 0.008 * math.sqrt(smallness) if adam else 0.02 * smallness, batch,
         "constant" if resumes(asked, summary) else "cosine",
-        momentum=0.9, nesterov=not adam, beta_2=0.95, weight_decay=0.05 if adam else 0.0,
+        momentum=0.9, nesterov=not adam, beta_2=0.95,
     )  # fmt: skip
     is_wide = min(hidden, default=0) >= 64  # a narrow layer has no units to spare for dropout
     if _as_asked(descent, asked).schedule == "cosine":

@@ -12,7 +12,8 @@ from melonnet.training.recipes import FEW_ROWS, Recipe, Summary
 
 _SMALL_ROWS = 4000  # below this, every kind trains on every fold; from it, one fold is a fair trial
 _SMOOTH_INPUTS = 200  # with more, the default has next to no bins anyway
-_LINEAR_VALUES = 2_000_000  # rows × inputs × outputs
+_ROWS_PER_INPUT = 20  # with fewer, a table is wide, and the smooth model to try is a linear one
+_LINEAR_ROWS, _LINEAR_VALUES = 40_000, 2_000_000  # the second is rows × inputs × outputs
 _RIDGE_PRODUCTS, _BAYES_PRODUCTS = 2e9, 1e8  # for XᵀX, and for JᵀJ in each iteration
 _BAYES_WEIGHTS = 300
 
@@ -37,24 +38,27 @@ def challenger(default: Recipe, summary: Summary) -> Recipe | None:
 
 def partners(default: Recipe, summary: Summary, loss: str) -> tuple[Recipe, ...]:
     """Smoother kinds than `default`, which may share the vote with it."""
-    rows, inputs, outputs = summary.rows, summary.inputs, summary.outputs
-    is_regression = summary.task == "regression"
-    if rows < FEW_ROWS and not is_regression:  # a truth table's rows say nothing of one another
+    rows, inputs = summary.rows, summary.inputs
+    is_cheap = rows * inputs * summary.outputs <= _LINEAR_VALUES and rows <= _LINEAR_ROWS
+    linear = [linear_recipe(summary, loss)] if is_cheap else []
+    if summary.task == "regression":
+        linear = linear if rows * inputs * min(rows, inputs) <= _RIDGE_PRODUCTS else []
+        return (*linear, *_bayesian(summary))
+    if rows < FEW_ROWS:  # a truth table's rows say nothing of one another
         return ()
-    recipes = []
-    if FEW_ROWS <= rows < _SMALL_ROWS and inputs <= _SMOOTH_INPUTS:
-        recipes.append(replace(default, hidden=(64, 64), inputs="lines"))
-    is_cheap = not is_regression or rows * inputs * min(rows, inputs) <= _RIDGE_PRODUCTS
-    if is_cheap and rows * inputs * outputs <= _LINEAR_VALUES and rows < 10 * _SMALL_ROWS:
-        recipes.append(linear_recipe(summary, loss))
-    weights = min(math.sqrt(_BAYES_PRODUCTS / (rows * outputs)), _BAYES_WEIGHTS)
-    units = min(int(weights / (inputs + 1 + outputs)), 12)
-    if is_regression and units >= 4 and 10 <= rows < _SMALL_ROWS:
-        solver, stopping = Marquardt(bayes=True, settled=0.01), Stopping(200, early=False)
-        recipes.append(
-            Recipe(
-                "bayes", solver, Objective(loss), stopping, (units,), "tanh", "lines", "glorot",
-                refit=True,
-            )
-        )  # fmt: skip
-    return tuple(recipes)
+    if rows < _ROWS_PER_INPUT * inputs:
+        return tuple(linear)
+    return (replace(default, hidden=(64, 64), inputs="lines"),) if rows < _SMALL_ROWS else ()
+
+
+def _bayesian(summary: Summary) -> tuple[Recipe, ...]:
+    """As many tanh units as can be afforded, if that is enough to be worth trying."""
+    weights = min(math.sqrt(_BAYES_PRODUCTS / (summary.rows * summary.outputs)), _BAYES_WEIGHTS)
+    units = min(int(weights / (summary.inputs + 1 + summary.outputs)), 12)
+    if units < 4 or not 10 <= summary.rows < _SMALL_ROWS:
+        return ()
+    recipe = Recipe(
+        "bayes", Marquardt(bayes=True, settled=0.01), Objective("squared_error"),
+        Stopping(200, early=False), (units,), "tanh", "lines", "glorot", refit=True,
+    )  # fmt: skip
+    return (recipe,)
