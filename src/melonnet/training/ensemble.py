@@ -1,5 +1,6 @@
 """A plan and encoded rows to trained networks, each with its share of the vote."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -97,19 +98,16 @@ class Trainer:
 
     def _compete(self) -> tuple[dict[Recipe, Team], int]:
         """Train every recipe's networks; also say how many diverged."""
-        (first, *others), challenger = self._plan.recipes, self._plan.challenger
-        results = {}
-        if challenger:
-            results = self._train([(first, 0), (challenger, 0)])
-            to_beat, reached = map(_kept_loss, results.values())
-            first = challenger if reached < _CLEAR_WIN * to_beat else first
+        first, *others = self._plan.recipes
+        if self._plan.challenger:
+            first = self._try_out(first, self._plan.challenger)
         entries = [(recipe, n) for recipe in (first, *others) for n in range(recipe.count)]
-        results |= self._train([entry for entry in entries if entry not in results])
+        jobs = [self._shop.job(r, n, self._splits[n % len(self._splits)]) for r, n in entries]
 
         teams: dict[Recipe, Team] = {}
         failures = []
-        for recipe, number in entries:
-            if isinstance(result := results[recipe, number], Trained):
+        for (recipe, number), result in zip(entries, self._shop.run(jobs), strict=True):
+            if isinstance(result, Trained):
                 teams.setdefault(recipe, {})[number] = result
             else:
                 failures.append(result)
@@ -119,11 +117,13 @@ class Trainer:
             teams[first] = dict([min(teams[first].items(), key=lambda item: _kept_loss(item[1]))])
         return teams, len(failures)
 
-    def _train(
-        self, entries: list[tuple[Recipe, int]]
-    ) -> dict[tuple[Recipe, int], Trained | DivergedError]:
-        jobs = [self._shop.job(r, n, self._splits[n % len(self._splits)]) for r, n in entries]
-        return dict(zip(entries, self._shop.run(jobs), strict=True))
+    def _try_out(self, default: Recipe, challenger: Recipe) -> Recipe:
+        """Train one short network of each on the same fold, and choose between them."""
+        stopping = replace(default.stopping, max_epochs=math.ceil(default.stopping.max_epochs / 4))
+        trials = (replace(recipe, stopping=stopping) for recipe in (default, challenger))
+        jobs = [self._shop.job(trial, 0, self._splits[0]) for trial in trials]
+        to_beat, reached = map(_kept_loss, self._shop.run(jobs))
+        return challenger if reached < _CLEAR_WIN * to_beat else default
 
     def _held_out(self, teams: list[Team]) -> HeldOut | None:
         """Each team's votes on the rows that its networks didn't train on."""

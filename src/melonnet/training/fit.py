@@ -140,7 +140,7 @@ def build_model(
 ) -> Model:  # fmt: skip
     """Carry out a plan on rows that are already encoded."""
     seed = seed_of(settings)
-    networks = sum(recipe.count for recipe in plan.recipes) + bool(plan.challenger)
+    networks = sum(recipe.count for recipe in plan.recipes) + 2 * bool(plan.challenger)
     workshop = Workshop(encoding, target, examples, seed, settings.n_jobs, progress, networks)
     trainer = Trainer(plan, workshop, validation)
     if earlier is None:
