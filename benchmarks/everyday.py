@@ -63,8 +63,8 @@ def one_row():
 
 def all_cores():
     X, Y = make_rows(SMALL)
-    one, every = (MLPRegressor(n_networks=4, max_iter=5, n_jobs=jobs) for jobs in (1, 2))
-    show("four networks, one core ÷ two", lambda: one.fit(X, Y), lambda: every.fit(X, Y), repeats=5)
+    one, every = (MLPRegressor(n_networks=4, max_iter=20, n_jobs=jobs) for jobs in (1, 2))
+    show("four networks, one core ÷ two", lambda: one.fit(X, Y), lambda: every.fit(X, Y), repeats=3)
 
 
 def start_up(folder):

@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from melonnet.engine.compiling import OPTIONS, inlined, kernel
+from melonnet.engine.compiling import OPTIONS, inlined
 from melonnet.engine.simd import Pointer, like
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu", "silu")
@@ -45,7 +45,7 @@ def sigmoid(z: float) -> float:
     return one / (one + exp(-z))
 
 
-@kernel
+@inlined
 def activate(activation: int, n: int, z: Pointer, slope: Pointer) -> None:
     """Replace each of n net inputs z by f(z), and keep f′(z) for the way back."""
     zero, one, two = like(z, 0), like(z, 1), like(z, 2)

@@ -19,7 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 # test for NaN false; these flags only let a multiply and an add fuse.
 _FLAGS = frozenset({"contract", "nsz"})
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "fastmath": set(_FLAGS)}
-_INNER = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Unless told, a kernel would inherit `forceinline` from whichever caller is compiled first.
+_INNER = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": False}
 
 
 def kernel(function: F, **options: Any) -> F:
