@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 import xlsxwriter
 import xlwt
+from odf import opendocument
+from odf.table import TableCell
 
 from melonnet.errors import MelonError
 from melonnet.tables import limits
@@ -176,3 +178,13 @@ def test_a_cell_merged_over_rows_is_read_into_each(tmp_path):
     table = open_table(tmp_path / "groups.xlsx")
     assert table.frame["group"].tolist() == ["north"] * 3 + ["south"] * 2
     assert "merged" in table.notes[-1]
+
+
+def test_a_merged_cell_in_ods(tmp_path):
+    rows = [["x", "group"], [1, "north"], [2, None], [3, None], [4, "south"]]
+    book = opendocument.load(ods(tmp_path / "t.ods", rows))
+    north = next(cell for cell in book.getElementsByType(TableCell) if str(cell) == "north")
+    north.setAttribute("numberrowsspanned", 2)
+    book.save(tmp_path / "t.ods")
+    groups = open_table(tmp_path / "t.ods").frame["group"]
+    assert groups.fillna("").tolist() == ["north", "north", "", "south"]

@@ -2,6 +2,7 @@
 
 calamine makes room for every cell up to the furthest in use, and ends the process if it can't.
 So one stray cell in a small file could otherwise ask for hundreds of gigabytes.
+The same pass finds an ods file's merged cells, which calamine doesn't report.
 """
 
 import re
@@ -16,22 +17,25 @@ from melonnet.tables import limits
 _CELL_ADDRESS = re.compile(rb"""c\s(?:[^<>]*?\s)??r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")
 _LONGEST_TAG = 200
 
+Merged = list[tuple[tuple[int, int], tuple[int, int]]]  # first and last cells, from (0, 0)
 
-def check_archive(path: Path) -> str:
-    """Refuse a workbook that is past the limits; return its format's name."""
+
+def check_archive(path: Path) -> tuple[str, dict[str, Merged]]:
+    """Refuse a workbook past the limits; return its format, and for ods each sheet's merges."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check(size, limits.WORKBOOK_BYTES, "bytes once unpacked", "Save it as CSV.")
         members = archive.namelist()
         if "content.xml" in members:
             with archive.open("content.xml") as content:
-                limits.check_sheet(_OdsSpan(content).cells)
-            return "ods"
+                span = _OdsSpan(content)
+            limits.check_sheet(span.cells)
+            return "ods", span.merged
         for member in members:
             if "worksheets/" in member and member.endswith(".xml"):
                 with archive.open(member) as sheet:
                     limits.check_sheet(_xlsx_span(sheet))
-    return "xlsx"
+    return "xlsx", {}
 
 
 def _xlsx_span(sheet: IO[bytes]) -> int:
@@ -58,6 +62,8 @@ class _OdsSpan:
 
     def __init__(self, content: IO[bytes]) -> None:
         self._earlier = self._height = self._width = self._row = self._column = 0
+        self.merged: dict[str, Merged] = {}
+        self._sheet = ""
         parser = expat.ParserCreate()
         parser.StartElementHandler = self._visit
         parser.ParseFile(content)
@@ -68,12 +74,16 @@ class _OdsSpan:
 
     def _visit(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "table:table":
-            self._earlier = self.cells
+            self._earlier, self._sheet = self.cells, attributes.get("table:name", "")
             self._height = self._width = self._row = 0
         elif tag == "table:table-row":
             self._row += _repeats(attributes, "table:number-rows-repeated")
             self._column = 0
         elif tag in ("table:table-cell", "table:covered-table-cell"):
+            if (rows := _repeats(attributes, "table:number-rows-spanned")) > 1:
+                top, left = self._row - 1, self._column
+                corners = (top, left), (top + rows - 1, left)
+                self.merged.setdefault(self._sheet, []).append(corners)
             self._column += _repeats(attributes, "table:number-columns-repeated")
             if any(name.startswith(("office:", "table:formula")) for name in attributes):
                 self._height, self._width = self._row, max(self._width, self._column)

@@ -28,6 +28,8 @@ _TYPO_SHARE = 0.2  # more misfits than this are no typos: the column is text, su
 _FEW_LEVELS = 10
 _MEASUREMENT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,][^\d\s]{0,5}[23]?)")
 _MOST_UNITS = 3
+_SUBTOTALS = ("小计", "合计", "汇总", "subtotal", " total")  # Excel writes "North Total"
+_MOST_GROUPS = 1000
 _NO_CUSTOMS = Customs()
 _TEXT_DTYPE = pd.StringDtype(na_value=np.nan)
 
@@ -90,7 +92,7 @@ def read_column(
     column = words.without(VALUE_GAPS)
     kind = stored.kind if stored else _likely_kind(column if column.cells else words)
     if kind == "text":
-        return _text(words, values, _note_on_units(column))
+        return _text(words, values, _note_on_units(column) or _note_on_subtotals(column))
 
     converted, reading, note = _CONVERTERS[kind](column, stored, customs)
     misfits = pd.isna(converted)
@@ -179,6 +181,18 @@ def _note_on_units(column: Distinct) -> str | None:
     return (
         f"The {column.place} is read as text, because of units such as "
         f"{quoted(units.most_common(1)[0][0])}. If it holds measurements, take the units out."
+    )
+
+
+def _note_on_subtotals(column: Distinct) -> str | None:
+    if len(column.cells) > _MOST_GROUPS:
+        return None
+    found = np.array([as_text(cell).lower().endswith(_SUBTOTALS) for cell in column.cells])
+    if not found.any():
+        return None
+    return (
+        f"The {column.place} has {column.cite(found)}. "
+        "Such rows are read as data: if they are subtotals, delete them."
     )
 
 

@@ -1,13 +1,28 @@
 """Finding the totals and footnotes under a table."""
 
+import re
 from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
 
 from melonnet.tables.layout import Row, is_value, is_word
 from melonnet.tables.names import fold
 
 TAIL_ROWS = 50  # rows that a reader should show to `footer_length`
-_TOTALS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "合计", "总计", "总和"}
+# fmt: off
+_TOTALS = {
+    "total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt",
+    "合计", "总计", "总和", "共计", "小计", "汇总", "平均", "平均值", "均值", "中位数",
+    "标准差", "标准偏差", "方差", "变异系数", "最大值", "最小值",
+}
+# One of these by itself may be data: a rating, a person, a state.
+_STATISTICS = {"average", "avg", "mean", "median", "max", "min", "sd", "std", "stdev", "count"}
+# fmt: on
 _REMARKS = ("# ", "* ", "```", "source:", "note:", "notes:", "注：", "注:", "备注：", "数据来源")
+_SIGNATURE = re.compile(r"(制表|填表|记录|试验|检验|校核|复核|审核|批准|负责)[人员]?:")
+_FEWEST_TERMS = 5  # fewer numbers may add up to the next by chance
+_ROUNDING = 0.005
 
 
 def footer_length(tail: Sequence[Row]) -> int:
@@ -16,12 +31,11 @@ def footer_length(tail: Sequence[Row]) -> int:
     if max(map(len, rows), default=0) < 2:  # in one column, any text may be data
         return 0
     remarks = len(rows)
-    while _is_remark(rows[remarks - 1]):
+    while remarks and _is_remark(rows[remarks - 1]):
         remarks -= 1
     # A lone word may be a row with gaps, unless a blank row or its own opening sets it apart.
     end = next((at for at in range(remarks, len(rows)) if _opens_footnotes(rows[at])), len(rows))
-    if _is_total(rows[end - 1], [row for row in rows[: end - 1] if row]):
-        end -= 1
+    end = _start_of_summary(rows[:end])
     return len(rows) - end if any(rows[end:]) else 0
 
 
@@ -29,16 +43,51 @@ def footer_note(first_row: int) -> str:
     return f"Left out the totals or footnotes from row {first_row} on."
 
 
+def ends_in_sums(frame: pd.DataFrame) -> bool:
+    """Whether the last row, whatever its label, holds sums of the others, and at most means too."""
+    has_sum = False
+    for _, values in frame.items():
+        if values.dtype.kind not in "iuf" or np.isnan(last := float(values.iloc[-1])):
+            continue
+        above = values.iloc[:-1].dropna().astype(float)
+        if len(above) < _FEWEST_TERMS:
+            return False
+        is_sum, is_mean = np.isclose([above.sum(), above.mean()], last, _ROUNDING, atol=0)
+        if not is_sum and not is_mean:
+            return False
+        has_sum |= bool(is_sum and abs(last) > 2 * above.abs().max())
+    return has_sum
+
+
 def _is_remark(filled: Row) -> bool:
-    return not filled or (len(filled) == 1 and is_word(filled[0]))
+    return not filled or (len(filled) == 1 and is_word(filled[0])) or _is_signed(filled)
 
 
 def _opens_footnotes(filled: Row) -> bool:
-    return not filled or filled[0].lower().startswith(_REMARKS)
+    return not filled or filled[0].lower().startswith(_REMARKS) or _is_signed(filled)
 
 
-def _is_total(filled: Row, above: Sequence[Row]) -> bool:
-    label = fold(filled[0]).rstrip(":")
-    if label not in _TOTALS or len(above) < 2 or any(filled[0] in row for row in above):
+def _is_signed(filled: Row) -> bool:
+    return bool(_SIGNATURE.match(fold(filled[0])))
+
+
+def _start_of_summary(rows: Sequence[Row]) -> int:
+    """Where the run of totals and statistics starts with which the rows end, if they do."""
+    filled = [at for at, row in enumerate(rows) if row]
+    run: list[int] = []
+    while filled and _is_summary(rows[filled[-1]], [rows[at] for at in filled[:-1]]):
+        run.append(filled.pop())
+    is_sure = len(run) > 1 or any(_label(rows[at]) in _TOTALS for at in run)
+    return run[-1] if is_sure else len(rows)
+
+
+def _label(filled: Row) -> str:
+    return fold(filled[0]).rstrip(":.")
+
+
+def _is_summary(filled: Row, above: Sequence[Row]) -> bool:
+    if _label(filled) not in _TOTALS | _STATISTICS:
+        return False
+    if len(above) < 2 or any(filled[0] in row for row in above):
         return False
     return any(map(is_value, filled[1:])) and not any(map(is_word, filled[1:]))

@@ -1,7 +1,7 @@
 """What every format's reader hands over: named columns of cells that are not yet typed."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -36,3 +36,12 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     nameless: Collection[str] = ()
     categories: Collection[str] = ()  # columns that the file itself declares to be text
+
+    def without_last_row(self, note: str) -> "Grid":
+        return replace(
+            self,
+            values=self.values.iloc[:-1],
+            written=lambda names: self.written(names).iloc[:-1],
+            rows=self.rows[:-1],
+            notes=[*self.notes, note],
+        )

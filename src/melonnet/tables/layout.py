@@ -12,6 +12,7 @@ from melonnet.tables.cells import kind_of
 from melonnet.tables.names import distinct_names, fold, unnamed
 from melonnet.tables.reading import Kind, Reading
 from melonnet.tables.spelling import GAPS, VALUE_GAPS
+from melonnet.tables.tiers import join_tiers
 
 HEAD_ROWS = 200  # rows that a reader should show to `find_layout`
 _BODY_ROWS = 20  # rows below a possible header that it is compared with
@@ -67,19 +68,36 @@ def find_layout(
     top = _first_table_row(rows)
     named = _row_of_known_names(rows, top, known) if known else None
     top = top if named is None else named
-    below = [at for at in rows if at > top]
-    body = [rows[at] for at in below]
+    body = [row for at, row in rows.items() if at > top]
     has_header = named is not None or _is_header(rows[top], body, known)
 
     notes = [] if known else _doubts(rows[top], top + 1, body, has_header)
+    names: Row = rows[top]
+    start = top + 1
+    if has_header and (tiers := _two_tiers(rows, top)):
+        top, names = tiers
+        start = top + 2
+        notes = [f"Rows {top + 1} and {top + 2} together name the columns; --header N takes one."]
     if min(rows) < top:
         notes.insert(0, f"Left out the title above row {top + 1}; --header N overrules that.")
     if not has_header:
         return Layout(None, None, top, notes)
-    if body and _is_units(body[0], body[1:]):
+    below = [at for at in rows if at >= start]
+    if below and _is_units(rows[below[0]], [rows[at] for at in below[1:]]):
         notes.append(f"Left out row {below[0] + 1} as units; --header {top + 1} keeps it.")
-        return Layout(rows[top], top + 1, below[0] + 1, notes)
-    return Layout(rows[top], top + 1, top + 1, notes)
+        start = below[0] + 1
+    return Layout(names, top + 1, start, notes)
+
+
+def _two_tiers(rows: Mapping[int, Row], header: int) -> tuple[int, Row] | None:
+    """The upper row and the joined names, if the header and a row next to it make one."""
+    for upper in (header, header - 1):
+        if upper in rows and upper + 1 in rows:
+            lower, body = rows[upper + 1], [row for at, row in rows.items() if at > upper + 1]
+            are_words = any(map(is_word, lower)) and _is_all_names(lower, body)
+            if names := join_tiers(rows[upper], lower, body, are_words):
+                return upper, names
+    return None
 
 
 def _doubts(first: Row, number: int, body: Sequence[Row], has_header: bool) -> list[str]:

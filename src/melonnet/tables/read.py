@@ -14,6 +14,7 @@ from melonnet.errors import DataWarning, MelonError
 from melonnet.files import PathLike
 from melonnet.tables.cells import Column, Reading, as_labels, read_column
 from melonnet.tables.distinct import Place
+from melonnet.tables.footer import ends_in_sums
 from melonnet.tables.grid import Grid, Request
 from melonnet.tables.names import find_column, match_names, unnamed
 from melonnet.tables.options import ReadOptions as ReadOptions
@@ -93,7 +94,12 @@ def open_table(
     """
     request = Request(options, known, text, block_rows=None)
     (grid,) = read_grids(path, request)
-    return _Typist(source_name(path), request, _columns_in_use(grid, known)).table(grid)
+    typist = partial(_Typist, source_name(path), request, _columns_in_use(grid, known))
+    table = typist().table(grid)
+    if ends_in_sums(table.frame):  # typed afresh, as that row's blanks made fractions of counts
+        note = f"Left out row {grid.rows[-1]}, which holds the sums of the rows above it."
+        return typist().table(grid.without_last_row(note))
+    return table
 
 
 def read_blocks(

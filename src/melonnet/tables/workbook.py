@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from melonnet.errors import MelonError
 from melonnet.tables import limits
-from melonnet.tables.archive import check_archive
+from melonnet.tables.archive import Merged, check_archive
 from melonnet.tables.dialect import find_customs
 from melonnet.tables.footer import TAIL_ROWS, footer_length, footer_note
 from melonnet.tables.grid import Grid, Request
@@ -37,7 +37,7 @@ _DAMAGE = (
 
 def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
     with _blaming_the_file(), path.open("rb") as file:
-        kind = check_archive(path) if file.read(2) == b"PK" else "xls"
+        kind, ods_merged = check_archive(path) if file.read(2) == b"PK" else ("xls", {})
         file.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(file)  # a path's extension may be wrong
         sheet, notes = _choose_sheet(book, request.options.sheet)
@@ -56,7 +56,8 @@ def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
     kept = filled[(filled >= layout.start) & (filled < end)]
     if not len(kept):
         return
-    if kind != "ods" and (merged := _fill_merged(cells, sheet, layout.start)):
+    ranges = ods_merged.get(sheet.name, []) if kind == "ods" else sheet.merged_cell_ranges
+    if merged := _fill_merged(cells, ranges, layout.start):
         notes.append(f"{merged:,} cell(s) are merged over several rows, and are read into each.")
     written = pd.DataFrame(cells[kept], columns=layout.names(width), dtype=object)
     typed_in = [[c if isinstance(c, str) else "" for c in row] for row in cells[kept[:HEAD_ROWS]]]
@@ -72,10 +73,10 @@ def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
     )
 
 
-def _fill_merged(cells: NDArray[Any], sheet: calamine.CalamineSheet, start: int) -> int:
+def _fill_merged(cells: NDArray[Any], ranges: Merged, start: int) -> int:
     """Repeat a group's merged label down its rows, which the file holds as blanks; and count."""
     count = 0
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in ranges:
         is_data = start <= top < min(bottom, len(cells) - 1) and left < cells.shape[1]
         if is_data and cells[top, left] != "" and cells[top + 1, left] == "":
             cells[top : bottom + 1, left] = cells[top, left]
