@@ -163,7 +163,8 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     for name in ("_JUDGING_ROWS", "_BASELINE_ROWS"):
         monkeypatch.setattr(ensemble, name, 1000)
     monkeypatch.setattr(survey, "MOST_ROWS", 4000)
-    product(5000).to_csv(tmp_path / "t.csv", index=False)
+    rows = 50_000  # enough to outweigh the few kilobytes that Python and pandas keep for a block
+    product(rows).to_csv(tmp_path / "t.csv", index=False)
     block = read.open_table(tmp_path / "t.csv")
     quick = settings.Settings((4,), max_iter=1, n_networks=2, n_jobs=1)
     study.study(quick, question.pose(block, ["y"]))  # so that loading code isn't counted
@@ -177,7 +178,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
             tracemalloc.stop()
 
     short, long = peak(3), peak(15)
-    assert long - short < 2 * 12 * 5000  # under two bytes for each added row
+    assert long - short < 12 * rows  # under one byte for each added row
 
 
 def test_a_full_disk_is_explained(fit, tmp_path, monkeypatch):
