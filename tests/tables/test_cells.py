@@ -232,3 +232,8 @@ def test_myriads_are_numbers():
 def test_measurements_with_units_are_not_silently_text():
     with pytest.warns(DataWarning, match="units such as 'kg'"):
         read([f"{n}.5 kg" for n in range(20)])
+
+
+def test_times_of_day_are_not_silently_text():
+    with pytest.warns(DataWarning, match="times, such as '8:10'"):
+        read([f"8:{minute}" for minute in range(10, 30)])

@@ -12,6 +12,7 @@ NAMES = ["Sepal Length", "price", "Price", "1", "密度（g）"]
     [
         (" sepal  LENGTH", "Sepal Length"),
         ("Price", "Price"),
+        ("Sepal\u200b Length", "Sepal Length"),
         ("1", "1"),
         ("2", "price"),
         ("密度(g)", "密度（g）"),

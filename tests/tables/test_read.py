@@ -51,6 +51,7 @@ FORMS = {
     "aligned": " name   size  age\n Ann    1.5\t30 \n Bob    2.25   41\n Cy     3.5    52\n",
     "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
     "padded": 'name, size, age\n"Ann", "1.5", 30\nBob , 2.25 , 41\nCy, 3.5, "52\n"',
+    "invisible marks": CLEAN.replace("2.25", "\u200b2.25").replace("41", "\u202d41\u202c"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "DOS": CLEAN.replace("\n", "\r\n") + "\x1a",
     "title": "Survey, spring\n\n" + CLEAN,
@@ -152,6 +153,7 @@ def test_another_column_settles_the_decimal_mark(saved, read):
         (CLEAN + "Di,big\x1b,5\n", r"'size' has 'big\\x1b' in row 5"),
         (np.random.default_rng(0).bytes(5000), "isn't a table"),
         ("<html><table>", "web page"),
+        (CLEAN.replace(",", "，"), "full-width commas"),
     ],
     ids=lambda value: repr(value[-25:]),
 )
@@ -193,6 +195,19 @@ def test_limits(saved, monkeypatch):
 def test_a_late_cell_that_contradicts_the_sample(last, expected, saved, read, small_batches):
     text = "x,y\n" + "".join(f"{n},a\n" for n in range(1500)) + f"{last},b\n"
     assert read(saved(text))["x"] == [*range(1500), expected]
+
+
+def test_identity_numbers_keep_every_digit(saved, read):
+    codes = [f"1101051949123100{n:02}" for n in range(11, 40)] + ["11010519491231002X"]
+    assert read(saved("id,y\n" + "".join(f"{code},1\n" for code in codes)))["id"] == codes
+
+
+@pytest.mark.parametrize(
+    "sizes", [[7**n for n in range(18, 30)], [n * 10**16 for n in range(10, 30)]]
+)
+def test_large_quantities_are_not_codes(sizes, saved, read):
+    found = read(saved("size,y\n" + "".join(f"{size},1\n" for size in sizes)))["size"]
+    assert found == pytest.approx(sizes, rel=1e-15)
 
 
 def test_codes_that_turn_out_to_be_text_keep_their_zeros(saved, small_batches):

@@ -72,6 +72,7 @@ def test_xlsx_has_numbers_only_where_nothing_is_lost(tmp_path):
         "labels": (pd.Categorical(["1.10", "1.1"]), ["1.10", "1.1"]),
         "long": ([2**60 + 1, 2], [str(2**60 + 1), 2]),
         "single": (np.array([0.1, np.nan], dtype=np.float32), [0.1, None]),
+        "clock": ([dt.time(8, 30), dt.timedelta(hours=30)],) * 2,
         "sheet": ([dt.date(2024, 3, 1), True], [dt.datetime(2024, 3, 1), True]),
     }
     frame = pd.DataFrame({name: given for name, (given, _) in columns.items()})

@@ -15,7 +15,7 @@ from melonnet.errors import DataWarning, MelonError
 from melonnet.tables.convert import MOMENT, to_booleans, to_dates, to_numbers
 from melonnet.tables.dates import is_date
 from melonnet.tables.distinct import Distinct, Place
-from melonnet.tables.numbers import is_number
+from melonnet.tables.numbers import LONG_CODE, is_number
 from melonnet.tables.reading import Customs, Kind
 from melonnet.tables.reading import Reading as Reading
 from melonnet.tables.spelling import GAPS, NUMBER_TYPES, TRUTH, VALUE_GAPS, as_text
@@ -27,6 +27,7 @@ _SAMPLE = 100  # cells that suggest a column's kind; every cell is then checked 
 _TYPO_SHARE = 0.2  # more misfits than this are no typos: the column is text, such as part numbers
 _FEW_LEVELS = 10
 _MEASUREMENT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,][^\d\s]{0,5}[23]?)")
+_CLOCK = re.compile(r"\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?")
 _MOST_UNITS = 3
 _SUBTOTALS = ("小计", "合计", "汇总", "subtotal", " total")  # Excel writes "North Total"
 _MOST_GROUPS = 1000
@@ -159,6 +160,8 @@ def _likely_kind(column: Distinct) -> Kind:
         return "number"
     filled = column.codes if column.codes.min() >= 0 else column.codes[column.codes >= 0]
     sample = filled[np.linspace(0, len(filled) - 1, min(_SAMPLE, len(filled)), dtype=int)]
+    if _are_long_codes([column.cells[code] for code in sample.tolist()]):
+        return "text"
     kinds = {code: kind_of(column.cells[code]) for code in set(sample.tolist())}
     ballots = [[kinds[code] for code in sample.tolist()]]
     if len(kinds) > _FEW_LEVELS:  # many different numbers outvote one much-repeated remark
@@ -170,11 +173,24 @@ def _likely_kind(column: Distinct) -> Kind:
     return "text"
 
 
+def _are_long_codes(cells: list[object]) -> bool:
+    """Large quantities are long too, but they vary in length or are rounded."""
+    codes = [cell for cell in cells if isinstance(cell, str) and LONG_CODE.fullmatch(cell)]
+    lengths = Counter(len(code) for code in codes if not code.endswith("000"))
+    return max(lengths.values(), default=0) > (1 - _TYPO_SHARE) * len(cells)
+
+
 def _note_on_units(column: Distinct) -> str | None:
-    """Measurements such as 5.2kg make poor categories, and the user may not expect them to be."""
+    """Measurements such as 5.2kg or 8:30 make poor categories, which the user may not expect."""
     if len(column.cells) <= _FEW_LEVELS:
         return None
-    found = [_MEASUREMENT.fullmatch(as_text(cell)) for cell in column.cells[:_SAMPLE]]
+    texts = [as_text(cell) for cell in column.cells[:_SAMPLE]]
+    if all(map(_CLOCK.fullmatch, texts)):
+        return (
+            f"The {column.place} is read as text. If it holds times, such as {quoted(texts[0])}, "
+            "give them with their dates, or as a number of hours."
+        )
+    found = list(map(_MEASUREMENT.fullmatch, texts))
     units = Counter(match[1] for match in found if match)
     if units.total() < (1 - _TYPO_SHARE) * len(found) or len(units) > _MOST_UNITS:
         return None

@@ -17,6 +17,7 @@ from melonnet.tables.batches import cut_batches, read_lines
 from melonnet.tables.grid import Grid, Request
 from melonnet.tables.joining import as_blocks, as_whole
 from melonnet.tables.layout import HEAD_ROWS, Layout, Row, extent, find_layout
+from melonnet.tables.numbers import LONG_CODE
 from melonnet.tables.options import SEPARATORS
 from melonnet.tables.reading import Customs
 from melonnet.tables.records import Parser, settle
@@ -52,6 +53,11 @@ def _read(path: Path, encoding: str, request: Request) -> Iterator[Grid]:
     separator = options.separator_mark or declared or dialect.find_separator(text)
     head = list(dialect.split_rows(io.StringIO(text), separator))
     limits.check_columns(max(map(len, head), default=0))
+    if not options.separator and dialect.has_wide_commas(head):
+        raise MelonError(
+            "its cells are separated by full-width commas (，). Replace them with plain ones (,). "
+            "If it has only one column, use --separator tab."
+        )
     layout = find_layout(head, options.header, request.known)
     body = [row for row in head[layout.start :] if extent(row)]
     layout, parser = _fit_parser(layout, body, separator)
@@ -129,7 +135,8 @@ def _plain_mark(customs: Customs, request: Request, separator: str) -> str | Non
 
 def _with_numbers(parser: Parser, head: Sequence[Row], decimal: str | None) -> Parser:
     """A parser that takes as numbers the columns that start with plain ones."""
-    plain = re.compile(rf" *[-+]?(?=\D?\d)[0-9{decimal or ''}]+(?:[eE][-+]?[0-9]+)? *")
+    number = rf"[-+]?(?=\D?\d)[0-9{decimal or ''}]+(?:[eE][-+]?[0-9]+)?"
+    plain = re.compile(rf" *(?!{LONG_CODE.pattern} *$){number} *")
     numeric, wordy, gaps = set(), set(), {""}
     for at in range(parser.width):
         cells = {row[at] for row in head if at < len(row)}

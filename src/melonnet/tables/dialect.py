@@ -133,6 +133,14 @@ def _is_one_column(rows: Sequence[Row]) -> bool:
     return len(rows[0]) == 1 and all(is_number(",".join(row).strip()) for row in rows[1:])
 
 
+def has_wide_commas(rows: Sequence[Row]) -> bool:
+    """Whether rows that no separator split are evenly split by a Chinese keyboard's commas."""
+    if any(len(row) > 1 for row in rows):
+        return False
+    split = [row[0].split("，") for row in rows if row]
+    return len(split) > 1 and _evenness(split) > 0.5
+
+
 def find_customs(rows: Sequence[Row], separator: str, options: ReadOptions) -> Customs:
     """What the columns of numbers in a file's first rows prove about its decimal mark."""
     proven: set[str] = set()

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from melonnet.errors import MelonError
+from melonnet.tables.spelling import narrow
 from melonnet.tables.text import listed, quoted
 
 
 def fold(name: object) -> str:
     """The key under which names that differ only in case, spaces or character width are equal."""
-    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", narrow(str(name))).casefold().split())
 
 
 def unnamed(position: int) -> str:

@@ -10,6 +10,8 @@ OTHER_MARK = {".": ",", ",": "."}
 CURRENCY_SIGNS = "$€£¥₹₩₽₺"
 _CURRENCY = rf"(?:[A-Z]{{1,2}}\$|[{CURRENCY_SIGNS}元]|USD|EUR|GBP|CNY|RMB|CHF|JPY)"
 _MYRIADS = {"万": 4, "亿": 8}  # powers of ten
+# Too long for a float or a spreadsheet to keep: a card's or an identity number, which may end in X.
+LONG_CODE = re.compile(r"[0-9]{16,}[Xx]?")
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 

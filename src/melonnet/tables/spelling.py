@@ -13,7 +13,7 @@ GAPS = frozenset({
 # Among words these may be real categories, so they are gaps only among numbers, dates and flags.
 VALUE_GAPS = GAPS | {
     "none", "nil", "missing", "unknown", "n.a", "(blank)", "(null)", "无", "缺失", "未知",
-    "-", "--", "---", "–", "—", "——", "－", ".", "..", "...", "/", "??",
+    "-", "--", "---", "–", "—", "——", "－", ".", "..", "...", "/", "／", "\\", "??",
 }
 # fmt: on
 TRUTH = {"true": True, "false": False}
@@ -22,8 +22,9 @@ NUMBER_TYPES = (int, float, Decimal, np.integer, np.floating)
 _OTHER_TYPES = (np.bool_, np.datetime64, dt.date, dt.time, dt.timedelta, bytes)
 CELL_TYPES = (str, *NUMBER_TYPES, *_OTHER_TYPES)
 
+_INVISIBLE = "\u200b\u200e\u200f\u202a\u202c\u202d\u2060\ufeff"  # pasted in from pages and chats
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−–’￥￡\u3000\xa0\u2009\u202f", "--'¥£    "
+    "−–’￥￡\u3000\xa0\u2009\u202f", "--'¥£    ", _INVISIBLE
 )
 
 

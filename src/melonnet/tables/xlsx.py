@@ -40,6 +40,8 @@ class _Sheet:
         self._sheet.freeze_panes(1, 0)
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._clock = book.add_format({"num_format": "h:mm:ss"})
+        self._duration = book.add_format({"num_format": "[h]:mm:ss"})
         self._row = 0
         self._as_given: set[int] = set()  # columns that have held more than spelt-out numbers
 
@@ -82,6 +84,10 @@ class _Sheet:
             self._sheet.write_datetime(
                 self._row, column, cell, self._moment if timed else self._day
             )
+        elif isinstance(cell, dt.time):
+            self._sheet.write_datetime(self._row, column, cell, self._clock)
+        elif isinstance(cell, dt.timedelta) and cell.days >= 0:
+            self._sheet.write_number(self._row, column, cell / dt.timedelta(days=1), self._duration)
         elif len(text := as_text(cell)) > _LONGEST_TEXT:
             raise _too_much(f"{_LONGEST_TEXT:,} characters in a cell (row {self._row + 1})")
         elif text.startswith("<r>") and text.endswith("</r>"):
