@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 from sklearn import metrics
 
 from melonnet.model.fingerprints import fingerprint, hash_rows, share_seen
@@ -77,3 +77,13 @@ def test_fingerprints_tell_how_many_rows_were_trained_on(rows, tolerance):
     for start, share in [(0, 1), (rows // 2, 0.5), (rows, 0)]:
         seen = share_seen(kept, hash_rows(table[start : start + rows]))
         assert seen == pytest.approx(share, abs=tolerance)
+
+
+@pytest.mark.parametrize("gap", [1, 3.5])
+def test_the_interval_for_auc_holds_the_truth_even_when_a_few_rows_rank_perfectly(gap):
+    rng, hits, truth = np.random.default_rng(4), 0, np.arange(40) % 2
+    for _ in range(400):
+        p = expit(rng.normal(gap * truth))
+        auc = score(Classes.learn(truth), truth[:, None], np.column_stack([1 - p, p]))["y"]["auc"]
+        hits += auc.low < norm.cdf(gap / np.sqrt(2)) < auc.high
+    assert hits >= 365

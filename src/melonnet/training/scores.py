@@ -85,7 +85,7 @@ def _mean(values: Array) -> Score:
     return _around(float(values.mean()), float(stdtrit(count - 1, 0.975) * error))
 
 
-def _proportion(p: float, count: int) -> Score:
+def _proportion(p: float, count: float) -> Score:
     """Wilson's interval, which stays honest at 0 and 1."""
     pull = _Z**2 / count
     centre = (p + pull / 2) / (1 + pull)
@@ -94,7 +94,7 @@ def _proportion(p: float, count: int) -> Score:
 
 
 def _auc(positives: Array, negatives: Array) -> Score:
-    """The chance that a positive row outranks a negative one, with DeLong's interval."""
+    """The chance that a positive row outranks a negative one, with DeLong's variance."""
     if not len(positives) or not len(negatives):
         return Score(math.nan)
 
@@ -103,5 +103,7 @@ def _auc(positives: Array, negatives: Array) -> Score:
         return (those.searchsorted(these) + those.searchsorted(these, "right")) / (2 * len(those))
 
     wins, losses = share_below(positives, negatives), share_below(negatives, positives)
-    error = math.sqrt(wins.var() / len(wins) + losses.var() / len(losses))
-    return _around(float(wins.mean()), _Z * error).within(0, 1)
+    auc, variance = float(wins.mean()), wins.var() / len(wins) + losses.var() / len(losses)
+    # As a proportion of so many trials, since a perfect ranking of a few rows isn't certainty.
+    trials = auc * (1 - auc) / variance if variance > 1e-15 else min(len(wins), len(losses))
+    return _proportion(auc, trials)
