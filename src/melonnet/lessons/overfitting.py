@@ -92,7 +92,7 @@ class _Trial:
         ax = error_curves(curves, size=(2.5, 2.5))
         top = max(float(film.network.history_.validation.max()) for film in self.films.values())
         ax.set(title=name, ylabel="E", xlim=(1, max(epochs[-1], 2)), ylim=(0, 1.35 * top))
-        use_log_scale(ax, "x")
+        use_log_scale(ax, "x", ticks=3)
         add_cursor(ax, [min(epoch, history.epochs) for epoch in epochs])
         return plot(ax, f"{name}: training and validation error")
 

@@ -61,7 +61,11 @@ def describe_column(column: Column) -> str:
     if column.reading.kind == "boolean":
         return "true or false"
     is_known = column.most < float("inf")
-    return f"from {column.least:.6g} to {column.most:.6g}" if is_known else "as given"
+    return f"from {_bound(column.least)} to {_bound(column.most)}" if is_known else "as given"
+
+
+def _bound(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.6g}"
 
 
 def describe_networks(model: Model) -> list[str]:

@@ -101,11 +101,12 @@ def thinned(count: int, most: int = _MOST_POINTS) -> Array:
     return np.unique(np.concatenate([early, even]).round().astype(int))
 
 
-def use_log_scale(ax: Axes, which: str) -> None:
+def use_log_scale(ax: Axes, which: str, ticks: int = 6) -> None:
     """Matplotlib's own labels for one are mathematics, which our figures don't parse."""
     ax.set(**{f"{which}scale": "log"})
     axis = ax.xaxis if which == "x" else ax.yaxis
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5), numticks=6))
+    steps = (1,) if high > 200 * low or ticks < 6 else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=ticks))
     axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if x >= 1000 else f"{x:g}"))
     axis.set_minor_formatter(NullFormatter())
