@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -101,3 +102,14 @@ def test_intervals_cover_what_was_asked():
 def test_intervals_need_enough_rows():
     with pytest.raises(MelonError, match="too few rows"):
         MLPRegressor().fit(EVEN[:8], damped(EVEN[:8])).predict_interval(EVEN[:8])
+
+
+@pytest.mark.filterwarnings("ignore:.*far outside its range")
+def test_twenty_noisy_rows_come_near_the_logistic_regression_that_made_them():
+    rng, ours, theirs = np.random.default_rng(0), [], []
+    for _ in range(12):
+        y = np.arange(2020) % 2
+        X = rng.normal(0.6 * y[:, None], size=(len(y), 4))
+        for losses, model in [(ours, MLPClassifier()), (theirs, LogisticRegression())]:
+            losses.append(log_loss(y[20:], model.fit(X[:20], y[:20]).predict_proba(X[20:])))
+    assert np.mean(ours) < min(1.1 * np.mean(theirs), np.log(2))

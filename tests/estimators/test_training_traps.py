@@ -25,6 +25,13 @@ def test_xor_on_twenty_seeds():
         assert list(MLPClassifier(random_state=seed).fit(corners, xor).predict(corners)) == xor
 
 
+@pytest.mark.parametrize("bits", [3, 4, 5])
+def test_truth_tables_are_learned_whole(bits):
+    rows = np.arange(2**bits)[:, None] >> np.arange(bits) & 1
+    for truth in (rows.sum(axis=1) % 2, rows.all(axis=1), rows.sum(axis=1) == 2):
+        assert (MLPClassifier().fit(rows, truth).predict(rows) == truth).all()
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e4, 3e5), (1e-4, 0), (1, 1e9), (1e200, 0)])
 def test_units_and_offsets_do_not_change_the_fit(scale, offset):
     whole = np.round(3 * X)

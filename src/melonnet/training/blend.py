@@ -14,6 +14,9 @@ from melonnet.engine.losses import predictions
 _LEAST_SHARE = 0.05  # a network with less say isn't worth its time in every prediction
 _COLDEST, _HOTTEST = 0.25, 8.0
 _RESIDUALS_KEPT = 2000
+# On a tiny table, what a network's and a linear model's net inputs are usually worth, and how many
+# rows of evidence that experience counts for. Networks that never stop early are overconfident.
+_NETWORK_TRUST, _LINEAR_TRUST, _TRUST_ROWS = 0.25, 0.5, 5
 
 
 class HeldOut(NamedTuple):
@@ -43,6 +46,12 @@ def choose_temperature(loss: str, z: Array, Y: Array, weight: Array) -> float:
     return float(1 / max(factor, 1 / _HOTTEST))
 
 
+def blend_by_experience(loss: str, held: HeldOut, is_linear: Sequence[bool]) -> tuple[Array, float]:
+    """Shares and a temperature, where the rows are too few to settle them alone."""
+    factors = _most_likely(loss, held, np.where(is_linear, _LINEAR_TRUST, _NETWORK_TRUST)) + 1e-12
+    return factors / factors.sum(), float(1 / max(factors.sum(), 1 / _HOTTEST))
+
+
 def _least_squares(held: HeldOut) -> Array:
     root = np.sqrt(held.weight)[:, None]
     errors = np.column_stack([(root * (z - held.Y)).ravel() for z in held.z])
@@ -53,7 +62,7 @@ def _least_squares(held: HeldOut) -> Array:
     return shares
 
 
-def _most_likely(loss: str, held: HeldOut) -> Array:
+def _most_likely(loss: str, held: HeldOut, expected: Array | None = None) -> Array:
     """The factors for each kind's net inputs whose sum has the least log loss."""
     z, weight = np.array(held.z), held.weight / held.weight.sum()
     is_softmax = loss == "softmax_cross_entropy"
@@ -66,7 +75,11 @@ def _most_likely(loss: str, held: HeldOut) -> Array:
         mixed = np.tensordot(factors, z, axes=1)
         norm = logsumexp(mixed, axis=1) if is_softmax else np.logaddexp(0, mixed).sum(axis=1)
         delta = weight[:, None] * (predictions(loss, mixed) - truth)
-        return weight @ (norm - (truth * mixed).sum(axis=1)), np.tensordot(z, delta)
+        value, slope = weight @ (norm - (truth * mixed).sum(axis=1)), np.tensordot(z, delta)
+        if expected is None:
+            return value, slope
+        pull, surprise = _TRUST_ROWS / len(truth), factors - expected
+        return value + pull * surprise @ surprise, slope + 2 * pull * surprise
 
     start, bounds = np.full(len(z), 1 / len(z)), [(0, 1 / _COLDEST)] * len(z)
     factors: Array = minimize(log_loss, start, jac=True, bounds=bounds, tol=1e-7).x

@@ -17,7 +17,13 @@ from melonnet.engine.rows import Rows
 from melonnet.errors import DivergedError
 from melonnet.model.fitted import Member
 from melonnet.tables.targets import Quantities
-from melonnet.training.blend import HeldOut, choose_shares, choose_temperature, keep_residuals
+from melonnet.training.blend import (
+    HeldOut,
+    blend_by_experience,
+    choose_shares,
+    choose_temperature,
+    keep_residuals,
+)
 from melonnet.training.examples import Split
 from melonnet.training.jobs import Workshop
 from melonnet.training.plan import Plan
@@ -52,7 +58,10 @@ class Trainer:
         loss, (teams, diverged) = self._plan.loss, self._compete()
         # With no rows to judge by, the first recipe has all the say.
         shares, temperature, residuals = np.eye(len(teams))[0], 1.0, self._no_residuals
-        if held := self._held_out(list(teams.values())):
+        held = self._held_out(list(teams.values()))
+        if held and self._plan.is_tiny and np.ptp(held.Y):
+            shares, temperature = blend_by_experience(loss, held, [not r.hidden for r in teams])
+        elif held:
             shares = choose_shares(loss, held)
             z = np.tensordot(shares, held.z, axes=1)
             if isinstance(self._target, Quantities):

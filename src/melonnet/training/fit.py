@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from melonnet.engine.compiling import Array
 from melonnet.engine.descent import Descent
 from melonnet.engine.rows import Rows
@@ -28,7 +30,7 @@ from melonnet.training.examples import Examples, InMemory, check_weights, weigh_
 from melonnet.training.inputs import count_inputs
 from melonnet.training.jobs import Progress, Workshop
 from melonnet.training.plan import Plan, make_plan, refuse_for_solver
-from melonnet.training.recipes import Recipe, Summary
+from melonnet.training.recipes import FEW_ROWS, Recipe, Summary
 from melonnet.training.rivals import linear_recipe
 from melonnet.training.settings import Settings, given, seed_of, to_json
 
@@ -103,8 +105,10 @@ def fit_model(
         return rows if weight is rows.weight else replace(rows, weight=weight).checked()
 
     data = weighed(data)
-    has_validation = validation is not None
-    plan = plan_for(settings, encoding, target, len(data.X), has_validation, partial, with_baseline)
+    plan = plan_for(
+        settings, encoding, target, len(data.X), with_baseline, partial=partial,
+        has_validation=validation is not None, is_truth_table=classify and _is_truth_table(data.X),
+    )  # fmt: skip
 
     def encode(rows: Labelled) -> InMemory:
         if plan.loss == "poisson":  # validation rows and later batches too
@@ -113,6 +117,10 @@ def fit_model(
 
     held = None if validation is None else encode(weighed(validation.checked())).everything()
     return build_model(settings, plan, encoding, target, encode(data), held, earlier, progress)
+
+
+def _is_truth_table(X: Any) -> bool:
+    return len(X) < FEW_ROWS and bool(pd.DataFrame(X).nunique().max() <= 2)
 
 
 def _learn_quantities(settings: Settings, y: Any) -> Quantities:
@@ -125,11 +133,10 @@ def scales_to_bulk(settings: Settings) -> bool:
 
 
 def plan_for(
-    settings: Settings, encoding: Encoding, target: Target, rows: int,
-    has_validation: bool = False, partial: bool = False, with_baseline: bool = False,
+    settings: Settings, encoding: Encoding, target: Target, rows: int, with_baseline: bool,
+    **particulars: bool,
 ) -> Plan:  # fmt: skip
-    inputs = count_inputs(encoding)
-    summary = Summary(target.task, rows, inputs, target.outputs, has_validation, partial)
+    summary = Summary(target.task, rows, count_inputs(encoding), target.outputs, **particulars)
     plan = make_plan(settings, summary)
     return replace(plan, baseline=linear_recipe(summary, plan.loss)) if with_baseline else plan
 

@@ -31,6 +31,7 @@ class Plan:
     calibrates: bool
     baseline: Recipe | None
     challenger: Recipe | None = None  # replaces the first recipe, if it clearly wins on one fold
+    is_tiny: bool = False  # its classes have too few rows to settle the shares by themselves
 
 
 def make_plan(settings: Settings, summary: Summary) -> Plan:
@@ -57,7 +58,10 @@ def make_plan(settings: Settings, summary: Summary) -> Plan:
     if holdout.kind == "none":
         holdout = _automatic_holdout(asked["split"], _FOLDS, shared=False)
     recipes = (recipe, *partners(recipe, summary, loss))
-    return replace(plan, recipes=recipes, holdout=holdout, challenger=challenger(recipe, summary))
+    return replace(
+        plan, recipes=recipes, holdout=holdout, challenger=challenger(recipe, summary),
+        is_tiny=summary.rows < FEW_ROWS and summary.task != "regression" and len(recipes) > 1,
+    )  # fmt: skip
 
 
 def _is_open_minded(asked: dict[str, Any]) -> bool:

@@ -14,6 +14,7 @@ from melonnet.engine.objective import Objective
 NETWORKS = 5
 FEW_ROWS = 50  # fewer than this can't spare any for validation
 _STEPS, _LEAST_EPOCHS, _MOST_EPOCHS = 4500, 14, 450
+_TRUTH_TABLE_EPOCHS = 1500
 _MOST_ROWS_VISITED = 4_000_000  # by one network: a huge table needs few passes
 _DESCENT_FIELDS = {
     "learning_rate_init": "rate", "batch_size": "batch", "learning_rate": "schedule",
@@ -33,6 +34,7 @@ class Summary:
     outputs: int
     has_validation: bool = False
     partial: bool = False
+    is_truth_table: bool = False  # a few rows of two-valued columns, which are all to be learned
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +108,8 @@ def _tuned_descent(
     hidden = asked.get("hidden_layer_sizes", (128, 128))
     batch = asked.get("batch_size", min(max(rows // 24, 32), 128 if rows < 100_000 else 256))
     epochs = min(max(_STEPS // math.ceil(rows / batch), _LEAST_EPOCHS), _MOST_EPOCHS)
+    if summary.is_truth_table:  # parity starts on a long plateau
+        epochs = _TRUTH_TABLE_EPOCHS
     epochs = asked.get("max_iter", min(epochs, max(_MOST_ROWS_VISITED // rows, 2)))
 
     smallness = min(batch / 32, 1)  # a small batch's gradient is noisier

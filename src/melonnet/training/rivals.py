@@ -44,9 +44,9 @@ def partners(default: Recipe, summary: Summary, loss: str) -> tuple[Recipe, ...]
     if summary.task == "regression":
         linear = linear if rows * inputs * min(rows, inputs) <= _RIDGE_PRODUCTS else []
         return (*linear, *_bayesian(summary))
-    if rows < FEW_ROWS:  # a truth table's rows say nothing of one another
+    if summary.is_truth_table:  # its rows say nothing of one another
         return ()
-    if rows < _ROWS_PER_INPUT * inputs:
+    if rows < max(FEW_ROWS, _ROWS_PER_INPUT * inputs):
         return tuple(linear)
     return (replace(default, hidden=(64, 64), inputs="lines"),) if rows < _SMALL_ROWS else ()
 
