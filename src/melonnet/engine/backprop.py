@@ -13,7 +13,7 @@ from melonnet.engine.chance import draw, drop
 from melonnet.engine.compiling import Array, aligned, inlined, kernel
 from melonnet.engine.features import expand
 from melonnet.engine.losses import compare
-from melonnet.engine.matmul import PANEL_BYTES, dot, multiply_thin
+from melonnet.engine.matmul import PANEL_BYTES, add_rows, dot
 from melonnet.engine.simd import Pointer, at, like
 from melonnet.engine.sparse import SCRATCH_VALUES, multiply_either
 
@@ -88,9 +88,9 @@ def backward(shape: Shape, params: Array, rows: int, space: Array, gradient: Poi
         w, dw = at(params, end), at(gradient, end)
         x, delta = buffer(space, OUTPUT, layer - 1), buffer(space, DELTA, layer)
         panel[0] = 1  # the input that a bias sees
-        multiply_thin(1, q, rows, panel, 0, delta, at(dw, d * q), at(dw, d * q))
+        add_rows(q, rows, panel, 0, delta, at(dw, d * q))
         if q == 1:  # δᵀ·x has the same layout as xᵀ·δ, and fills the vectors
-            multiply_thin(1, d, rows, delta, 1, x, dw, dw)
+            add_rows(d, rows, delta, 1, x, dw)
         else:
             multiply_either(
                 shape.skips_zeros, layer > 1, d, q, rows, x, 1, d, delta, False, dw, q, dw, panel

@@ -13,7 +13,7 @@ from melonnet.engine.compiling import Array, aligned, readonly
 from melonnet.engine.epochs import SEEN, STEPS, Batching, run_batches
 from melonnet.engine.history import Stop
 from melonnet.engine.loop import Run
-from melonnet.engine.online import run_rows
+from melonnet.engine.online import pad, run_rows
 from melonnet.engine.updates import OWED_BELOW, Rule
 
 SCHEDULES = ("constant", "invscaling", "adaptive", "cosine")
@@ -85,7 +85,8 @@ class _Descender:
         )  # fmt: skip
         extras = (settings.adam, settings.dropout, settings.averaging, settings.smoothing)
         in_place = self.batch == 1 and not (objective.l1 or any(extras))
-        self.kernel = (run_rows if in_place else run_batches)[dtype]
+        self.padded = pad(run.network) if in_place else None
+        self.kernel = run_batches[dtype]
         self.shape, self.space = run.network.shape, run.gauge.space
         if sparse.pays(run.network.sizes, run.network.activation, self.batch):
             self.shape = self.shape._replace(skips_zeros=True)
@@ -116,14 +117,26 @@ class _Descender:
                 self.run.poll()
                 piece = readonly(np.ascontiguousarray(orders[:, start : start + most]))
                 left -= piece.shape[1]
-                rates, dropouts = self._schedule(epochs * (piece.shape[1] // self.batch + 2), seen)
-                self.kernel(
-                    self.shape, params, block, piece, left == 0, self.batching, self.rule,
-                    rates, dropouts, self.memory.moments, self.memory.gains, self.memory.clock,
-                    self.space, snapshots, losses,
-                )  # fmt: skip
+                self._visit(block, piece, left == 0, seen, snapshots, losses)
         self.memory.epochs += epochs
         return snapshots, losses / rows.count
+
+    def _visit(
+        self, block: Block, orders: Array, ends_epoch: bool, seen: int,
+        snapshots: Array, losses: Array,
+    ) -> None:  # fmt: skip
+        params, memory = self.network.params, self.memory
+        rates, dropouts = self._schedule(len(orders) * (orders.shape[1] // self.batch + 2), seen)
+        if self.padded:
+            run_rows[params.dtype](
+                self.shape, params, block, orders, self.batching.loss, self.rule, rates,
+                memory.moments, memory.clock, self.padded, snapshots, losses,
+            )  # fmt: skip
+        else:
+            self.kernel(
+                self.shape, params, block, orders, ends_epoch, self.batching, self.rule, rates,
+                dropouts, memory.moments, memory.gains, memory.clock, self.space, snapshots, losses,
+            )  # fmt: skip
 
     def _orders(self, epochs: int) -> Iterator[tuple[Block, Array]]:
         """Each block, and for each epoch the order in which to visit its rows."""

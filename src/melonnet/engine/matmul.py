@@ -51,14 +51,12 @@ def multiply(
 
 
 @inlined
-def multiply_thin(
-    m: int, n: int, k: int, a: Pointer, a_across: int, b: Pointer, d: Pointer, c: Pointer
-) -> None:
-    """C = A·B + D a row at a time, for when A is one row or one column."""
+def add_rows(n: int, k: int, a: Pointer, a_across: int, b: Pointer, c: Pointer) -> None:
+    """c += a·B, for one row a, and B of k×n."""
     left = 0
     while left < n:
         width = next_width(n - left, THIN_VECTORS * lanes(c), lanes(c))
-        thin_strip(m, width, k, a, 1, a_across, at(b, left), n, at(d, left), n, at(c, left), n)
+        thin_strip(1, width, k, a, 1, a_across, at(b, left), n, at(c, left), n, at(c, left), n)
         left += width
 
 

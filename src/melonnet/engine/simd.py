@@ -71,7 +71,7 @@ def prefetch(_: Any, pointer: Any) -> Any:
     return types.void(pointer), generate
 
 
-class _Vectors:
+class VectorCode:
     """Emits arithmetic on vectors of `count` floats."""
 
     def __init__(self, builder: Any, scalar: Any, count: int) -> None:
@@ -80,7 +80,7 @@ class _Vectors:
         self.suffix = f"v{count}{scalar.intrinsic_name}"
 
     @classmethod
-    def filling_registers(cls, context: Any, builder: Any, pointer: Any) -> "_Vectors":
+    def filling_registers(cls, context: Any, builder: Any, pointer: Any) -> "VectorCode":
         count = VECTOR_BYTES * 8 // pointer.dtype.bitwidth
         return cls(builder, context.get_value_type(pointer.dtype), count)
 
@@ -132,7 +132,7 @@ class _Vectors:
         return self._call(f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
 
 
-def _emit_tiles(vectors: _Vectors, height: int, width: int, mask: Any, args: Any) -> None:
+def _emit_tiles(vectors: VectorCode, height: int, width: int, mask: Any, args: Any) -> None:
     """A column of tiles, each of `height` rows by `width` vectors.
 
     At an edge a tile repeats the last row, and its last vector overlaps the one before. Both only
@@ -177,7 +177,7 @@ def _strip_of(height: int, most_vectors: int) -> Callable[..., Any]:
         b: Any, b_down: Any, d: Any, d_down: Any, c: Any, c_down: Any,
     ) -> Any:  # fmt: skip
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            vectors = _Vectors.filling_registers(context, builder, c)
+            vectors = VectorCode.filling_registers(context, builder, c)
             for width in vectors.cases(args[1], most_vectors):
                 mask = vectors.first(args[1]) if width == 1 else None
                 _emit_tiles(vectors, height, width, mask, args)
@@ -199,7 +199,7 @@ def as_integers(_: Any, pointer: Any) -> Any:
     return types.CPointer(types.int32)(pointer), generate
 
 
-def _emit_picked(vectors: _Vectors, width: int, args: Any) -> None:
+def _emit_picked(vectors: VectorCode, width: int, args: Any) -> None:
     builder, (n, k, a, picks, b, d, c) = vectors.builder, args
     columns = [_I64(j * vectors.count) for j in range(width - 1)]
     columns.append(builder.sub(n, _I64(vectors.count)))
@@ -219,7 +219,7 @@ def picked_strip(_: Any, n: Any, k: Any, a: Any, picks: Any, b: Any, d: Any, c: 
     """c = d + Σ a[p]·(the n values from b[picks[p]]); n spans 1 to `PICKED_VECTORS` vectors."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vectors = _Vectors.filling_registers(context, builder, c)
+        vectors = VectorCode.filling_registers(context, builder, c)
         for width in vectors.cases(args[0], PICKED_VECTORS):
             _emit_picked(vectors, width, args)
 
@@ -231,7 +231,7 @@ def copy_vector(_: Any, source: Any, target: Any) -> Any:
     """Copy one register's worth of floats."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vectors = _Vectors.filling_registers(context, builder, source)
+        vectors = VectorCode.filling_registers(context, builder, source)
         vectors.store(vectors.load(args[0], _I64(0)), args[1], _I64(0))
 
     return types.void(source, target), generate
@@ -242,7 +242,7 @@ def transpose_4x4(_: Any, source: Any, source_down: Any, target: Any, target_dow
     """Copy a square of sixteen floats, swapping rows for columns."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vectors = _Vectors(builder, context.get_value_type(source.dtype), 4)
+        vectors = VectorCode(builder, context.get_value_type(source.dtype), 4)
         rows = [vectors.load(args[0], builder.mul(args[1], _I64(i))) for i in range(4)]
         for _ in range(2):  # two perfect shuffles
             halves = ([0, 4, 1, 5], [2, 6, 3, 7])
