@@ -87,9 +87,11 @@ def _ramps(channel: int, ordered: Array, bins: int) -> Iterator[Feature]:
         knots = np.union1d(knots, _quantiles(np.unique(ordered), bins + 1 - len(knots)))
     if len(knots) < 3:
         return
-    for left, right in pairwise(knots):
+    ranks = ordered.searchsorted(knots)
+    for (left, start), (right, stop) in pairwise(zip(knots, ranks, strict=True)):
         slope = _RAMP_HEIGHT / max(right - left, 1e-30)
-        mean = np.clip((ordered - left) * slope, 0, _RAMP_HEIGHT).mean()
+        on, above = (ordered[start:stop] - left).sum() * slope, len(ordered) - stop
+        mean = (on + above * _RAMP_HEIGHT) / len(ordered)
         yield Feature(
             channel,
             slope=slope,
