@@ -21,7 +21,7 @@ SCRATCH_VALUES = _DEPTH * PICKED_VECTORS * VECTOR_BYTES // 4 + _ROWS * (2 * _DEP
 
 
 def pays(sizes: Sequence[int], activation: str, batch: int) -> bool:
-    """With wider vectors the listing would weigh more; the gain is measured only with AVX2's."""
+    """Only with AVX2's vectors: beside AVX-512's, the listing costs as much as it saves."""
     is_wide = any(min(pair) >= _WIDE for pair in pairwise(sizes[1:]))
     return VECTOR_BYTES == 32 and activation == "relu" and is_wide and batch >= 64
 
