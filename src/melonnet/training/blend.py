@@ -16,7 +16,7 @@ _COLDEST, _HOTTEST = 0.25, 8.0
 _RESIDUALS_KEPT = 2000
 # On a tiny table, what a network's and a linear model's net inputs are usually worth, and how many
 # rows of evidence that experience counts for. Networks that never stop early are overconfident.
-_NETWORK_TRUST, _LINEAR_TRUST, _TRUST_ROWS = 0.25, 0.5, 5
+_NETWORK_TRUST, _LINEAR_TRUST, _TRUST_ROWS = 0.2, 0.65, 30
 
 
 class HeldOut(NamedTuple):
@@ -49,6 +49,7 @@ def choose_temperature(loss: str, z: Array, Y: Array, weight: Array) -> float:
 def blend_by_experience(loss: str, held: HeldOut, is_linear: Sequence[bool]) -> tuple[Array, float]:
     """Shares and a temperature, where the rows are too few to settle them alone."""
     factors = _most_likely(loss, held, np.where(is_linear, _LINEAR_TRUST, _NETWORK_TRUST)) + 1e-12
+    factors[factors < _LEAST_SHARE * factors.sum()] = 0
     return factors / factors.sum(), float(1 / max(factors.sum(), 1 / _HOTTEST))
 
 
