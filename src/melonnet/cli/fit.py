@@ -95,6 +95,7 @@ def fit(
     from melonnet.engine.parallel import on_cluster
     from melonnet.model.storage import save_model
     from melonnet.tables.read import ReadOptions, open_table, read_blocks
+    from melonnet.training.cautions import odd_targets, oldest_first
     from melonnet.training.question import pose
     from melonnet.training.settings import Settings, given
     from melonnet.training.stream.survey import pose_stream
@@ -142,6 +143,10 @@ def fit(
         else:
             table = open_table(data, reading, text=text)
             question = pose(table, target, task, drop or (), keep or ())
+        if settings.split == "ordered":
+            question = oldest_first(question, table.notes)
+        if loss is None:
+            table.notes.extend(odd_targets(question))
         tested = None if test is None else open_table(test, reading, question.known_readings)
         for line in table.notes:
             note(line)

@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 REACH = 0.5  # how far past its training range a trend is followed, as a share of that range
 CYCLE_DAYS = {"day": 1.0, "week": 7.0, "year": 365.2425}
 _FEW_LEVELS = 50  # among more than these, a level seen once is taken for a name, not a category
+_FEWEST_NAMES = 10  # likewise if this many are seen once, and fill most of the rows
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,9 @@ class TextColumn:
         for level, count in cells.value_counts().items():
             counts[_tidy(level)] += count
         ranked = sorted(counts, key=lambda level: (-counts[level], level))
-        if len(ranked) > min(_FEW_LEVELS, most):
+        seen_once = sum(count == 1 for count in counts.values())
+        are_names = seen_once >= _FEWEST_NAMES and 2 * seen_once > counts.total()
+        if are_names or len(ranked) > min(_FEW_LEVELS, most):
             ranked = [level for level in ranked[:most] if counts[level] > 1]
         levels = tuple(sorted(ranked))
         kept = tuple(counts[level] for level in levels)

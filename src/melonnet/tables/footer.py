@@ -17,7 +17,11 @@ _TOTALS = {
     "标准差", "标准偏差", "方差", "变异系数", "最大值", "最小值",
 }
 # One of these by itself may be data: a rating, a person, a state.
-_STATISTICS = {"average", "avg", "mean", "median", "max", "min", "sd", "std", "stdev", "count"}
+_MEANS = {"average", "avg", "mean"}
+_STATISTICS = _MEANS | {
+    "median", "max", "min", "maximum", "minimum", "range", "count", "n", "var", "variance",
+    "sd", "std", "stdev", "stddev", "standarddeviation", "rsd", "cv", "se", "sem", "standarderror",
+}
 # fmt: on
 _REMARKS = ("# ", "* ", "```", "source:", "note:", "notes:", "注：", "注:", "备注：", "数据来源")
 _SIGNATURE = re.compile(r"(制表|填表|记录|试验|检验|校核|复核|审核|批准|负责)[人员]?:")
@@ -44,7 +48,11 @@ def footer_note(first_row: int) -> str:
 
 
 def ends_in_sums(frame: pd.DataFrame) -> bool:
-    """Whether the last row, whatever its label, holds sums of the others, and at most means too."""
+    """Whether the last row, whatever its label, holds sums of the others, and at most means too.
+
+    Means alone need a label that says so: a designed experiment's centre point has them too.
+    """
+    is_labelled = any(isinstance(c, str) and _label([c]) in _MEANS for c in frame.iloc[-1])
     has_sum = False
     for _, values in frame.items():
         if values.dtype.kind not in "iuf" or np.isnan(last := float(values.iloc[-1])):
@@ -55,7 +63,7 @@ def ends_in_sums(frame: pd.DataFrame) -> bool:
         is_sum, is_mean = np.isclose([above.sum(), above.mean()], last, _ROUNDING, atol=0)
         if not is_sum and not is_mean:
             return False
-        has_sum |= bool(is_sum and abs(last) > 2 * above.abs().max())
+        has_sum |= is_labelled or bool(is_sum and abs(last) > 2 * above.abs().max())
     return has_sum
 
 
@@ -82,7 +90,7 @@ def _start_of_summary(rows: Sequence[Row]) -> int:
 
 
 def _label(filled: Row) -> str:
-    return fold(filled[0]).rstrip(":.")
+    return re.sub(r"[:.%()]", "", fold(filled[0]))
 
 
 def _is_summary(filled: Row, above: Sequence[Row]) -> bool:

@@ -97,7 +97,7 @@ def open_table(
     typist = partial(_Typist, source_name(path), request, _columns_in_use(grid, known))
     table = typist().table(grid)
     if ends_in_sums(table.frame):  # typed afresh, as that row's blanks made fractions of counts
-        note = f"Left out row {grid.rows[-1]}, which holds the sums of the rows above it."
+        note = f"Left out row {grid.rows[-1]}, which holds the sums or means of the rows above it."
         return typist().table(grid.without_last_row(note))
     return table
 

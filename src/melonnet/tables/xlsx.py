@@ -4,22 +4,39 @@ import datetime as dt
 import math
 import re
 import tempfile
+import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import python_calamine as calamine
 import xlsxwriter
 
 from melonnet.errors import MelonError
 from melonnet.tables.numbers import proven_mark
 from melonnet.tables.spelling import NUMBER_TYPES, as_text
 
+SHEET_NAME = "MelonNet"
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 _EXACT_BELOW = 1e15  # Excel keeps 15 digits
 _FIRST_YEAR = 1900
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?)?")
+
+
+def refuse_others_workbook(path: Path) -> None:
+    """People expect a sheet to be added to a workbook, but writing one would replace it all."""
+    if not zipfile.is_zipfile(path):
+        return
+    with suppress(calamine.CalamineError), calamine.CalamineWorkbook.from_path(path) as book:
+        if book.sheet_names == [SHEET_NAME]:
+            return
+    raise MelonError(
+        f"{path} has sheets that MelonNet didn't write, which would be lost. "
+        "Choose another name, or delete it first."
+    )
 
 
 def write_xlsx(blocks: Iterable[pd.DataFrame], path: Path) -> None:
@@ -36,7 +53,7 @@ def write_xlsx(blocks: Iterable[pd.DataFrame], path: Path) -> None:
 
 class _Sheet:
     def __init__(self, book: Any) -> None:
-        self._sheet = book.add_worksheet()
+        self._sheet = book.add_worksheet(SHEET_NAME)
         self._sheet.freeze_panes(1, 0)
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})

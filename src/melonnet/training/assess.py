@@ -14,6 +14,7 @@ from melonnet.model.fingerprints import hash_rows, share_seen
 from melonnet.model.fitted import Model
 from melonnet.tables.encoding import Oddity
 from melonnet.tables.targets import Classes, Quantities, Target
+from melonnet.training import replicates
 from melonnet.training.fit import Labelled
 from melonnet.training.scores import Score, score
 from melonnet.training.splits import Holdout, assign_folds, count_last
@@ -87,13 +88,19 @@ def choose_test(rows: int, ordered: bool) -> Holdout | None:
 
 
 def hold_out(
-    fit: Callable[[Labelled], Model], data: Labelled, target: Target, test: Holdout, seed: int
+    fit: Callable[[Labelled], Model], data: Labelled, whole: Model, test: Holdout, seed: int
 ) -> Assessment:
     """Train without each of `test`'s folds in turn, and score them all together."""
+    target, conditions = whole.target, None
+    if len(data.X) <= replicates.MOST_ROWS and not test.ordered:
+        numbers = replicates.number_channels(whole.encoding)
+        conditions = replicates.find_conditions(whole.encode(data.X)[0], numbers)
     is_stratified = isinstance(target, Classes) and not target.multilabel
     classes = target.truth(data.y)[:, 0] if is_stratified else None
     # Rare classes are tested too: leaving out the hard rows would flatter the score.
-    folds = assign_folds(test, len(data.X), classes, seed + 1, spare_rare=False)
+    folds = assign_folds(
+        test, len(data.X), classes, seed + 1, spare_rare=False, conditions=conditions
+    )
     tested = np.flatnonzero(folds >= 0)
     truth = target.truth(data.y)[tested]
     answers: dict[str, Array] = {}
@@ -112,6 +119,7 @@ def hold_out(
         method = f"all {len(tested):,} rows, by {test.folds}-fold cross-validation"
     else:
         method = _held_out(test, len(tested))
+    method += ", with replicates kept together" * (conditions is not None)
     return Assessment(method, data.take(tested), tuple(parts), truth, answers, repeats)
 
 

@@ -25,9 +25,11 @@ _ID_NAME = re.compile(
     r"(.*(\b|_))?(id|uuid|guid|serial)|.*(编号|序号|学号|工号|单号|[^\x00-\x7f]id)"
 )
 _COUNTER_NAME = re.compile(
-    r"((row|sample|case|record|obs|observation|item|run|line|serial|s|sl|sr)[ _.]*)?"
-    r"(no\.?|nr\.?|num|number|names?|index|idx|#|№)?|unnamed: \d+|.{0,4}号|样本|索引"
+    r"((row|sample|case|record|obs|observation|item|run|line|serial|s|sl|sr"
+    r"|trial|test|exp|experiment|std|standard)[ _.]*)?"
+    r"(no\.?|nr\.?|num|number|names?|index|idx|order|#|№)?|unnamed: \d+|.{0,4}号|样本|索引"
 )
+_NEARLY_ALL = 0.9  # an ID is still one if a few are blank or typed twice
 _NO_LABEL = re.compile(r"\?|#N/A|#[A-Z/0]+[!?]")
 
 
@@ -142,7 +144,8 @@ def _choose_task(
     distinct = values.unique()
     are_whole = bool((distinct % 1 == 0).all())
     if are_whole and len(distinct) <= min(_MOST_CLASS_NUMBERS, len(values) / 2):
-        return True, f"it holds {len(distinct)} whole numbers that repeat"
+        advice = "; if they are amounts, give --task regression" * (len(distinct) > 2)
+        return True, f"it holds {len(distinct)} whole numbers that repeat{advice}"
     return False, f"it holds {'at least ' * is_sample}{len(distinct):,} different numbers"
 
 
@@ -162,14 +165,17 @@ def _why_an_id(table: Table, name: str, extents: Mapping[str, Extent] | None) ->
     key = re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", name).lower()
     is_nameless = key.startswith(unnamed(0)[:-1]) and key[7:].isdecimal()
     is_id_name = bool(_ID_NAME.fullmatch(key))
-    if kind == "text":
-        is_distinct = (
-            len(values) >= (3 if is_id_name else 10) and not values.hasnans and values.is_unique
-        )
-        return "every row has its own text, like a name" if is_distinct else None
     could_be = is_nameless or is_id_name or _COUNTER_NAME.fullmatch(key)
-    if not could_be or values.dtype.kind not in "iu" or len(values) < 3 or not values.is_unique:
+    if kind != "text" and not (could_be and kind == "number"):
         return None
+    distinct = values.nunique()
+    if distinct < 3 or distinct < _NEARLY_ALL * len(values):
+        return None
+    if kind == "text":
+        which = "every" if distinct == len(values) else "nearly every"
+        return f"{which} row has its own text, like a name" if is_id_name or distinct > 9 else None
+    if values.dtype.kind not in "iu" or distinct < len(values):
+        return "it is an ID" if is_id_name and (values.dropna() % 1 == 0).all() else None
     if extents is None:
         is_run = int(values.max()) - int(values.min()) + 1 == len(values)
     else:

@@ -29,11 +29,13 @@ class Holdout:
 
 
 def assign_folds(
-    holdout: Holdout, rows: int, classes: Array | None, seed: int, spare_rare: bool = True
-) -> Array:
+    holdout: Holdout, rows: int, classes: Array | None, seed: int,
+    spare_rare: bool = True, conditions: Array | None = None,
+) -> Array:  # fmt: skip
     """The fold in which each row is held out, or −1. Each class is spread evenly over them.
 
-    With `spare_rare`, a class with fewer rows than there are folds stays in training.
+    With `spare_rare`, a class with fewer rows than there are folds stays in training. Rows of one
+    of the `conditions` share a random fold.
     """
     folds = np.full(rows, -1, np.int8)
     if holdout.kind in ("none", "given"):
@@ -41,6 +43,11 @@ def assign_folds(
     if holdout.ordered:
         folds[-count_last(holdout, rows) :] = 0
         return folds
+    if conditions is not None:
+        first = np.unique(conditions, return_index=True)[1]
+        classes = None if classes is None else classes[first]
+        theirs: Array = assign_folds(holdout, len(first), classes, seed, spare_rare)[conditions]
+        return theirs
 
     order = np.random.default_rng(seed).permutation(rows)
     if classes is not None:

@@ -60,4 +60,4 @@ def study(
     fit_again = partial(fit, like=model)
     if stream:
         return model, hold_out_of_stream(fit_again, stream, holdout, seed)
-    return model, hold_out(fit_again, data, model.target, holdout, seed)
+    return model, hold_out(fit_again, data, model, holdout, seed)
