@@ -75,7 +75,7 @@ def test_the_closed_form_matches_leave_one_out_ridge(rows):
 
 def test_evidence_counts_the_parameters_that_the_data_determine():
     trained = train(start(), ROWS, SQUARED, Marquardt(bayes=True), Stopping(200))
-    _, penalty = trained.state
+    penalty = trained.state.ridge
     design = np.column_stack([X, np.ones(120)])
     curvature = design.T @ design
     gamma = np.trace(np.linalg.solve(curvature + np.diag([penalty] * 6 + [0]), curvature))

@@ -45,9 +45,13 @@ def test_the_interval_for_r2_holds_the_truth_about_19_times_in_20():
 def test_folds_share_each_class_evenly_and_spare_the_rare(sizes):
     classes = np.repeat(np.arange(len(sizes)), sizes)
     folds = assign_folds(Holdout("folds", folds=5), len(classes), classes, seed=0)
+    fewest = 5 if sorted(sizes)[-2] >= 5 else 2  # one class alone would judge nothing
     for label, size in enumerate(sizes):
         theirs = folds[classes == label]
-        assert (theirs == -1).all() if size < 5 else np.ptp(np.bincount(theirs, minlength=5)) <= 1
+        if size < fewest:
+            assert (theirs == -1).all()
+        else:
+            assert np.ptp(np.bincount(theirs, minlength=5)) <= 1
 
 
 def test_an_ordered_split_holds_out_the_last_rows():

@@ -7,6 +7,7 @@ derivatives, λ is the penalty and μ the damping.
 import math
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -22,21 +23,28 @@ _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-12, 1e10  # MATLAB's fi
 _JACOBIAN_VALUES = 1 << 19
 
 
+class State(NamedTuple):
+    damping: float
+    ridge: float
+    surprise: float  # with `bayes`, −2·log evidence, but for a constant: the less, the better
+
+
 @dataclass(frozen=True)
 class Marquardt:
     bayes: bool = False
+    first_ridge: float = _FIRST_DAMPING  # where the search for λ starts, with `bayes`
     settled: float = 0.0  # stop once ten iterations change the loss by less than this share
 
     def solve(self, run: Run) -> None:
         rows, params = run.rows, run.network.params
         penalised = run.network.is_weight
         ridge = rows.count * run.objective.ridge(rows.count)
-        damping = _FIRST_DAMPING
+        damping, surprise = _FIRST_DAMPING, math.inf
         if self.bayes:  # hidden biases too, or a unit could drift into saturation for free
             penalised[: -run.network.sizes[-1]] = True
-            ridge = _FIRST_DAMPING
-        if isinstance(run.state, tuple):
-            damping, ridge = run.state[0], run.state[1] if self.bayes else ridge
+            ridge = self.first_ridge
+        if isinstance(run.state, State):
+            damping, ridge = run.state.damping, run.state.ridge if self.bayes else ridge
 
         def cost(w: Array, losses: Array) -> float:
             return float(rows.count * losses[0, 0] + ridge / 2 * np.sum(w[penalised] ** 2))
@@ -46,7 +54,7 @@ class Marquardt:
             w = params.astype(np.float64)
             curvature, gradient = _normal_equations(run)
             if self.bayes and (run.epochs or run.state):
-                ridge = _weigh_evidence(run, curvature, penalised, ridge, losses[0, 0])
+                ridge, surprise = _weigh_evidence(run, curvature, penalised, ridge, losses[0, 0])
             gradient += ridge * penalised * w
             while damping <= _MOST_DAMPING:
                 factor, failed = _cholesky(curvature, ridge * penalised + damping)
@@ -60,7 +68,7 @@ class Marquardt:
                 return
             params[:], losses = trial, trial_losses
             damping = max(damping / 10, _LEAST_DAMPING)
-            run.state = (damping, ridge)
+            run.state = State(damping, ridge, surprise)
             run.record(params[None], losses)
             recent.append(losses[0, 0])
             if len(recent) == recent.maxlen and np.ptp(recent) < self.settled * recent[-1]:
@@ -76,14 +84,15 @@ def _cholesky(curvature: Array, diagonal: Array) -> tuple[Array, int]:
 
 def _weigh_evidence(
     run: Run, curvature: Array, penalised: Array, ridge: float, loss: float
-) -> float:
-    """MacKay's next λ = (noise variance) / (weights' variance), by way of γ.
+) -> tuple[float, float]:
+    """MacKay's next λ = (noise variance) / (weights' variance), by way of γ; and the surprise.
 
     γ = P − λ·tr (JᵀJ + λI)⁻¹ counts the parameters that the data, not the penalty, determine.
     """
     factor, failed = _cholesky(curvature, ridge * penalised + _LEAST_DAMPING)
     if failed:
-        return ridge * 10
+        return ridge * 10, math.inf
+    volume = 2 * np.log(factor.diagonal()).sum() - penalised.sum() * math.log(ridge)
     inverse = lapack.dtrtri(factor, overwrite_c=True)[0]
     gamma = len(penalised) - ridge * np.einsum("ij,ij->i", inverse, inverse)[penalised].sum()
     run.effective_parameters = float(gamma)
@@ -91,8 +100,10 @@ def _weigh_evidence(
     noise = 2 * run.rows.count * loss / max(targets - gamma, 1)
     weights = run.network.params[penalised].astype(np.float64)
     spread = (weights @ weights + 1e-12) / max(gamma - np.sum(~penalised), 1e-3)
+    misfit = 2 * run.rows.count * loss + ridge * (weights @ weights)
+    surprise = float(targets * math.log(misfit + 1e-300) + volume)
     # Early residuals are misfit, not noise. Believing them at once would flatten the network.
-    return float(np.clip(noise / spread, _LEAST_DAMPING, min(1.5 * ridge, _MOST_DAMPING)))
+    return float(np.clip(noise / spread, _LEAST_DAMPING, min(1.5 * ridge, _MOST_DAMPING))), surprise
 
 
 def _normal_equations(run: Run) -> tuple[Array, Array]:

@@ -29,6 +29,7 @@ _FEW_LEVELS = 10
 _MEASUREMENT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,][^\d\s]{0,5}[23]?)")
 _CLOCK = re.compile(r"\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?")
 _MOST_UNITS = 3
+_IF_CATEGORIES = " If they are categories, give --categorical, or in Python .astype('category')."
 _SUBTOTALS = ("小计", "合计", "汇总", "subtotal", " total")  # Excel writes "North Total"
 _MOST_GROUPS = 1000
 _NO_CUSTOMS = Customs()
@@ -99,9 +100,8 @@ def read_column(
     misfits = pd.isna(converted)
     if misfits.any():
         if stored or _are_typos(column, misfits):
-            raise column.refusal(
-                misfits, f"but should hold {_PLURALS[kind]}. Correct or blank what doesn't fit."
-            )
+            advice = "Correct or blank what doesn't fit." + ("" if stored else _IF_CATEGORIES)
+            raise column.refusal(misfits, f"but should hold {_PLURALS[kind]}. {advice}")
         note = f"The {place} is read as text, not {_PLURALS[kind]}: it has {column.cite(misfits)}."
         return _text(words, values, note)
 

@@ -123,7 +123,8 @@ class Trainer:
         if first not in teams:
             raise self._advice(failures[0])
         if first.combine == "best":
-            teams[first] = dict([min(teams[first].items(), key=lambda item: _kept_loss(item[1]))])
+            judge = _surprise if first.name == "bayes" and not first.stopping.early else _kept_loss
+            teams[first] = dict([min(teams[first].items(), key=lambda item: judge(item[1]))])
         return teams, len(failures)
 
     def _try_out(self, default: Recipe, challenger: Recipe) -> Recipe:
@@ -157,9 +158,10 @@ class Trainer:
         """The team, trained on the validation rows too."""
         everything, jobs = Split(self._shop.examples.everything(), None), {}
         descends, longest = isinstance(recipe.solver, Descent), recipe.stopping.max_epochs
+        best_epoch = int(np.median([each.history.kept_epoch for each in team.values()]))
         for number, result in list(team.items())[: None if recipe.hidden else 1]:
             if descends:  # afresh, for about as much learning as validation found best
-                epochs = min(3 * result.history.kept_epoch // 2 + 1, longest)
+                epochs = min(3 * best_epoch // 2 + 1, longest)
                 stopping = replace(recipe.stopping, max_epochs=epochs, patience=None, early=False)
                 jobs[number] = self._shop.job(
                     replace(recipe, stopping=stopping), number, everything
@@ -178,6 +180,11 @@ class Trainer:
         if self._shop.encoding.preprocess is None:
             cures.append("preprocess='auto', which scales the table")
         return DivergedError(f"{error} Try {', or '.join(cures)}.")
+
+
+def _surprise(result: Trained) -> float:
+    """The training loss would favour whichever start fitted the noise."""
+    return float(result.state.surprise) if result.state else np.inf
 
 
 def _kept_loss(result: Trained | DivergedError) -> float:

@@ -107,7 +107,7 @@ def fit_model(
     data = weighed(data)
     plan = plan_for(
         settings, encoding, target, len(data.X), with_baseline, partial=partial,
-        has_validation=validation is not None, is_truth_table=classify and _is_truth_table(data.X),
+        has_validation=validation is not None, is_truth_table=_is_truth_table(data.X),
     )  # fmt: skip
 
     def encode(rows: Labelled) -> InMemory:
@@ -120,7 +120,10 @@ def fit_model(
 
 
 def _is_truth_table(X: Any) -> bool:
-    return len(X) < FEW_ROWS and bool(pd.DataFrame(X).nunique().max() <= 2)
+    """Whether a few rows list most combinations of two-valued columns, once each."""
+    if len(X) >= FEW_ROWS or (levels := pd.DataFrame(X).nunique()).max() > 2:
+        return False
+    return 2 * len(X) >= 2 ** int((levels == 2).sum()) and not pd.DataFrame(X).duplicated().any()
 
 
 def _learn_quantities(settings: Settings, y: Any) -> Quantities:

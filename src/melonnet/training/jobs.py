@@ -9,6 +9,7 @@ from melonnet.engine.compiling import Array
 from melonnet.engine.descent import Descent
 from melonnet.engine.features import tabulate
 from melonnet.engine.loop import Trained
+from melonnet.engine.marquardt import Marquardt
 from melonnet.engine.network import Network
 from melonnet.engine.parallel import Job, train_all
 from melonnet.engine.starts import randomise
@@ -23,6 +24,8 @@ from melonnet.training.recipes import Recipe
 Progress = Callable[[float, str], None]
 
 _DESIGN_ROWS = 20_000
+# From a weak penalty a network may fit the noise, and from a strong one it may stay flat.
+_FIRST_RIDGES = (1e-3, 10.0, 1e-3, 1.0, 1e-3)
 
 
 @dataclass(eq=False)
@@ -61,6 +64,8 @@ class Workshop:
                 prior=tuple(self._prior()) if solver.smoothing else (),
                 groups=groups_of(start.features) if recipe.gains else (),
             )
+        elif recipe.name == "bayes" and recipe.combine == "best" and isinstance(solver, Marquardt):
+            solver = replace(solver, first_ridge=_FIRST_RIDGES[number % len(_FIRST_RIDGES)])
         seed = int(np.random.SeedSequence([self.seed, number, 1]).generate_state(1)[0])
         # Held-out rows that only judge at the end needn't be measured every epoch.
         held = None if recipe.refit and not recipe.stopping.early else split.held

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from melonnet.engine.descent import Descent
 from melonnet.engine.marquardt import MAX_PARAMETERS
 from melonnet.engine.network import count_parameters
 from melonnet.errors import SettingError
@@ -46,6 +47,10 @@ def make_plan(settings: Settings, summary: Summary) -> Plan:
     holdout = _holdout(asked, summary, recipe)
     recipe = recipe.watching(holdout.kind != "none" and asked.get("early_stopping", True), asked)
     _refuse_size(recipe, summary)
+    if holdout.kind == "folds" and summary.rows < FEW_ROWS:
+        # An epoch is then a step or two, so a long plateau says little.
+        patience = recipe.stopping.patience if "n_iter_no_change" in asked else None
+        recipe = replace(recipe, refit=True, stopping=replace(recipe.stopping, patience=patience))
 
     if asked["preprocess"] is None or resumes(asked, summary):
         return Plan(loss, (recipe,), holdout, calibrates=False, baseline=None)
@@ -80,11 +85,22 @@ def _holdout(asked: dict[str, Any], summary: Summary, recipe: Recipe) -> Holdout
     may_resume = resumes(asked, summary)
     by_default = asked["preprocess"] is not None and recipe.name != "bayes" and not may_resume
     wanted = asked.get("early_stopping", by_default) and fraction != 0
-    if not wanted or summary.rows < FEW_ROWS:
-        return Holdout("none")
     # On folds, "best" would pick the network that drew the easiest one.
     shared = recipe.combine == "best" or recipe.count == 1 or may_resume
-    return _automatic_holdout(asked["split"], min(max(recipe.count, _FOLDS), _MOST_FOLDS), shared)
+    holdout = _automatic_holdout(
+        asked["split"], min(max(recipe.count, _FOLDS), _MOST_FOLDS), shared
+    )
+    if summary.rows < FEW_ROWS:
+        wanted = wanted and holdout.kind == "folds" and _stops_on_few_rows(asked, summary, recipe)
+    return holdout if wanted else Holdout("none")
+
+
+def _stops_on_few_rows(asked: dict[str, Any], summary: Summary, recipe: Recipe) -> bool:
+    """With no smoother partner to outvote them, networks that never stop would fit the noise."""
+    has_a_fold_each = recipe.count >= _FOLDS and summary.rows >= 2 * min(recipe.count, _MOST_FOLDS)
+    is_measured = summary.task == "regression" and not summary.is_truth_table
+    wanted = asked.get("early_stopping", is_measured and not _is_open_minded(asked))
+    return wanted and has_a_fold_each and isinstance(recipe.solver, Descent)
 
 
 def _automatic_holdout(split: str, folds: int, shared: bool) -> Holdout:

@@ -34,7 +34,7 @@ class Summary:
     outputs: int
     has_validation: bool = False
     partial: bool = False
-    is_truth_table: bool = False  # a few rows of two-valued columns, which are all to be learned
+    is_truth_table: bool = False  # its rows are all to be learned by heart
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,7 @@ def _tuned_descent(
     hidden = asked.get("hidden_layer_sizes", (128, 128))
     batch = asked.get("batch_size", min(max(rows // 24, 32), 128 if rows < 100_000 else 256))
     epochs = min(max(_STEPS // math.ceil(rows / batch), _LEAST_EPOCHS), _MOST_EPOCHS)
-    if summary.is_truth_table:  # parity starts on a long plateau
+    if summary.is_truth_table and classifies:  # parity starts on a long plateau
         epochs = _TRUTH_TABLE_EPOCHS
     epochs = asked.get("max_iter", min(epochs, max(_MOST_ROWS_VISITED // rows, 2)))
 

@@ -74,8 +74,9 @@ def count_held(holdout: Holdout, rows: int, eligible: int) -> int:
 
 
 def is_plentiful(holdout: Holdout, rows: int, class_counts: Array) -> Array:
-    """Which classes have rows to spare."""
-    return class_counts >= min(round(1 / _share(holdout, rows)), 5)
+    """Which classes have rows to spare. One class alone would judge nothing."""
+    plentiful = class_counts >= min(round(1 / _share(holdout, rows)), 5)
+    return plentiful if plentiful.sum() > 1 or holdout.folds == 1 else class_counts >= 2
 
 
 def _share(holdout: Holdout, rows: int) -> float:
