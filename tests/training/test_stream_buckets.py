@@ -32,7 +32,9 @@ def dealt(holdout, classes, block_rows, bucket_rows):
     for start in range(0, len(classes), block_rows):
         part = classes[start : start + block_rows]
         at = start + np.arange(len(part), dtype=np.float32)
-        examples.add(InMemory(at[:, None], part[:, None].astype(np.float32), at, part))
+        examples.add(
+            InMemory(at[:, None], part[:, None].astype(np.float32), at, part, encoding=None)
+        )
     return examples
 
 
@@ -71,7 +73,7 @@ def test_ridge_on_buckets_agrees_with_scikit_learn():
     X = rng.normal(size=(5000, 8))
     y = 0.03 * X[:, :1] + rng.normal(size=(5000, 1))
     examples = OnDisk(HOLDOUTS[0], len(X), None, 700, seed=0)
-    examples.add(InMemory(X.astype(np.float32), y.astype(np.float32), np.empty(0), None))
+    examples.add(InMemory(X.astype(np.float32), y.astype(np.float32), np.empty(0), None, None))
     start = Network.zeros((8, 1), "identity", np.float32)
     ours = train(start, examples.everything(), Objective("squared_error"), Ridge(), Stopping(1))
     largest = np.linalg.norm(X - X.mean(axis=0), 2) ** 2
@@ -82,7 +84,7 @@ def test_ridge_on_buckets_agrees_with_scikit_learn():
 def test_sampling_lets_go_of_each_bucket():
     X = np.zeros((50_000, 20), np.float32)
     examples = OnDisk(HOLDOUTS[0], len(X), None, 1000, seed=0)
-    examples.add(InMemory(X, X[:, :1], np.empty(0), None))
+    examples.add(InMemory(X, X[:, :1], np.empty(0), None, None))
     tracemalloc.start()
     examples.sample(500)
     peak = tracemalloc.get_traced_memory()[1]

@@ -24,6 +24,17 @@ def check_model(path: Path, inputs: Iterable[files.PathLike]) -> None:
         )
 
 
+def check_table(path: Path, inputs: Iterable[files.PathLike]) -> None:
+    from melonnet.tables.write import check_format
+
+    check_output(path, inputs)
+    check_format(path)
+    if path.suffix.lower() == ".xlsx":
+        from melonnet.tables.xlsx import refuse_others_workbook
+
+        refuse_others_workbook(path)
+
+
 def check_page(path: Path, inputs: Iterable[files.PathLike]) -> None:
     check_output(path, inputs)
     if path.suffix.lower() not in (".html", ".htm", ""):

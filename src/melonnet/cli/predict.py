@@ -5,7 +5,7 @@ from typing import Annotated
 
 from melonnet.cli import options as o
 from melonnet.cli.console import announcing_compilation, note
-from melonnet.cli.outputs import check_output
+from melonnet.cli.outputs import check_table
 
 
 def predict(
@@ -30,13 +30,12 @@ def predict(
     from melonnet.model.new_rows import Predictor, known_readings
     from melonnet.model.storage import load_model
     from melonnet.tables.read import ReadOptions, read_blocks
-    from melonnet.tables.write import check_format, write_blocks
+    from melonnet.tables.write import write_blocks
 
     if out == Path("-"):
         out = None
     if out is not None:
-        check_output(out, [model_file, data])
-        check_format(out)
+        check_table(out, [model_file, data])
     predictor = Predictor(load_model(model_file), interval)
     reading = ReadOptions(sheet, encoding, separator, decimal, header, dayfirst, yearfirst)
     tables = read_blocks(data, reading, known_readings(predictor.model))

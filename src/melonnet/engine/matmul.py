@@ -7,13 +7,13 @@ from melonnet.engine.simd import (
     VECTOR_BYTES,
     Pointer,
     at,
-    copy_vector,
     lanes,
     like,
     strip,
     thin_strip,
     transpose_4x4,
 )
+from melonnet.engine.vectors import load, store
 
 _DEPTH = 256  # rows of B in a panel, which then stays in the nearest caches
 _CACHED = 8192  # a B of this many values is as fast to read in place
@@ -72,7 +72,7 @@ def pack(rows: int, columns: int, b: Pointer, down: int, panel: Pointer, stride:
     for i in range(rows):
         for j in range(0, stride, lanes(b)):
             j = min(j, last)
-            copy_vector(at(b, i * down + j), at(panel, i * stride + j))
+            store(panel, i * stride + j, load(b, i * down + j))
 
 
 @inlined
@@ -104,4 +104,4 @@ def copy(n: int, source: Pointer, target: Pointer) -> None:
         return
     for i in range(0, n, lanes(source)):
         i = min(i, n - lanes(source))
-        copy_vector(at(source, i), at(target, i))
+        store(target, i, load(source, i))

@@ -227,17 +227,6 @@ def picked_strip(_: Any, n: Any, k: Any, a: Any, picks: Any, b: Any, d: Any, c: 
 
 
 @intrinsic
-def copy_vector(_: Any, source: Any, target: Any) -> Any:
-    """Copy one register's worth of floats."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vectors = VectorCode.filling_registers(context, builder, source)
-        vectors.store(vectors.load(args[0], _I64(0)), args[1], _I64(0))
-
-    return types.void(source, target), generate
-
-
-@intrinsic
 def transpose_4x4(_: Any, source: Any, source_down: Any, target: Any, target_down: Any) -> Any:
     """Copy a square of sixteen floats, swapping rows for columns."""
 

@@ -25,7 +25,7 @@ _MAY_HOLD_FORMULA = re.compile(r"\0\s*+(?!-[0-9]+\.?[0-9]*(?:e-?[0-9]+)?\0)[-+=@
 
 
 def check_format(path: PathLike) -> None:
-    """Refuse, before any long work, an output whose format can't be written, or not there."""
+    """Refuse, before any long work, an output whose format can't be written."""
     suffix = Path(path).suffix.lower()
     if suffix not in _FORMATS:
         raise MelonError(
@@ -33,10 +33,6 @@ def check_format(path: PathLike) -> None:
         )
     if suffix == ".parquet":
         require_pyarrow()
-    if suffix == ".xlsx":
-        from melonnet.tables.xlsx import refuse_others_workbook
-
-        refuse_others_workbook(Path(path))
 
 
 def write_blocks(blocks: Iterable[pd.DataFrame], path: PathLike | None) -> int:

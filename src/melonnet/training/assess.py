@@ -93,8 +93,7 @@ def hold_out(
     """Train without each of `test`'s folds in turn, and score them all together."""
     target, conditions = whole.target, None
     if len(data.X) <= replicates.MOST_ROWS and not test.ordered:
-        numbers = replicates.number_channels(whole.encoding)
-        conditions = replicates.find_conditions(whole.encode(data.X)[0], numbers)
+        conditions = replicates.find_conditions(whole.encode(data.X)[0], whole.encoding)
     is_stratified = isinstance(target, Classes) and not target.multilabel
     classes = target.truth(data.y)[:, 0] if is_stratified else None
     # Rare classes are tested too: leaving out the hard rows would flatter the score.

@@ -15,7 +15,7 @@ from melonnet.tables.encoding import Encoding
 from melonnet.tables.frames import Tabular
 from melonnet.tables.targets import Classes, Target
 from melonnet.tables.text import listed
-from melonnet.training.replicates import find_conditions, number_channels
+from melonnet.training.replicates import find_conditions
 from melonnet.training.splits import Holdout, assign_folds
 
 _HASHED_ROWS = 1 << 16  # at once
@@ -46,7 +46,7 @@ class InMemory:
     Y: Array
     weight: Array  # with a mean of 1, or empty
     classes: Array | None  # by which to stratify
-    numbers: tuple[int, ...] = ()  # which of X's channels aren't categories
+    encoding: Encoding
 
     @classmethod
     def encode(
@@ -62,8 +62,7 @@ class InMemory:
         classes = Y[:, 0].astype(np.int16) if target.task in ("binary", "multiclass") else None
         weight = np.empty(0) if weight is None else weight / weight.mean()
         X = encoding.apply(table, dtype)[0]
-        Y = np.ascontiguousarray(Y, dtype)
-        return cls(X, Y, weight.astype(dtype), classes, number_channels(encoding))
+        return cls(X, np.ascontiguousarray(Y, dtype), weight.astype(dtype), classes, encoding)
 
     @cached_property
     def fingerprints(self) -> Array:
@@ -82,7 +81,7 @@ class InMemory:
     def splits(self, holdout: Holdout, seed: int) -> list[Split]:
         if holdout.kind in ("none", "given"):
             return [Split(self.everything(), None)]
-        conditions = find_conditions(self.X, self.numbers)
+        conditions = None if holdout.ordered else find_conditions(self.X, self.encoding)
         folds = assign_folds(holdout, len(self.X), self.classes, seed, conditions=conditions)
         return [
             Split(self._rows(np.flatnonzero(folds != k)), self._rows(np.flatnonzero(folds == k)))

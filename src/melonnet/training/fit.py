@@ -106,8 +106,8 @@ def fit_model(
 
     data = weighed(data)
     plan = plan_for(
-        settings, encoding, target, len(data.X), with_baseline, partial=partial,
-        has_validation=validation is not None, is_truth_table=_is_truth_table(data.X),
+        settings, encoding, target, len(data.X), with_baseline, validation is not None, partial,
+        is_truth_table=not partial and _is_truth_table(data.X),
     )  # fmt: skip
 
     def encode(rows: Labelled) -> InMemory:
@@ -121,9 +121,15 @@ def fit_model(
 
 def _is_truth_table(X: Any) -> bool:
     """Whether a few rows list most combinations of two-valued columns, once each."""
-    if len(X) >= FEW_ROWS or (levels := pd.DataFrame(X).nunique()).max() > 2:
+    if len(X) >= FEW_ROWS:
         return False
-    return 2 * len(X) >= 2 ** int((levels == 2).sum()) and not pd.DataFrame(X).duplicated().any()
+    frame, combinations = pd.DataFrame(X), 1
+    for _, cells in frame.items():
+        levels = cells.nunique()
+        combinations *= max(levels, 1)
+        if levels > 2 or combinations > 2 * len(frame):
+            return False
+    return not frame.duplicated().any()
 
 
 def _learn_quantities(settings: Settings, y: Any) -> Quantities:
@@ -137,9 +143,10 @@ def scales_to_bulk(settings: Settings) -> bool:
 
 def plan_for(
     settings: Settings, encoding: Encoding, target: Target, rows: int, with_baseline: bool,
-    **particulars: bool,
+    has_validation: bool = False, partial: bool = False, is_truth_table: bool = False,
 ) -> Plan:  # fmt: skip
-    summary = Summary(target.task, rows, count_inputs(encoding), target.outputs, **particulars)
+    sizes = rows, count_inputs(encoding), target.outputs
+    summary = Summary(target.task, *sizes, has_validation, partial, is_truth_table)
     plan = make_plan(settings, summary)
     return replace(plan, baseline=linear_recipe(summary, plan.loss)) if with_baseline else plan
 

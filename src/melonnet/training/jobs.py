@@ -64,7 +64,7 @@ class Workshop:
                 prior=tuple(self._prior()) if solver.smoothing else (),
                 groups=groups_of(start.features) if recipe.gains else (),
             )
-        elif recipe.name == "bayes" and recipe.combine == "best" and isinstance(solver, Marquardt):
+        elif isinstance(solver, Marquardt) and solver.bayes and recipe.combine == "best":
             solver = replace(solver, first_ridge=_FIRST_RIDGES[number % len(_FIRST_RIDGES)])
         seed = int(np.random.SeedSequence([self.seed, number, 1]).generate_state(1)[0])
         # Held-out rows that only judge at the end needn't be measured every epoch.

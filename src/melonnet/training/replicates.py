@@ -18,19 +18,14 @@ _FEWEST_CONDITIONS = 10  # one for each of the most folds
 _SPARSE = 10  # combinations of the numbers' values, for each that was measured
 
 
-def number_channels(encoding: Encoding) -> tuple[int, ...]:
-    starts = np.cumsum([0, *(column.width for column in encoding.columns)]).tolist()
-    return tuple(
-        starts[at] for at, c in enumerate(encoding.columns) if not isinstance(c, TextColumn)
-    )
-
-
-def find_conditions(channels: Array, numbers: tuple[int, ...]) -> Array | None:
+def find_conditions(channels: Array, encoding: Encoding) -> Array | None:
     """Each row's condition, numbered from 0; None unless most conditions are replicated."""
     if len(channels) > MOST_ROWS:
         return None
     _, first, conditions, sizes = np.unique(hash_rows(channels), True, True, True)
     if len(sizes) < _FEWEST_CONDITIONS or np.median(sizes) < 2:
         return None
+    starts = np.cumsum([0, *(column.width for column in encoding.columns)])
+    numbers = [starts[at] for at, c in enumerate(encoding.columns) if not isinstance(c, TextColumn)]
     combinations = math.prod(len(np.unique(channels[first, at])) for at in numbers)
     return conditions if combinations >= _SPARSE * len(sizes) else None
