@@ -197,6 +197,12 @@ def test_a_late_cell_that_contradicts_the_sample(last, expected, saved, read, sm
     assert read(saved(text))["x"] == [*range(1500), expected]
 
 
+@pytest.mark.parametrize("last", ["N", "SE", "SD"])
+def test_a_region_above_the_total_is_no_statistic(last, saved, read):
+    text = f"region,sales\nE,1\nW,2\nS,4\n{last},8\nTotal,15\n"
+    assert read(saved(text))["region"] == ["E", "W", "S", last]
+
+
 def test_identity_numbers_keep_every_digit(saved, read):
     codes = [f"1101051949123100{n:02}" for n in range(11, 40)] + ["11010519491231002X"]
     assert read(saved("id,y\n" + "".join(f"{code},1\n" for code in codes)))["id"] == codes

@@ -23,6 +23,7 @@ _STATISTICS = _MEANS | {
     "sd", "std", "stdev", "stddev", "standarddeviation", "rsd", "cv", "se", "sem", "standarderror",
 }
 # fmt: on
+_PLACES = {"n", "se", "sd"}  # just above a total, these are a compass point or a state
 _REMARKS = ("# ", "* ", "```", "source:", "note:", "notes:", "注：", "注:", "备注：", "数据来源")
 _SIGNATURE = re.compile(r"(制表|填表|记录|试验|检验|校核|复核|审核|批准|负责)[人员]?:")
 _FEWEST_TERMS = 5  # fewer numbers may add up to the next by chance
@@ -53,7 +54,7 @@ def ends_in_sums(frame: pd.DataFrame) -> bool:
     Means alone need a label that says so: a designed experiment's centre point has them too.
     """
     is_labelled = any(isinstance(c, str) and _label([c]) in _MEANS for c in frame.iloc[-1])
-    has_sum = False
+    is_summary = False
     for _, values in frame.items():
         if values.dtype.kind not in "iuf" or np.isnan(last := float(values.iloc[-1])):
             continue
@@ -63,8 +64,8 @@ def ends_in_sums(frame: pd.DataFrame) -> bool:
         is_sum, is_mean = np.isclose([above.sum(), above.mean()], last, _ROUNDING, atol=0)
         if not is_sum and not is_mean:
             return False
-        has_sum |= is_labelled or bool(is_sum and abs(last) > 2 * above.abs().max())
-    return has_sum
+        is_summary |= is_labelled or bool(is_sum and abs(last) > 2 * above.abs().max())
+    return is_summary
 
 
 def _is_remark(filled: Row) -> bool:
@@ -85,6 +86,8 @@ def _start_of_summary(rows: Sequence[Row]) -> int:
     run: list[int] = []
     while filled and _is_summary(rows[filled[-1]], [rows[at] for at in filled[:-1]]):
         run.append(filled.pop())
+    if len(run) > 1 and _label(rows[run[-1]]) in _PLACES and _label(rows[run[-2]]) in _TOTALS:
+        run.pop()
     is_sure = len(run) > 1 or any(_label(rows[at]) in _TOTALS for at in run)
     return run[-1] if is_sure else len(rows)
 
