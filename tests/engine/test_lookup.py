@@ -45,7 +45,7 @@ def twins(features, hidden):
     """A network with a lookup, and one that takes the expanded inputs as they are."""
     network = Network.zeros((features.shape[1], *hidden, 1), "silu", "float32", features)
     randomise(network, "glorot", np.random.default_rng(0))
-    assert network.shape.lookup is not DENSE
+    assert network.workspace().lookup is not DENSE
     return network, Network(network.sizes, "silu", network.params.astype(float))
 
 

@@ -10,30 +10,35 @@ import sys
 import numba, numpy as np
 from melonnet.engine.kernels import simd
 
-simd.VECTOR_BYTES, simd.TILE_VECTORS = int(sys.argv[1]), int(sys.argv[2])
-simd.strip = simd._strip_of(simd.TILE_ROWS, simd.TILE_VECTORS)
-from melonnet.engine.kernels.matmul import PANEL_BYTES
-from melonnet.engine.kernels.matmul import multiply
+simd.VECTOR_BYTES = int(sys.argv[1])
+from melonnet.engine.kernels.matmul import PANEL_BYTES, multiply
+from melonnet.engine.kernels.pointers import at
+from melonnet.engine.kernels.tiles import ADMIT, KEEP, RECTIFY, SCALE, Matrix
 
 @numba.njit
-def product(m, n, k, a, b, transposed, bias, c, panel):
-    at = simd.at
-    multiply(m, n, k, at(a, 0), k, 1, at(b, 0), transposed, at(bias, 0), 0, at(c, 0), at(panel, 0))
+def product(m, n, k, a, b, down, across, bias, c, finish, gate, panel):
+    multiply(
+        m, n, k, Matrix(at(a, 0), k, 1), Matrix(at(b, 0), down, across), Matrix(at(bias, 0), 0, 1),
+        Matrix(at(c, 0), n + 3, 1), finish, at(gate, 0), at(panel, 0),
+    )
 
 rng = np.random.default_rng(0)
 panel = np.zeros(PANEL_BYTES // 4, "f4")
-for n in [*range(1, 140), 257]:
-    m, k, transposed = int(rng.integers(1, 20)), int(rng.integers(1, 300)), bool(rng.integers(2))
-    a, b, bias = (rng.normal(size=shape).astype("f4") for shape in [(m, k), (k, n), n])
-    c = np.full(m * n + 64, 7, "f4")
-    product(m, n, k, a, b.T.copy() if transposed else b, transposed, bias, c, panel)
-    np.testing.assert_allclose(c[: m * n].reshape(m, n), a @ b + bias, atol=1e-4)
-    assert (c[m * n :] == 7).all(), "wrote past the end"
+for n in [*range(1, 140), 256, 257] * 3:
+    m, k = (int(rng.choice([1, 3, rng.integers(1, most)])) for most in (40, 300))
+    shapes = [(m, k), (k, n), n, (m, n + 3)]
+    a, b, bias, gate = (rng.normal(size=shape).astype("f4") for shape in shapes)
+    s, g, c = a @ b + bias, gate[:, :n], np.full((m + 1, n + 3), 7, "f4")
+    expected = {KEEP: s, RECTIFY: s.clip(0), ADMIT: s * (g > 0), SCALE: s * g}
+    finish, laid = int(rng.integers(4)), (b.T.copy(), 1, k) if rng.integers(2) else (b, n, 1)
+    product(m, n, k, a, *laid, bias, c, finish, gate, panel)
+    np.testing.assert_allclose(c[:m, :n], expected[finish], atol=2e-4)
+    assert (c[m] == 7).all() and (c[:, n:] == 7).all(), "wrote past an edge"
 """
 
 
-@pytest.mark.parametrize(("width", "vectors"), [(16, 4), (32, 3), (64, 4)])
-def test_products_match_numpy(width, vectors):
-    command = [sys.executable, "-c", PROGRAM, str(width), str(vectors)]
+@pytest.mark.parametrize("width", [16, 32, 64])
+def test_products_match_numpy(width):
+    command = [sys.executable, "-c", PROGRAM, str(width)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

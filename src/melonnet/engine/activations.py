@@ -9,7 +9,7 @@ from numba.extending import overload
 
 from melonnet.choices import Activation
 from melonnet.engine.kernels.compiling import OPTIONS, inlined
-from melonnet.engine.kernels.simd import Pointer, like
+from melonnet.engine.kernels.pointers import Pointer, greater, lesser, like
 
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 IDENTITY, LOGISTIC, TANH, RELU, SILU, SQUARE = range(len(ACTIVATIONS))
@@ -25,7 +25,7 @@ def exp(x: float) -> float:
 def _exp_float32(x: float) -> Any:
     # eˣ = 2ⁿ·eʳ with |r| ≤ ½ ln 2. Adding 1.5·2²³ + 127 rounds n, and leaves the exponent of 2ⁿ
     # in the low bits of the sum. The polynomial is in halves, so that neither waits for the other.
-    x = min(max(x, f32(-87)), f32(87))
+    x = lesser(greater(x, f32(-87)), f32(87))
     rounded = x * f32(1.442695) + f32(12583039)
     r = x - (rounded - f32(12583039)) * f32(0.6931472)
     square = r * r
@@ -54,7 +54,7 @@ def softplus(z: float) -> float:
     s = u / (f32(2) + u)
     t = s * s
     tail = f32(2 / 5) + t * (f32(2 / 7) + t * (f32(2 / 9) + t * f32(2 / 11)))
-    result: float = max(z, f32(0)) + s * (f32(2) + t * (f32(2 / 3) + t * tail))
+    result: float = greater(z, f32(0)) + s * (f32(2) + t * (f32(2 / 3) + t * tail))
     return result
 
 

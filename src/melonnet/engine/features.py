@@ -12,7 +12,7 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.engine.kernels.compiling import inlined, kernel
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.simd import Pointer, at, like
+from melonnet.engine.kernels.pointers import Pointer, greater, lesser, like, row_at
 
 
 class Feature(NamedTuple):
@@ -54,18 +54,18 @@ def expanded(features: Array, X: Array) -> Array:
 def expand(features: Array, X: Array, row: int, x: Pointer) -> None:
     """Write the network's inputs for one row of X."""
     if features.shape[1]:
-        expand_channels(features, at(X, row * X.shape[1]), x)
+        expand_channels(features.shape[1], row_at(features, 0), row_at(X, row), x)
     else:
-        copy(X.shape[1], at(X, row * X.shape[1]), x)
+        copy(X.shape[1], row_at(X, row), x)
 
 
 @kernel
-def expand_channels(features: Array, channels: Pointer, x: Pointer) -> None:
-    count = features.shape[1]
+def expand_channels(count: int, features: Pointer, channels: Pointer, x: Pointer) -> None:
     for i in range(count):
-        x[i] = channels[int(features[CHANNEL, i])]
+        x[i] = channels[np.int64(features[CHANNEL * count + i])]
     for i in range(count):
-        z, level, fill = x[i], features[LEVEL, i], features[FILL, i]
-        u = features[SLOPE, i] * (z if level < 0 else like(x, z == level)) + features[SHIFT, i]
-        u = min(max(u, features[LOW, i]), features[HIGH, i])
+        z, level, fill = x[i], features[LEVEL * count + i], features[FILL * count + i]
+        u = z if level < 0 else like(x, z == level)
+        u = features[SLOPE * count + i] * u + features[SHIFT * count + i]
+        u = lesser(greater(u, features[LOW * count + i]), features[HIGH * count + i])
         x[i] = u if z == z else fill

@@ -19,7 +19,8 @@ from melonnet.arrays import Array
 from melonnet.engine.features import FILL, SHIFT, Feature, expand_channels
 from melonnet.engine.kernels.combining import Lines
 from melonnet.engine.kernels.compiling import inlined, kernel, readonly
-from melonnet.engine.kernels.simd import VECTOR_BYTES, Pointer, at, lanes, like
+from melonnet.engine.kernels.pointers import Pointer, at, like, row_at
+from melonnet.engine.kernels.simd import VECTOR_BYTES, lanes
 from melonnet.engine.kernels.vectors import count_up_to, load
 
 LEAST_BATCH = 12  # rows that it takes to repay rebuilding the table
@@ -164,21 +165,22 @@ def list_picks(lookup: Lookup, features: Array, X: Array, chosen: Pointer, lines
     plain, choices, curves = len(lookup.plain_picks), len(lookup.choices), len(lookup.curves)
     ends[0] = end = 0
     for i in range(lines.total):
-        channels = at(X, chosen[i] * X.shape[1])
+        channels = row_at(X, chosen[i])
         if plain:
-            expand_channels(lookup.plain, channels, at(values, end))
+            expand_channels(plain, at(lookup.plain, 0), channels, at(values, end))
             for j in range(plain):
                 picks[end + j] = at(lookup.plain_picks, 0)[j]
             end += plain
         for j in range(0, choices, 3):
             choice = at(lookup.choices, j)
             z, first, count = channels[choice[0]], choice[1], choice[2]
-            if 0 <= z < count and z == int(z):
-                picks[end], values[end] = first + int(z), 1
+            if 0 <= z < count and z == np.int64(z):
+                picks[end], values[end] = first + np.int64(z), 1
                 end += 1
             elif z != z:
+                fills, shifts = row_at(features, FILL), row_at(features, SHIFT)
                 for pick in range(first, first + count):
-                    picks[end], values[end] = pick, features[FILL, pick] - features[SHIFT, pick]
+                    picks[end], values[end] = pick, fills[pick] - shifts[pick]
                     end += 1
         picks[end], values[end] = _BASE, 1
         ends[i + 1] = end = end + 1 + 2 * (curves // 3)

@@ -10,7 +10,7 @@ from melonnet.arrays import Array
 from melonnet.choices import Loss
 from melonnet.engine.activations import exp, sigmoid, softplus
 from melonnet.engine.kernels.compiling import inlined, kernel, summing
-from melonnet.engine.kernels.simd import Pointer, at, like
+from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser, like
 
 LOSSES: tuple[Loss, ...] = get_args(Loss)
 SQUARED, SIGMOID_SQUARED, ABSOLUTE, HUBER, POISSON, BINARY, SOFTMAX = range(len(LOSSES))
@@ -22,7 +22,7 @@ SQUARED, SIGMOID_SQUARED, ABSOLUTE, HUBER, POISSON, BINARY, SOFTMAX = range(len(
 def compare(loss: int, outputs: int, z: Pointer, y: Pointer, delta: Pointer) -> tuple[float, float]:
     """Write one row's δ, and return its loss and its probability error."""
     if loss == SOFTMAX:
-        return _compare_softmax(outputs, z, int(y[0]), delta)
+        return _compare_softmax(outputs, z, np.int64(y[0]), delta)
     if loss != SQUARED:
         return _compare_each(loss, outputs, z, y, delta)
     total = 0.0
@@ -40,9 +40,9 @@ def _compare_each(
     for j in range(outputs):
         z, y = zs[j], ys[j]
         if loss == ABSOLUTE:
-            term, delta[j] = abs(z - y), np.sign(z - y)
+            term, delta[j] = abs(z - y), (z > y) - (z < y)
         elif loss == HUBER:
-            pull = min(max(z - y, -1.0), 1.0)
+            pull = lesser(greater(z - y, -1.0), 1.0)
             term, delta[j] = pull * (z - y - 0.5 * pull), pull
         elif loss == POISSON:
             mean = math.exp(z)
@@ -50,7 +50,7 @@ def _compare_each(
         else:
             p = sigmoid(z)
             if loss == BINARY:
-                term, delta[j] = max(z, 0.0) - z * y - math.log(max(p, 1 - p)), p - y
+                term, delta[j] = greater(z, 0.0) - z * y - math.log(greater(p, 1 - p)), p - y
             else:
                 term, delta[j] = 0.5 * (p - y) * (p - y), (p - y) * p * (1 - p)
             probability_error += abs(p - y) * math.sqrt(abs(p - y))
@@ -62,7 +62,7 @@ def _compare_each(
 def _compare_softmax(outputs: int, z: Pointer, label: int, delta: Pointer) -> tuple[float, float]:
     top, total, probability_error = z[0], like(z, 0), like(z, 0)
     for j in range(outputs):
-        top = max(top, z[j])
+        top = greater(top, z[j])
     for j in range(outputs):
         delta[j] = exp(z[j] - top)
     for j in range(outputs):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,20 +13,13 @@ from numpy.typing import DTypeLike
 from melonnet.arrays import Array
 from melonnet.choices import Activation
 from melonnet.engine.activations import ACTIVATIONS
-from melonnet.engine.backprop import (
-    OUTPUT,
-    SLOPE,
-    Layer,
-    Shape,
-    forward,
-    load_inputs,
-    prepare,
-    spare_workspace,
-)
+from melonnet.engine.backprop import forward, prepare
 from melonnet.engine.features import tabulate
 from melonnet.engine.kernels.compiling import Entry, aligned, readonly
-from melonnet.engine.kernels.simd import at, flush_subnormals, restore_subnormals
+from melonnet.engine.kernels.pointers import at, lesser, refer, row_at
+from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.lookup import DENSE, plan_lookup
+from melonnet.engine.workspace import OUTPUT, SLOPE, Layer, Workspace
 
 # Ctrl-C waits for the running kernel, so a call visits about this many weights: 0.1 s at most.
 _WEIGHTS_PER_CALL = 300_000_000
@@ -79,24 +73,37 @@ class Network:
         """Which parameters are connection weights. Penalties spare the others, the biases."""
         return np.concatenate([np.repeat([True, False], [d * q, q]) for d, q, *_ in self.layout])
 
-    @cached_property
-    def shape(self) -> Shape:
+    @property
+    def chunk(self) -> int:
         # Small weights stay in the nearest cache if few rows pass at a time. Large ones must be
         # fetched for each chunk anyway, and more rows share the cost.
-        chunk = 64 if len(self.params) <= 16_384 or max(self.sizes) > 4096 else 256
-        activation = ACTIVATIONS.index(self.activation)
-        lookup = plan_lookup(self.features) if self.params.dtype == np.float32 else DENSE
-        return Shape(np.array(self.layout), activation, readonly(self.features), chunk, lookup)
+        return 64 if len(self.params) <= 16_384 or max(self.sizes) > 4096 else 256
+
+    def workspace(self, chunk: int = 0, dense: bool = False, **options: Any) -> Workspace:
+        dtype, activation = self.params.dtype, ACTIVATIONS.index(self.activation)
+        lookup = DENSE if dense or dtype != np.float32 else plan_lookup(self.features)
+        features, chunk = readonly(self.features), chunk or self.chunk
+        return Workspace.of(self.layout, activation, features, dtype, lookup, chunk, **options)
+
+    def borrow(self, rows: int = 0) -> tuple[Workspace, list[Workspace]]:
+        """A workspace, and the list to return it to: making one costs more than a row's arithmetic.
+
+        With `rows`, it keeps all that a Jacobian of so many needs.
+        """
+        spares = self._spare_workspaces[rows]
+        try:
+            return spares.pop(), spares  # which is safe between threads
+        except IndexError:
+            return self.workspace(rows, dense=rows > 0), spares
+
+    @cached_property
+    def _spare_workspaces(self) -> defaultdict[int, list[Workspace]]:
+        return defaultdict(list)
 
     @cached_property
     def rows_per_call(self) -> int:
         rows = max(1, _WEIGHTS_PER_CALL // (len(self.params) + 10 * sum(self.sizes) + 300))
-        return rows - rows % self.shape.chunk or rows
-
-    @cached_property
-    def _spare_workspaces(self) -> defaultdict[int, list[Array]]:
-        """For Jacobians, by their rows; and under 0, for predictions."""
-        return defaultdict(list)
+        return rows - rows % self.chunk or rows
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -108,15 +115,16 @@ class Network:
     def jacobian(self, X: Array, chosen: Array) -> tuple[Array, Array]:
         """The chosen rows' net inputs (outputs, rows), and ∂/∂w (parameters, outputs, rows)."""
         dtype, rows, outputs = self.params.dtype, len(chosen), self.sizes[-1]
-        shape, spares = self.shape._replace(chunk=rows, lookup=DENSE), self._spare_workspaces[rows]
-        space, z = spare_workspace(spares, shape, dtype), np.zeros((rows, outputs))
-        _run[dtype](shape, self.params, X, np.array(chosen), space, 1.0, z)
+        (work, spares), z = self.borrow(rows), np.zeros((rows, outputs))
+        _run[dtype](work, self.params, X, np.array(chosen), 1.0, z)
         J = np.empty((len(self.params), outputs, rows), dtype)
         delta = np.repeat(np.eye(outputs, dtype=dtype)[:, :, None], rows, axis=2)
         for below, (d, q, weights, biases) in reversed(list(enumerate(self.layout))):
             x, slope = (
-                space[kind, below, : rows * d].reshape(rows, d).T for kind in (OUTPUT, SLOPE)
+                work.space[kind, below, : rows * work.pitches[below]].reshape(rows, -1)[:, :d].T
+                for kind in (OUTPUT, SLOPE)
             )
+            slope = x > 0 if self.activation == "relu" else slope
             J[biases : biases + q] = delta
             np.multiply(
                 x.copy()[:, None, None], delta, out=J[weights:biases].reshape(d, *delta.shape)
@@ -124,7 +132,7 @@ class Network:
             if below:
                 carried = self.params[weights:biases].reshape(d, q) @ delta.reshape(q, -1)
                 delta = carried.reshape(d, outputs, rows) * slope[:, None]
-        spares.append(space)
+        spares.append(work)
         return z.T.astype(dtype), J
 
 
@@ -136,26 +144,24 @@ def blend(networks: Sequence[Network], shares: Sequence[float], X: Array) -> Arr
         rows, sums, given = X[start : start + step], z[start:], None
         chosen = np.arange(len(rows), dtype=np.int32)
         for network, share in zip(networks, shares, strict=True):
-            dtype, shape, spares = network.params.dtype, network.shape, network._spare_workspaces[0]
+            dtype = network.params.dtype
             if given is None or given.dtype != dtype:
                 given = readonly(np.ascontiguousarray(rows, dtype))
-            space = spare_workspace(spares, shape, dtype)
-            _run[dtype](shape, network.params, given, chosen, space, share, sums)
-            spares.append(space)
+            work, spares = network.borrow()
+            _run[dtype](work, network.params, given, chosen, share, sums)
+            spares.append(work)
     return z
 
 
 @Entry
 def _run(
-    shape: Shape, params: Array, X: Array, chosen: Array, space: Array, share: float, z: Array
+    workspace: Workspace, params: Array, X: Array, chosen: Array, share: float, z: Array
 ) -> None:
-    mode, outputs = flush_subnormals(), z.shape[1]
-    prepare(shape, at(params, 0), space)
-    for first in range(0, len(chosen), shape.chunk):
-        rows = min(shape.chunk, len(chosen) - first)
-        load_inputs(shape, X, at(chosen, first), rows, space)
-        result = forward(shape, at(params, 0), rows, space, 0.0, 0)
-        sums = at(z, first * outputs)
-        for i in range(rows * outputs):
+    mode, work = flush_subnormals(), refer(workspace)
+    prepare(work, at(params, 0))
+    for first in range(0, len(chosen), work.chunk):
+        rows, sums = lesser(work.chunk, len(chosen) - first), row_at(z, first)
+        result = forward(work, at(params, 0), X, at(chosen, first), rows, 0.0, 0)
+        for i in range(rows * z.shape[1]):
             sums[i] += share * result[i]
     restore_subnormals(mode)

@@ -7,13 +7,15 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.choices import Loss
-from melonnet.engine.backprop import RowBlock, Shape, spare_workspace, sweep, workspace
+from melonnet.engine.backprop import RowBlock, sweep
 from melonnet.engine.crew import Crew
 from melonnet.engine.kernels.compiling import Entry
-from melonnet.engine.kernels.simd import at, flush_subnormals, restore_subnormals
+from melonnet.engine.kernels.pointers import refer, row_at
+from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.losses import LOSSES
 from melonnet.engine.network import Network
 from melonnet.engine.rows import Rows
+from melonnet.engine.workspace import Workspace
 
 _PIECES_PER_CALL, _LEAST_PIECE = 32, 512  # a piece takes a few milliseconds
 
@@ -56,8 +58,6 @@ class Gauge:
     ) -> None:  # fmt: skip
         self._network, self._loss, self._poll = network, objective.code, poll
         self._dtype, self._crew = network.params.dtype, crew or Crew(1)
-        self.space = workspace(network.shape, self._dtype)
-        self._spaces = [self.space]
 
     def losses(self, snapshots: Array, rows: Rows) -> Array:
         """(n, parameters) to (n, 2): the mean loss and probability error, with no penalty."""
@@ -70,13 +70,13 @@ class Gauge:
 
     def _means(self, snapshots: Array, rows: Rows, slopes: int) -> list[Array]:
         """The rows are cut into the same pieces, however many threads there are."""
-        shape, measure = self._network.shape, _measure[self._dtype]
+        measure = _measure[self._dtype]
 
         def visit(piece: RowBlock) -> Sequence[Array]:
-            space = spare_workspace(self._spaces, shape, self._dtype)
+            work, spares = self._network.borrow()
             sums = np.zeros((len(snapshots), 2)), np.zeros(slopes, self._dtype)
-            measure(shape, snapshots, self._loss, piece, space, *sums)
-            self._spaces.append(space)
+            measure(work, snapshots, self._loss, piece, *sums)
+            spares.append(work)
             return sums
 
         most = self._network.rows_per_call
@@ -93,11 +93,10 @@ class Gauge:
 
 @Entry
 def _measure(
-    shape: Shape, snapshots: Array, loss: int, block: RowBlock, space: Array,
+    workspace: Workspace, snapshots: Array, loss: int, rows: RowBlock,
     totals: Array, gradient: Array,
 ) -> None:  # fmt: skip
-    mode = flush_subnormals()
+    mode, work, block = flush_subnormals(), refer(workspace), refer(rows)
     for s in range(len(snapshots)):
-        params = at(snapshots, s * snapshots.shape[1])
-        sweep(shape, params, loss, block, space, at(totals, 2 * s), gradient)
+        sweep(work, row_at(snapshots, s), loss, block, row_at(totals, s), gradient)
     restore_subnormals(mode)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.engine.kernels.compiling import Entry, inlined, kernel
-from melonnet.engine.kernels.simd import Pointer, like
+from melonnet.engine.kernels.compiling import Entry, inlined
+from melonnet.engine.kernels.pointers import Pointer, like, row_at
 
 u32: Any = np.uint32
 u64: Any = np.uint64
@@ -18,14 +18,18 @@ def draw(key: int, counter: int) -> int:
     bits = u64(key) + u64(counter + 1) * u64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> u64(30))) * u64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> u64(27))) * u64(0x94D049BB133111EB)
-    return int(np.int64((bits ^ (bits >> u64(31))) >> u64(1)))
+    drawn: Any = np.int64((bits ^ (bits >> u64(31))) >> u64(1))
+    return drawn  # type: ignore[no-any-return]
 
 
-@kernel
-def drop(share: float, key: int, n: int, output: Pointer, slope: Pointer) -> None:
-    """Silence a random `share` of n units, and scale up the rest to keep the mean."""
+@inlined
+def drop(share: float, key: int, skipped: int, n: int, output: Pointer, slope: Pointer) -> None:
+    """Silence a random `share` of n units, and scale up the rest to keep the mean.
+
+    The draws go on from where those for `skipped` earlier units would end.
+    """
     cut, scale = u32(share * 2.0**32), like(output, 1 / (1 - share))
-    counter = u32(key)
+    counter = u32(key + skipped * 0x9E3779B9)
     for i in range(n):
         counter = u32(counter + u32(0x9E3779B9))  # 32-bit mixing vectorises; `draw` would not
         bits = u32(u32(counter ^ (counter >> u32(16))) * u32(0x7FEB352D))
@@ -39,7 +43,7 @@ def drop(share: float, key: int, n: int, output: Pointer, slope: Pointer) -> Non
 def shuffle(orders: Array, key: int, first_epoch: int) -> None:
     """Permute each row of `orders` (epochs, rows), as Fisher and Yates do."""
     for epoch in range(len(orders)):
-        order, epoch_key = orders[epoch], draw(key, first_epoch + epoch)
-        for i in range(1, len(order)):
+        order, epoch_key = row_at(orders, epoch), draw(key, first_epoch + epoch)
+        for i in range(1, orders.shape[1]):
             j = ((draw(epoch_key, i) >> 31) * (i + 1)) >> 32
             order[i], order[j] = order[j], order[i]

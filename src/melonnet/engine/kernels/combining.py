@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from melonnet.engine.kernels.compiling import inlined, kernel
 from melonnet.engine.kernels.matmul import next_width
-from melonnet.engine.kernels.simd import Pointer, at, lanes, like
+from melonnet.engine.kernels.pointers import Pointer, at, lesser, like
+from melonnet.engine.kernels.simd import lanes
 from melonnet.engine.kernels.vectors import WIDE, broadcast, broadcast_wide, load, load_wide, store
 
 
@@ -20,7 +21,7 @@ class Lines(NamedTuple):
 
 
 @kernel
-def combine(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer) -> None:
+def combine(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int) -> None:
     """Row i of `out` = Σ value·(picked row). If `out` is `lower`, a line may pick earlier ones."""
     vector, left = lanes(out), 0
     while _fits_wide(n - left, vector):
@@ -29,13 +30,13 @@ def combine(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer) 
             for p in range(lines.ends[i], lines.ends[i + 1]):
                 row = _picked(lines.picks[p], n, upper, lower)
                 sums = sums + broadcast_wide(out, lines.values[p]) * load_wide(row, left)
-            store(out, i * n + left, sums)
+            store(out, i * down + left, sums)
         left += WIDE * vector
     while left < n:
         width = next_width(n - left, 4 * vector, vector) if n >= vector else 1
         j1, j2, j3 = _spread(width, vector)
         for i in range(lines.total):
-            target = at(out, i * n + left)
+            target = at(out, i * down + left)
             if n < vector:
                 total = like(out, 0)
                 for p in range(lines.ends[i], lines.ends[i + 1]):
@@ -56,12 +57,14 @@ def combine(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer) 
 
 
 @kernel
-def distribute(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer) -> None:
+def distribute(
+    lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int
+) -> None:
     """The way back through `combine`: add value·(row i of `out`) to each row that line i picks."""
     vector, left = lanes(out), 0
     while _fits_wide(n - left, vector):
         for i in range(lines.total - 1, -1, -1):
-            terms = load_wide(out, i * n + left)
+            terms = load_wide(out, i * down + left)
             for p in range(lines.ends[i], lines.ends[i + 1]):
                 row = _picked(lines.picks[p], n, upper, lower)
                 factor = broadcast_wide(out, lines.values[p])
@@ -71,7 +74,7 @@ def distribute(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointe
         width = next_width(n - left, 4 * vector, vector) if n >= vector else 1
         j1, j2, j3 = _spread(width, vector)
         for i in range(lines.total - 1, -1, -1):
-            source = at(out, i * n + left)
+            source = at(out, i * down + left)
             if n < vector:
                 for p in range(lines.ends[i], lines.ends[i + 1]):
                     _picked(lines.picks[p], n, upper, lower)[left] += lines.values[p] * source[0]
@@ -99,7 +102,7 @@ def _fits_wide(remaining: int, vector: int) -> bool:
 def _spread(width: int, vector: int) -> tuple[int, int, int]:
     """Where three more vectors start, so that four cover `width` values. They may overlap."""
     last = width - vector
-    return min(vector, last), min(2 * vector, last), last
+    return lesser(vector, last), lesser(2 * vector, last), last
 
 
 @inlined

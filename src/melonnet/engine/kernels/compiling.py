@@ -6,16 +6,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FunctionType, SimpleNamespace
+from types import FunctionType
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numba import config, njit, types
-from numba.core.caching import FunctionCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 
 from melonnet.arrays import Array
+from melonnet.engine.kernels.linking import (
+    EntryCache,
+    EntryCompiler,
+    InlineCompiler,
+    KernelCompiler,
+)
 from melonnet.errors import MelonError
 from melonnet.messages import tr
 
@@ -28,65 +31,28 @@ _FLAGS = frozenset({"contract", "nsz"})
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "fastmath": set(_FLAGS)}
 # Unless told, a kernel would inherit `forceinline` from whichever caller is compiled first.
 _INNER = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": False}
-
-
-class _Library(JITCodeLibrary):  # type: ignore[misc]
-    def add_ir_module(self, module: Any) -> None:
-        # On Intel, LLVM would otherwise fill only half of each AVX-512 register.
-        for function in module.functions:
-            if not function.is_declaration:
-                set.add(function.attributes, '"prefer-vector-width"="512"')
-        super().add_ir_module(module)
-
-
-class _Fragment(_Library):
-    """A kernel's code, left as LLVM's text until an `Entry` links it in.
-
-    Numba would optimise and assemble it, and then again within each caller, and each of theirs.
-    """
-
-    def _skip(self, *_: object) -> None:
-        pass
-
-    _optimize_functions = _optimize_final_module = _skip
-    codegen = SimpleNamespace(set_env=lambda *_: None)  # only Python objects need an environment
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _FragmentCompiler(Compiler):  # type: ignore[misc]
-    def __init__(self, *args: object) -> None:
-        super().__init__(*args)
-        self.state.library = _Fragment(self.state.targetctx.codegen(), "kernel")
-
-
-class _EntryCompiler(Compiler):  # type: ignore[misc]
-    def __init__(self, *args: object) -> None:
-        super().__init__(*args)
-        self.state.library = _Library(self.state.targetctx.codegen(), "entry")
-        self.state.library.enable_object_caching()
+_INNER["pipeline_class"] = KernelCompiler
 
 
 def kernel(function: F, **options: Any) -> F:
     """Compile a function that only other kernels call."""
     if config.DISABLE_JIT:  # an `Entry` will say so, if one is ever needed
         return function
-    compiled = njit(**_INNER | options, pipeline_class=_FragmentCompiler)(function)
+    compiled = njit(**_INNER | options)(function)
     # Left alone, Numba compiles it again for each constant that a caller passes.
     template = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: template([*map(types.unliteral, args)], kws)
     return cast(F, compiled)
 
 
-def inlined(function: F) -> F:
-    """A kernel so short that a call would cost more than its work."""
-    return kernel(function, forceinline=True)
+def inlined(function: F, **options: Any) -> F:
+    """A kernel that is copied into each caller: it is short, or has only one."""
+    return kernel(function, forceinline=True, pipeline_class=InlineCompiler, **options)
 
 
 def summing(function: F) -> F:
     """A kernel whose sums may be reordered, so that they vectorise."""
-    return kernel(function, forceinline=True, fastmath={*_FLAGS, "reassoc"})
+    return inlined(function, fastmath={*_FLAGS, "reassoc"})
 
 
 class Entry(Generic[F]):
@@ -110,28 +76,10 @@ class Entry(Generic[F]):
         original = self._function
         twin = FunctionType(original.__code__, original.__globals__, original.__name__)
         twin.__qualname__ = f"{original.__name__}_{variant}_{source_digest(_PACKAGE)}"
-        compiled = njit(**OPTIONS, no_cfunc_wrapper=True, pipeline_class=_EntryCompiler)(twin)
+        compiled = njit(**OPTIONS, no_cfunc_wrapper=True, pipeline_class=EntryCompiler)(twin)
         with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
-            compiled._cache = _ForgivingCache(twin)
+            compiled._cache = EntryCache(twin)
         return cast(F, compiled)
-
-
-class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own fails for ever on a file that was cut short, and fails on a full disk."""
-
-    def load_overload(self, signature: object, context: object) -> object:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise nearly anything
-            try:
-                self.flush()  # so that the fresh code can be saved in its place
-            except OSError:
-                self.disable()
-            return None
-
-    def save_overload(self, signature: object, compiled: object) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
 
 
 @cache

@@ -1,107 +1,111 @@
 """Matrix products at the sizes of a mini-batch, where a call to BLAS costs as much as the work."""
 
-from melonnet.engine.kernels.compiling import inlined, kernel, summing
-from melonnet.engine.kernels.simd import (
+from melonnet.engine.kernels.compiling import inlined, kernel
+from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser
+from melonnet.engine.kernels.simd import VECTOR_BYTES, lanes
+from melonnet.engine.kernels.tiles import (
+    KEEP,
     THIN_VECTORS,
     TILE_VECTORS,
-    VECTOR_BYTES,
-    Pointer,
-    at,
-    lanes,
-    like,
+    Matrix,
     strip,
     thin_strip,
-    transpose_4x4,
+    transpose_four,
 )
-from melonnet.engine.kernels.vectors import load, store
+from melonnet.engine.kernels.vectors import broadcast, load, load_first, store, sum_lanes
 
-_DEPTH = 256  # rows of B in a panel, which then stays in the nearest caches
-_CACHED = 8192  # a B of this many values is as fast to read in place
+_DEPTH = 128  # rows of B in a panel, which then stays in the nearest cache
 PANEL_BYTES = _DEPTH * TILE_VECTORS * VECTOR_BYTES
 
 
 @kernel
 def multiply(
-    m: int, n: int, k: int,
-    a: Pointer, a_down: int, a_across: int,
-    b: Pointer, b_transposed: bool,
-    d: Pointer, d_down: int,
-    c: Pointer, panel: Pointer,
+    m: int, n: int, k: int, a: Matrix, b: Matrix, d: Matrix, c: Matrix,
+    finish: int, gate: Pointer, panel: Pointer,
 ) -> None:  # fmt: skip
-    """C = A·B + D, for A of m×k and B of k×n. With `d_down` = 0, D is one row, such as a bias."""
-    most = TILE_VECTORS * lanes(c)
-    for top in range(0, k, _DEPTH):
-        depth = min(_DEPTH, k - top)
-        left = 0
+    """C = A·B + D, for A of m×k and B of k×n, finished as `tiles` says. D may be C, or one row."""
+    vector = lanes(panel)
+    is_thin = m == 1 and b.across == 1  # a tile would compute it several times
+    most = vector * (THIN_VECTORS if is_thin else TILE_VECTORS)
+    # In place, rows that straddle cache lines, or that crowd into a few cache sets, are slow.
+    is_awkward = b.down % vector != 0 or b.down % 128 == 0
+    packs = b.across != 1 or (is_awkward and m > 16 and n > vector)
+    step = k if is_thin else even_step(k, _DEPTH)
+    top = 0
+    while top < k:
+        depth, left = lesser(step, k - top), 0
+        ending, factors = finish if top + depth == k else KEEP, corner(a, 0, top)
         while left < n:
-            width = next_width(n - left, most, lanes(c))
-            source, source_down = panel, most
-            if b_transposed:
-                pack_transposed(depth, width, at(b, left * k + top), k, panel, most)
-            elif k * n > _CACHED and m > 8 and n > most:
-                pack(depth, width, at(b, top * n + left), n, panel, most)
+            width, terms = next_width(n - left, most, vector), corner(b, top, left)
+            if packs:
+                terms = pack(depth, width, terms, panel, most)
+            start, sums, gates = corner(d, 0, left), corner(c, 0, left), at(gate, left)
+            if is_thin:
+                thin_strip(m, width, depth, factors, terms, start, sums, ending, gates)
             else:
-                source, source_down = at(b, top * n + left), n
-            strip(
-                m, width, depth, at(a, top * a_across), a_down, a_across,
-                source, source_down, at(d, left), d_down, at(c, left), n,
-            )  # fmt: skip
+                strip(m, width, depth, factors, terms, start, sums, ending, gates)
             left += width
-        d, d_down = c, n
+        d, top = c, top + depth
 
 
-@kernel
-def add_rows(n: int, k: int, a: Pointer, a_across: int, b: Pointer, c: Pointer) -> None:
-    """c += a·B, for one row a, and B of k×n."""
-    left = 0
-    while left < n:
-        width = next_width(n - left, THIN_VECTORS * lanes(c), lanes(c))
-        thin_strip(1, width, k, a, 1, a_across, at(b, left), n, at(c, left), n, at(c, left), n)
-        left += width
+@inlined
+def corner(matrix: Matrix, row: int, column: int) -> Matrix:
+    """The part from that row and column on."""
+    first, down, across = matrix
+    return Matrix(at(first, row * down + column * across), down, across)
+
+
+@inlined
+def even_step(count: int, most: int) -> int:
+    """Cuts `count` into as few parts as `most` would, but of nearly one size."""
+    return -(-count // -(-count // most))
 
 
 @inlined
 def next_width(remaining: int, most: int, vector: int) -> int:
     """Two middling strips are faster than a wide one and a narrow one."""
-    return most - vector if most < remaining <= most + vector else min(most, remaining)
+    return most - vector if most < remaining <= most + vector else lesser(most, remaining)
 
 
 @inlined
-def pack(rows: int, columns: int, b: Pointer, down: int, panel: Pointer, stride: int) -> None:
-    last = columns - lanes(b)
-    for i in range(rows):
-        for j in range(0, stride, lanes(b)):
-            j = min(j, last)
-            store(panel, i * stride + j, load(b, i * down + j))
+def pack(rows: int, columns: int, b: Matrix, panel: Pointer, stride: int) -> Matrix:
+    """A copy of B in `panel`. Its rows' values are neighbours, or else its columns' must be."""
+    first, down, across = b
+    side = greater(lanes(panel), 4)
+    if across == 1:
+        for i in range(rows):
+            copy(columns, at(first, i * down), at(panel, i * stride))
+    elif rows < 4 or columns < side:
+        for i in range(rows):
+            for j in range(columns):
+                panel[i * stride + j] = first[j * across + i]
+    else:  # the last squares overlap those before
+        for square in range(-(-columns // side)):
+            j = lesser(square * side, columns - side)
+            for four in range(-(-rows // 4)):
+                i = lesser(4 * four, rows - 4)
+                transpose_four(at(first, j * across + i), across, at(panel, i * stride + j), stride)
+    return Matrix(panel, stride, 1)
 
 
 @inlined
-def pack_transposed(
-    rows: int, columns: int, b: Pointer, across: int, panel: Pointer, stride: int
-) -> None:
-    whole_rows, whole_columns = rows & ~3, columns & ~3
-    for j in range(0, whole_columns, 4):
-        for i in range(0, whole_rows, 4):
-            transpose_4x4(at(b, j * across + i), across, at(panel, i * stride + j), stride)
-    for j in range(columns):
-        for i in range(whole_rows if j < whole_columns else 0, rows):
-            panel[i * stride + j] = b[j * across + i]
-
-
-@summing
 def dot(n: int, x: Pointer, y: Pointer) -> float:
-    total: float = like(x, 0)
-    for i in range(n):
-        total += x[i] * y[i]
+    sums, i = broadcast(x, 0), 0
+    while i + lanes(x) <= n:
+        sums, i = sums + load(x, i) * load(y, i), i + lanes(x)
+    total: float = sum_lanes(sums + load_first(x, i, n - i) * load_first(y, i, n - i))
     return total
 
 
 @inlined
 def copy(n: int, source: Pointer, target: Pointer) -> None:
-    if n < lanes(source):
-        for i in range(n):
-            target[i] = source[i]
-        return
-    for i in range(0, n, lanes(source)):
-        i = min(i, n - lanes(source))
+    last, i = n - lanes(source), 0
+    while i < last:
         store(target, i, load(source, i))
+        i += lanes(source)
+    if last >= 0:
+        store(target, last, load(source, last))
+        return
+    while i < n:
+        target[i] = source[i]
+        i += 1

@@ -14,14 +14,8 @@ from numba.core import cgutils
 
 from melonnet.arrays import Array
 from melonnet.engine.kernels.compiling import Entry, aligned, inlined
-from melonnet.engine.kernels.simd import (
-    X86,
-    Pointer,
-    at,
-    flush_subnormals,
-    intrinsic,
-    restore_subnormals,
-)
+from melonnet.engine.kernels.pointers import Pointer, at, intrinsic, lesser
+from melonnet.engine.kernels.simd import X86, flush_subnormals, restore_subnormals
 
 # A board's words. Those that threads contend for have a cache line each.
 _LEFT, _DONE, _THREADS, _PIECES, _WORK, _TASK, _WORDS = 0, 8, 16, 17, 18, 24, 88
@@ -48,7 +42,7 @@ def shared(work: Any) -> Callable[[Array | None, int, Pointer, Any], None]:
         if board is not None:  # noqa: SIM102 (a test for None alone spares compiling this)
             if most > 1:
                 post(at(board, _WORK), at(board, _TASK), scratch, task)
-                board[_PIECES] = pieces = min(most, board[_THREADS])
+                board[_PIECES] = pieces = lesser(most, board[_THREADS])
                 board[_DONE] = 0
                 _exchange(at(board, _LEFT), pieces)
                 while _read(at(board, _DONE)) < pieces:
@@ -63,7 +57,7 @@ def shared(work: Any) -> Callable[[Array | None, int, Pointer, Any], None]:
 def span(count: int, unit: int, piece: int, pieces: int) -> tuple[int, int]:
     """Where a piece of `count` things starts, at a multiple of `unit`, and how many it has."""
     size = -(-count // (unit * pieces)) * unit
-    return piece * size, min(size, count - piece * size)
+    return piece * size, lesser(size, count - piece * size)
 
 
 @Entry

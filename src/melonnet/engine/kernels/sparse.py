@@ -4,16 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from melonnet.engine.kernels.compiling import inlined, kernel
-from melonnet.engine.kernels.matmul import multiply, next_width, pack, pack_transposed
-from melonnet.engine.kernels.simd import (
-    PICKED_VECTORS,
-    VECTOR_BYTES,
-    Pointer,
-    as_integers,
-    at,
-    lanes,
-    picked_strip,
-)
+from melonnet.engine.kernels.matmul import corner, even_step, next_width, pack
+from melonnet.engine.kernels.pointers import Pointer, as_integers, at, lesser
+from melonnet.engine.kernels.simd import VECTOR_BYTES, lanes
+from melonnet.engine.kernels.tiles import KEEP, PICKED_VECTORS, Matrix, picked_strip
 
 _WIDE = 192  # columns of B, to repay listing the values of A
 _ROWS, _DEPTH = 256, 96  # of A at a time; so many rows of B fill most of the nearest cache
@@ -27,58 +21,43 @@ def pays(sizes: Sequence[int], activation: str, batch: int) -> bool:
 
 
 @inlined
-def multiply_either(
-    skips_zeros: bool | None, has_zeros: bool, m: int, n: int, k: int,
-    a: Pointer, a_down: int, a_across: int,
-    b: Pointer, b_transposed: bool,
-    d: Pointer, d_down: int,
-    c: Pointer, panel: Pointer,
-) -> None:  # fmt: skip
-    """`matmul.multiply`, by the quicker route. The sums are the same either way."""
-    if skips_zeros is not None:  # noqa: SIM102 (a test for None alone spares compiling this)
-        if has_zeros and n >= _WIDE and min(m, k) >= 64:
-            _multiply_sparse(m, n, k, a, a_down, a_across, b, b_transposed, d, d_down, c, panel)
-            return
-    multiply(m, n, k, a, a_down, a_across, b, b_transposed, d, d_down, c, panel)
+def is_large(m: int, n: int, k: int) -> bool:
+    return n >= _WIDE and m >= 64 and k >= 64
 
 
 @kernel
-def _multiply_sparse(
-    m: int, n: int, k: int,
-    a: Pointer, a_down: int, a_across: int,
-    b: Pointer, b_transposed: bool,
-    d: Pointer, d_down: int,
-    c: Pointer, panel: Pointer,
+def multiply_sparse(
+    m: int, n: int, k: int, a: Matrix, b: Matrix, d: Matrix, c: Matrix,
+    finish: int, gate: Pointer, panel: Pointer,
 ) -> None:  # fmt: skip
-    most, step = PICKED_VECTORS * lanes(c), -(-k // -(-k // _DEPTH))
+    """Gives the same sums as `matmul.multiply`."""
+    most, step = PICKED_VECTORS * lanes(panel), even_step(k, _DEPTH)
     values = at(panel, _DEPTH * most)
     picks = as_integers(at(values, _ROWS * _DEPTH))
     counts = at(picks, _ROWS * _DEPTH)
     for top in range(0, k, step):
-        depth = min(step, k - top)
+        depth = lesser(step, k - top)
+        ending = finish if top + depth == k else KEEP
         for first in range(0, m, _ROWS):
-            rows, corner = min(_ROWS, m - first), at(a, first * a_down + top * a_across)
+            rows = lesser(_ROWS, m - first)
             for i in range(rows):
                 counts[i] = _list_row(
-                    depth, at(corner, i * a_down), a_across, most,
+                    depth, corner(a, first + i, top).first, a.across, most,
                     at(values, i * _DEPTH), at(picks, i * _DEPTH),
                 )  # fmt: skip
             left = 0
             while left < n:
-                width = next_width(n - left, most, lanes(c))
-                if b_transposed:
-                    pack_transposed(depth, width, at(b, left * k + top), k, panel, most)
-                else:
-                    pack(depth, width, at(b, top * n + left), n, panel, most)
+                width = next_width(n - left, most, lanes(panel))
+                pack(depth, width, corner(b, top, left), panel, most)
                 for i in range(rows):
                     row = first + i
                     picked_strip(
-                        1, width, counts[i], at(values, i * _DEPTH), 0, 1,
-                        panel, at(picks, i * _DEPTH),
-                        at(d, row * d_down + left), 0, at(c, row * n + left), 0,
+                        1, width, counts[i], Matrix(at(values, i * _DEPTH), 0, 1),
+                        Matrix(panel, at(picks, i * _DEPTH), 1), corner(d, row, left),
+                        corner(c, row, left), ending, at(gate, row * c.down + left),
                     )  # fmt: skip
                 left += width
-        d, d_down = c, n
+        d = c
 
 
 @inlined

@@ -11,7 +11,8 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 
-from melonnet.engine.kernels.simd import VECTOR_BYTES, VectorCode, intrinsic
+from melonnet.engine.kernels.pointers import intrinsic
+from melonnet.engine.kernels.simd import VECTOR_BYTES, VectorCode
 
 Vector = Any
 WIDE = 4 if VECTOR_BYTES == 64 else 8  # registers in a wide vector
@@ -55,6 +56,17 @@ def _sources(registers: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 load, broadcast = _sources(1)
 load_wide, broadcast_wide = _sources(WIDE)
+
+
+@intrinsic
+def load_first(_: Any, pointer: Any, offset: Any, count: Any) -> Any:
+    """Only `count` values are read. The other lanes are zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        code = signature.return_type.code(context, builder)
+        return code.load(*args[:2], code.first(args[2]))
+
+    return _VectorType(pointer.dtype, 1)(pointer, types.int64, types.int64), generate
 
 
 @intrinsic

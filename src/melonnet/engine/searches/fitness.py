@@ -11,15 +11,17 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.activations import activate
-from melonnet.engine.backprop import DELTA, OUTPUT, SLOPE, Shape, buffer, layer_at, workspace
 from melonnet.engine.features import expanded
 from melonnet.engine.kernels.compiling import Entry, aligned, inlined
 from melonnet.engine.kernels.matmul import multiply
-from melonnet.engine.kernels.simd import Pointer, at, flush_subnormals, restore_subnormals
+from melonnet.engine.kernels.pointers import Pointer, at, refer
+from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
+from melonnet.engine.kernels.tiles import KEEP, Matrix
 from melonnet.engine.losses import sum_columns
 from melonnet.engine.network import Network
 from melonnet.engine.objective import Objective
 from melonnet.engine.rows import Rows
+from melonnet.engine.workspace import DELTA, OUTPUT, SLOPE, Workspace, buffer, layer_at
 
 _FLOAT32 = np.dtype(np.float32)
 _CHUNK = 64  # rows at a time
@@ -41,7 +43,8 @@ class Fitness:
         for chunk, first in zip(self._inputs, range(0, len(X), _CHUNK), strict=True):
             x = expanded(network.features, X[first : first + _CHUNK])
             chunk[:-1, : len(x)], chunk[-1] = x.T, 1
-        self._space = workspace(network.shape._replace(chunk=2 * _CHUNK), _FLOAT32)  # for the ones
+        narrow = network.with_params(network.params.astype(_FLOAT32))
+        self._work = narrow.workspace(2 * _CHUNK, dense=True)  # with room for the ones
 
     def __call__(self, population: Array) -> Array:
         """(networks, parameters) to (networks,): mean loss and penalty, or ∞ for an overflow."""
@@ -50,8 +53,8 @@ class Fitness:
         for first in range(0, len(population), step):
             self._poll()
             _score[_FLOAT32](
-                network.shape, population[first : first + step], self._objective.code,
-                self._inputs, self._Y, self._weight, self._space, errors[first:],
+                self._work, population[first : first + step], self._objective.code,
+                self._inputs, self._Y, self._weight, errors[first:],
             )  # fmt: skip
         errors += self._objective.penalty(network, population, self._rows.count)
         return np.where(np.isnan(errors), np.inf, errors)
@@ -59,16 +62,17 @@ class Fitness:
 
 @Entry
 def _score(
-    shape: Shape, population: Array, loss: int,
-    inputs: Array, Y: Array, weight: Array, space: Array, errors: Array,
+    workspace: Workspace, population: Array, loss: int,
+    inputs: Array, Y: Array, weight: Array, errors: Array,
 ) -> None:  # fmt: skip
     """`inputs` is (chunks, d + 1, rows of a chunk), Y is (targets, rows) and `weight` (rows,)."""
-    mode, depth, count = flush_subnormals(), len(shape.layers), len(weight)
-    outputs, scratch = layer_at(shape.layers, depth).q, buffer(space, SLOPE, depth)
+    mode, work = flush_subnormals(), refer(workspace)
+    depth, count = len(work.layers), len(weight)
+    outputs, scratch = layer_at(work.layers, depth).q, buffer(work, SLOPE, depth)
     for member in range(len(population)):
         params, total = at(population, member * population.shape[1]), 0.0
         for first in range(0, count, _CHUNK):
-            z = _forward(shape, params, at(inputs, first * inputs.shape[1]), space)
+            z = _forward(work, params, at(inputs, first * inputs.shape[1]))
             total += sum_columns(
                 loss, min(_CHUNK, count - first), outputs, z, _CHUNK,
                 at(Y, first), count, at(weight, first), scratch,
@@ -78,14 +82,17 @@ def _score(
 
 
 @inlined
-def _forward(shape: Shape, params: Pointer, x: Pointer, space: Array) -> Pointer:
-    panel, zeros = buffer(space, DELTA, 0), buffer(space, SLOPE, 0)
-    for layer in range(1, len(shape.layers) + 1):
-        d, q, weights, _ = layer_at(shape.layers, layer)
-        z = buffer(space, OUTPUT, layer)
-        multiply(q, _CHUNK, d + 1, at(params, weights), 1, q, x, False, zeros, 0, z, panel)
-        if layer < len(shape.layers):
-            activate(shape.activation, q * _CHUNK, z, buffer(space, SLOPE, layer))
+def _forward(work: Workspace, params: Pointer, x: Pointer) -> Pointer:
+    panel, zeros = buffer(work, DELTA, 0), buffer(work, SLOPE, 0)
+    for layer in range(1, len(work.layers) + 1):
+        d, q, weights, _ = layer_at(work.layers, layer)
+        z = buffer(work, OUTPUT, layer)
+        multiply(
+            q, _CHUNK, d + 1, Matrix(at(params, weights), 1, q), Matrix(x, _CHUNK, 1),
+            Matrix(zeros, 0, 1), Matrix(z, _CHUNK, 1), KEEP, z, panel,
+        )  # fmt: skip
+        if layer < len(work.layers):
+            activate(work.activation, q * _CHUNK, z, buffer(work, SLOPE, layer))
             for i in range(_CHUNK):
                 z[q * _CHUNK + i] = 1
         x = z

@@ -14,13 +14,15 @@ from typing import NamedTuple
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.engine.backprop import RowBlock, Shape, sweep
+from melonnet.engine.backprop import RowBlock, sweep
 from melonnet.engine.kernels.chance import draw
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.simd import at, flush_subnormals, restore_subnormals
+from melonnet.engine.kernels.pointers import at, refer
+from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.loop import Run
 from melonnet.engine.memory import AnnealMemory
+from melonnet.engine.workspace import Workspace
 
 HERE, PROPOSED = range(2)
 LOSS, PROBABILITY_ERROR, ENERGY = range(3)
@@ -64,7 +66,7 @@ class Anneal:
             objective.code, float(self.rate), float(objective.ridge(rows.count)),
             float(objective.l1), network.is_weight, run.seed,
         )  # fmt: skip
-        block = rows.block(0)
+        block, work = rows.block(0), network.workspace()
         in_one_call = len(rows.blocks) == 1 and rows.count <= network.rows_per_call
         # Drawing a parameter's noise costs about as much as carrying 200 rows through it.
         most = min(network.rows_per_call // (rows.count + 200), _SNAPSHOT_VALUES // len(params))
@@ -78,8 +80,8 @@ class Anneal:
             temperatures, noises = self._schedule(progress)
             snapshots, losses = np.empty((epochs, len(params)), params.dtype), np.empty((epochs, 2))
             _wander[params.dtype](
-                network.shape, block, in_one_call, terms, chain, first, temperatures, noises,
-                run.gauge.space, snapshots, losses,
+                work, block, in_one_call, terms, chain, first, temperatures, noises,
+                snapshots, losses,
             )  # fmt: skip
             return snapshots, losses
 
@@ -98,15 +100,15 @@ class Anneal:
 
 @Entry
 def _wander(
-    shape: Shape, block: RowBlock, measures: bool, terms: Terms, chain: Chain, first: int,
-    temperatures: Array, noises: Array, space: Array, snapshots: Array, losses: Array,
+    work: Workspace, block: RowBlock, measures: bool, terms: Terms, chain: Chain, first: int,
+    temperatures: Array, noises: Array, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
     """Judge a proposal and make the next, for each temperature. The caller may have measured it."""
     mode, count = flush_subnormals(), snapshots.shape[1]
     for epoch in range(len(temperatures)):
         key = draw(terms.key, first + epoch)
         if measures:
-            _measure(shape, block, terms.loss, chain, space)
+            _measure(refer(work), refer(block), terms.loss, chain)
         _judge(terms, chain, -temperatures[epoch] * math.log(_uniform(key, 0)))
         copy(count, at(chain.points, HERE * count), at(snapshots, epoch * count))
         copy(2, at(chain.scores, 3 * HERE), at(losses, 2 * epoch))
@@ -115,12 +117,12 @@ def _wander(
 
 
 @kernel
-def _measure(shape: Shape, block: RowBlock, loss: int, chain: Chain, space: Array) -> None:
+def _measure(work: Workspace, block: RowBlock, loss: int, chain: Chain) -> None:
     gradient, means = chain.gradients[PROPOSED], chain.scores[PROPOSED]
     for i in range(len(gradient)):
         gradient[i] = 0
     means[LOSS] = means[PROBABILITY_ERROR] = 0
-    sweep(shape, at(chain.points[PROPOSED], 0), loss, block, space, at(means, 0), gradient)
+    sweep(work, at(chain.points[PROPOSED], 0), loss, block, at(means, 0), gradient)
     for i in range(len(gradient)):
         gradient[i] /= len(block.members)
     for i in range(ENERGY):

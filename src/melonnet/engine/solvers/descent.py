@@ -8,18 +8,19 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.choices import Schedule
-from melonnet.engine.backprop import RowBlock, workspace
+from melonnet.engine.backprop import RowBlock
 from melonnet.engine.history import Stop
 from melonnet.engine.kernels import sparse
 from melonnet.engine.kernels.chance import shuffle
 from melonnet.engine.kernels.compiling import aligned, readonly
 from melonnet.engine.kernels.sharing import new_board
-from melonnet.engine.lookup import DENSE, LEAST_BATCH
+from melonnet.engine.lookup import LEAST_BATCH
 from melonnet.engine.loop import Run
 from melonnet.engine.memory import DescentMemory, Memory
 from melonnet.engine.solvers.epochs import SEEN, STEPS, Batching, run_batches
 from melonnet.engine.solvers.online import pad, run_rows
 from melonnet.engine.solvers.updates import OWED_BELOW, UpdateRule
+from melonnet.engine.workspace import odd_lines
 
 _WARM_UP = 0.05  # the share of a cosine schedule over which the rate rises
 _SNAPSHOT_VALUES = 1 << 18
@@ -91,25 +92,23 @@ class Descender:
         extras = (settings.adam, settings.dropout, settings.averaging, settings.smoothing)
         in_place = self.batch == 1 and not (objective.l1 or any(extras))
         self.padded = pad(run.network) if in_place else None
-        self.shape, self.space, variant = run.network.shape, run.gauge.space, str(dtype)
-        if self.batch < LEAST_BATCH:
-            self.shape = self.shape._replace(lookup=DENSE)
-        if sparse.pays(run.network.sizes, run.network.activation, self.batch):
-            self.shape, variant = self.shape._replace(skips_zeros=True), f"{variant}_sparse"
-            self.space = workspace(self.shape, dtype)
-        multiplied = run.network.layout[bool(len(self.shape.lookup.ends)) :]
-        products = min(self.batch, self.shape.chunk) * sum(d * q for d, q, *_ in multiplied)
+        network, variant = run.network, str(dtype)
+        skips_zeros = sparse.pays(network.sizes, network.activation, self.batch) or None
+        self.work = network.workspace(dense=self.batch < LEAST_BATCH, skips_zeros=skips_zeros)
+        variant += "_sparse" if skips_zeros else ""
+        multiplied = network.layout[bool(len(self.work.lookup.ends)) :]
+        products = min(self.batch, network.chunk) * sum(d * q for d, q, *_ in multiplied)
         self.helpers = max(min(run.crew.threads, products // _PRODUCTS_PER_THREAD) - 1, 0)
         if self.helpers:
             board = new_board(1 + self.helpers)
-            self.shape, variant = self.shape._replace(board=board), f"{variant}_shared"
+            self.work, variant = self.work._replace(board=board), f"{variant}_shared"
         self.kernel = run_batches[variant]
         self.memory = self._recall(run.state)
         self.first_step = int(self.memory.clock[STEPS])
 
     def _recall(self, earlier: Memory | None) -> DescentMemory:
         params, groups = self.network.params, len(self.settings.groups)
-        moments = aligned((OWED_BELOW + 1, (-(-len(params) // 16) | 1) * 16), params.dtype)
+        moments = aligned((OWED_BELOW + 1, odd_lines(len(params))), params.dtype)
         if not isinstance(earlier, DescentMemory) or len(earlier.gains) != groups:
             gains = np.tile([1.0, 0.0, 0.0], (groups, 1))
             return DescentMemory(moments, gains, clock=np.zeros(3, np.int64))
@@ -124,7 +123,7 @@ class Descender:
         epochs = max(epochs, 1) if len(rows.blocks) == 1 else 1
         snapshots, losses = np.empty((epochs, len(params)), params.dtype), np.zeros((epochs, 2))
         seen, left = int(self.memory.clock[SEEN]), rows.count
-        with self.run.crew.watching(self.shape.board, self.helpers):
+        with self.run.crew.watching(self.work.board, self.helpers):
             for block, orders in self._orders(epochs):
                 for start in range(0, orders.shape[1], most):
                     self.run.poll()
@@ -142,13 +141,13 @@ class Descender:
         rates, dropouts = self._schedule(len(orders) * (orders.shape[1] // self.batch + 2), seen)
         if self.padded:
             run_rows[params.dtype](
-                self.shape, params, block, orders, self.batching.loss, self.rule, rates,
+                self.work, params, block, orders, self.batching.loss, self.rule, rates,
                 memory.moments, memory.clock, self.padded, snapshots, losses,
             )  # fmt: skip
         else:
             self.kernel(
-                self.shape, params, block, orders, ends_epoch, self.batching, self.rule, rates,
-                dropouts, memory.moments, memory.gains, memory.clock, self.space, snapshots, losses,
+                self.work, params, block, orders, ends_epoch, self.batching, self.rule, rates,
+                dropouts, memory.moments, memory.gains, memory.clock, snapshots, losses,
             )  # fmt: skip
 
     def _orders(self, epochs: int) -> Iterator[tuple[RowBlock, Array]]:

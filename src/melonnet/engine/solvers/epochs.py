@@ -3,22 +3,15 @@
 from typing import NamedTuple
 
 from melonnet.arrays import Array
-from melonnet.engine.backprop import (
-    DELTA,
-    RowBlock,
-    Shape,
-    backward,
-    buffer,
-    prepare,
-    score,
-    settle,
-)
+from melonnet.engine.backprop import RowBlock, backward, prepare, score, settle
 from melonnet.engine.kernels.chance import draw
-from melonnet.engine.kernels.compiling import Entry, kernel
+from melonnet.engine.kernels.compiling import Entry, inlined
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.simd import Pointer, at, flush_subnormals, restore_subnormals
+from melonnet.engine.kernels.pointers import Pointer, at, lesser, refer, row_at
+from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.losses import SOFTMAX
-from melonnet.engine.solvers.updates import AVERAGE, GRADIENT, UpdateRule, slot, update
+from melonnet.engine.solvers.updates import AVERAGE, GRADIENT, UpdateRule, update
+from melonnet.engine.workspace import DELTA, Workspace, buffer
 
 # A clock counts steps taken, rows seen, and rows whose gradient awaits the rest of its batch.
 STEPS, SEEN, PENDING = range(3)
@@ -35,45 +28,48 @@ class Batching(NamedTuple):
 
 @Entry
 def run_batches(
-    shape: Shape, params: Array, block: RowBlock, orders: Array, ends_epoch: bool,
+    workspace: Workspace, params: Array, rows: RowBlock, orders: Array, ends_epoch: bool,
     batching: Batching, rule: UpdateRule, rates: Array, dropouts: Array,
-    moments: Array, gains: Array, clock: Array, space: Array, snapshots: Array, losses: Array,
+    moments: Array, gains: Array, clocks: Array, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
     """Visit each line of `orders` (epochs, rows): an epoch, or a piece that a batch may outlast.
 
     `rates` and `dropouts` are (steps,). Fills `snapshots` (epochs, parameters) and adds to `losses`
     (epochs, 2).
     """
-    mode, first_step, count = flush_subnormals(), clock[STEPS], orders.shape[1]
+    mode, work, block, clock = flush_subnormals(), refer(workspace), refer(rows), at(clocks, 0)
+    w, gradient, batch = at(params, 0), row_at(moments, GRADIENT), batching.batch
+    first_step, count = clock[STEPS], orders.shape[1]
     for epoch in range(len(orders)):
-        done, w, totals = 0, at(params, 0), at(losses, 2 * epoch)
+        done, totals = 0, row_at(losses, epoch)
         while done < count:
-            rows = min(shape.chunk, batching.batch - clock[PENDING], count - done)
-            chosen, key = at(orders, epoch * count + done), draw(batching.key, clock[SEEN])
+            size = lesser(work.chunk, lesser(batch - clock[PENDING], count - done))
+            chosen, key = at(row_at(orders, epoch), done), draw(batching.key, clock[SEEN])
             step = clock[STEPS] - first_step
+            rate, dropout = at(rates, 0)[step], at(dropouts, 0)[step]
             if done == 0 or clock[PENDING] == 0:
-                prepare(shape, w, space)
-            score(shape, w, batching.loss, block, chosen, rows, space, dropouts[step], key, totals)
+                prepare(work, w)
+            score(work, w, batching.loss, block, chosen, size, dropout, key, totals)
             if batching.smoothing > 0:
-                _smooth(batching, block, chosen, rows, buffer(space, DELTA, len(shape.layers)))
-            backward(shape, w, rows, space, slot(moments, GRADIENT, 0))
-            done += rows
-            clock[SEEN] += rows
-            clock[PENDING] += rows
-            if clock[PENDING] == batching.batch or (ends_epoch and done == count):
+                _smooth(refer(batching), block, chosen, size, buffer(work, DELTA, len(work.layers)))
+            backward(work, w, size, dropout, gradient)
+            done += size
+            clock[SEEN] += size
+            clock[PENDING] += size
+            if clock[PENDING] == batch or (ends_epoch and done == count):
                 clock[STEPS] += 1
-                settle(shape, space, slot(moments, GRADIENT, 0))
+                settle(work, gradient)
                 update(
-                    rule, shape, params, moments, batching.groups, gains,
-                    rates[step], clock[PENDING], clock[STEPS],
+                    refer(rule), work, w, moments, batching.groups, gains,
+                    rate, clock[PENDING], clock[STEPS],
                 )  # fmt: skip
                 clock[PENDING] = 0
-        kept = slot(moments, AVERAGE, 0) if rule.averaging > 0 else w
-        copy(len(params), kept, at(snapshots, epoch * len(params)))
+        kept = row_at(moments, AVERAGE) if rule.averaging > 0 else w
+        copy(len(params), kept, row_at(snapshots, epoch))
     restore_subnormals(mode)
 
 
-@kernel
+@inlined
 def _smooth(
     batching: Batching, block: RowBlock, chosen: Pointer, rows: int, delta: Pointer
 ) -> None:
@@ -81,9 +77,10 @@ def _smooth(
 
     Smoothing towards the prior, not towards even odds, puts no floor under a rare class.
     """
-    outputs = len(batching.prior)
+    outputs, prior, weights = len(batching.prior), at(batching.prior, 0), at(block.weight, 0)
     for i in range(rows):
-        share = batching.smoothing * (block.weight[chosen[i]] if len(block.weight) else 1)
+        share = batching.smoothing * (weights[chosen[i]] if len(block.weight) else 1)
+        targets = row_at(block.Y, chosen[i])
         for j in range(outputs):
-            y = block.Y[chosen[i], 0] == j if batching.loss == SOFTMAX else block.Y[chosen[i], j]
-            delta[i * outputs + j] += share * (y - batching.prior[j])
+            y = targets[0] == j if batching.loss == SOFTMAX else targets[j]
+            delta[i * outputs + j] += share * (y - prior[j])

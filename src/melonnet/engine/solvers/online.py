@@ -13,27 +13,21 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.activations import RELU, activate
-from melonnet.engine.backprop import DELTA, OUTPUT, SLOPE, Layer, RowBlock, Shape, buffer, layer_at
+from melonnet.engine.backprop import RowBlock
 from melonnet.engine.features import expand
 from melonnet.engine.kernels.compiling import Entry, aligned, inlined
-from melonnet.engine.kernels.simd import (
-    VECTOR_BYTES,
-    Pointer,
-    at,
-    flush_subnormals,
-    lanes,
-    prefetch,
-    restore_subnormals,
-)
+from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch
+from melonnet.engine.kernels.simd import VECTOR_BYTES, flush_subnormals, lanes, restore_subnormals
 from melonnet.engine.kernels.vectors import Vector, broadcast, load, step, store, sum_lanes
 from melonnet.engine.losses import compare
 from melonnet.engine.network import Network
 from melonnet.engine.solvers.epochs import SEEN, STEPS
 from melonnet.engine.solvers.updates import VELOCITY, UpdateRule
+from melonnet.engine.workspace import DELTA, OUTPUT, SLOPE, Layer, Workspace, buffer, layer_at
 
 
 class Padded(NamedTuple):
-    layers: Array  # as in `Shape`, but of the padded weights: d rows, of q values
+    layers: Array  # as in `Workspace`, but of the padded weights: d rows, of q values
     places: Array  # (parameters,): where each lies in `w`
     w: Array
     v: Array  # the velocities
@@ -61,21 +55,21 @@ def pad(network: Network) -> Padded:
 
 @Entry
 def run_rows(
-    shape: Shape, params: Array, block: RowBlock, orders: Array, loss: int, rule: UpdateRule,
+    work: Workspace, params: Array, block: RowBlock, orders: Array, loss: int, rule: UpdateRule,
     rates: Array, moments: Array, clock: Array, padded: Padded, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
     """Does what `run_batches` would with a batch of one."""
-    mode, count, depth = flush_subnormals(), orders.shape[1], len(shape.layers)
-    places, space = padded.places, padded.space
-    outputs, delta = layer_at(shape.layers, depth).q, buffer(space, DELTA, depth)
+    mode, count, depth = flush_subnormals(), orders.shape[1], len(work.layers)
+    places = padded.places
+    outputs, delta = layer_at(work.layers, depth).q, buffer(padded, DELTA, depth)
     for i, place in enumerate(places):
         padded.w[place], padded.v[place] = params[i], moments[VELOCITY, i]
     for epoch in range(len(orders)):
         for i in range(count):
-            row, later = orders[epoch, i], orders[epoch, min(i + 4, count - 1)]
+            row, later = orders[epoch, i], orders[epoch, lesser(i + 4, count - 1)]
             prefetch(at(block.X, later * block.X.shape[1]))
-            expand(shape.features, block.X, row, buffer(space, OUTPUT, 0))
-            z = _forward_row(shape, padded)
+            expand(work.features, block.X, row, buffer(padded, OUTPUT, 0))
+            z = _forward_row(work, padded)
             total, error = compare(loss, outputs, z, at(block.Y, row * block.Y.shape[1]), delta)
             if len(block.weight):
                 weight = block.weight[row]
@@ -84,7 +78,7 @@ def run_rows(
                     delta[j] *= weight
             losses[epoch, 0] += total
             losses[epoch, 1] += error
-            _learn_row(shape.layers, padded, rule, rates[epoch * count + i])
+            _learn_row(work.layers, padded, rule, rates[epoch * count + i])
         for i, place in enumerate(places):
             snapshots[epoch, i] = padded.w[place]
     for i, place in enumerate(places):
@@ -95,22 +89,22 @@ def run_rows(
 
 
 @inlined
-def _forward_row(shape: Shape, padded: Padded) -> Pointer:
-    depth, space = len(shape.layers), padded.space
+def _forward_row(work: Workspace, padded: Padded) -> Pointer:
+    depth = len(work.layers)
     for layer in range(1, depth):
         d, width, weights, biases = layer_at(padded.layers, layer)
-        w, slope = at(padded.w, weights), buffer(space, SLOPE, layer)
-        x, z = buffer(space, OUTPUT, layer - 1), buffer(space, OUTPUT, layer)
+        w, slope = at(padded.w, weights), buffer(padded, SLOPE, layer)
+        x, z = buffer(padded, OUTPUT, layer - 1), buffer(padded, OUTPUT, layer)
         for j in range(0, width, lanes(w)):
             net = load(at(padded.w, biases), j) + _weigh_panel(d, x, at(w, j * d))
-            if shape.activation == RELU:
+            if work.activation == RELU:
                 store(slope, j, step(net))
                 net = net * step(net)
             store(z, j, net)
-        if shape.activation != RELU:
-            activate(shape.activation, layer_at(shape.layers, layer).q, z, slope)
+        if work.activation != RELU:
+            activate(work.activation, layer_at(work.layers, layer).q, z, slope)
     q, width, weights, biases = layer_at(padded.layers, depth)
-    x, z = buffer(space, OUTPUT, depth - 1), buffer(space, OUTPUT, depth)
+    x, z = buffer(padded, OUTPUT, depth - 1), buffer(padded, OUTPUT, depth)
     for j in range(q):
         z[j] = at(padded.w, biases)[j] + _dot_row(q, width, at(padded.w, weights), j, x)
     return z
@@ -118,14 +112,14 @@ def _forward_row(shape: Shape, padded: Padded) -> Pointer:
 
 @inlined
 def _learn_row(layers: Array, padded: Padded, rule: UpdateRule, rate: float) -> None:
-    depth, space = len(layers), padded.space
+    depth = len(layers)
     for layer in range(depth, 0, -1):
         (d, q, _, _), is_output = layer_at(layers, layer), layer == depth
         rows, width, weights, biases = layer_at(padded.layers, layer)
         w, v = at(padded.w, weights), at(padded.v, weights)
-        x, delta = buffer(space, OUTPUT, layer - 1), buffer(space, DELTA, layer)
+        x, delta = buffer(padded, OUTPUT, layer - 1), buffer(padded, DELTA, layer)
         if layer > 1:  # before these weights move
-            below, slope = buffer(space, DELTA, layer - 1), buffer(space, SLOPE, layer - 1)
+            below, slope = buffer(padded, DELTA, layer - 1), buffer(padded, SLOPE, layer - 1)
             if is_output:
                 for i in range(0, width, lanes(w)):
                     store(below, i, _weigh_panel(q, delta, at(w, i * q)) * load(slope, i))

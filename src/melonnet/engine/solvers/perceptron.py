@@ -9,7 +9,7 @@ from melonnet.arrays import Array
 from melonnet.engine.kernels.chance import shuffle
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel, readonly, summing
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.simd import Pointer, at
+from melonnet.engine.kernels.pointers import Pointer, at
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 

@@ -4,16 +4,17 @@ import math
 from typing import Any, NamedTuple
 
 from melonnet.arrays import Array
-from melonnet.engine.backprop import Shape, layer_at
 from melonnet.engine.kernels.compiling import inlined, kernel
 from melonnet.engine.kernels.matmul import dot
+from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser, like, row_at
 from melonnet.engine.kernels.sharing import shared, span
-from melonnet.engine.kernels.simd import Pointer, at, like
+from melonnet.engine.workspace import Workspace, layer_at
 
 # The rows of `moments`, each as long as the parameters.
 GRADIENT, VELOCITY, VARIANCE, AVERAGE, OWED_ABOVE, OWED_BELOW = range(6)
 _GAIN_RATE, _LEAST_GAIN = 6.0, 0.02
 _PIECE = 4096  # the fewest weights that repay handing to another thread
+_RUN = 1024
 
 
 class UpdateRule(NamedTuple):
@@ -29,45 +30,70 @@ class UpdateRule(NamedTuple):
     averaging: float
 
 
-@inlined
-def slot(moments: Array, row: int, start: int) -> Pointer:
-    return at(moments, row * moments.shape[1] + start)
+class _Terms(NamedTuple):
+    """How a run of parameters moves in one step."""
+
+    scale: float
+    ridge: float
+    rate: float
+    shrink: float
+    charge: float  # of L1
+    share: float  # in the running mean
 
 
 @kernel
 def update(
-    rule: UpdateRule, shape: Shape, params: Array, moments: Array, groups: Array, gains: Array,
+    rule: UpdateRule, work: Workspace, params: Pointer, moments: Array, groups: Array, gains: Array,
     rate: float, rows: int, step: int,
 ) -> None:  # fmt: skip
     """Take step number `step`, from 1, on the gradient summed over `rows` rows; then clear it."""
     shrink, ridge = 1 - rate * rule.weight_decay, rule.alpha / rows + 2 * rule.l2
-    spare = at(params, 0)  # a move needs no scratch
+    share = greater(rule.averaging, 4 / (step + 3))
     if rule.adam:  # undo both averages' bias towards their start at zero
-        rate *= math.sqrt(1 - rule.beta_2 ** float(step)) / (1 - rule.momentum ** float(step))
-    for layer in range(1, len(shape.layers) + 1):
-        d, q, start, biases = layer_at(shape.layers, layer)
-        gained = layer == 1 and len(gains) > 0
-        for group in range(len(gains) if gained else 1):
-            count, gain, growth = d * q, 1.0, 1.0
-            if gained:
-                count, gain = groups[group] * q, gains[group, 0]
-                pull = dot(count, at(params, start), slot(moments, GRADIENT, start)) / (gain * rows)
-                growth = _move_gain(rule, at(gains, 3 * group), pull, rate) / gain
-            terms = gain / rows, gain * ridge, gain * rate, growth * shrink
-            _move(shape.board, count // _PIECE, spare, (rule, params, moments, start, count, terms))
-            if rule.l1 > 0:
-                _pay_l1(rule, params, moments, start, count, rate * gain * gain)
+        rate *= math.sqrt(1 - math.pow(rule.beta_2, step)) / (1 - math.pow(rule.momentum, step))
+    gradient, length, start = row_at(moments, GRADIENT), moments.shape[1], 0
+    for layer in range(1, len(work.layers) + 1):
+        d, q, _, _ = layer_at(work.layers, layer)
+        gained = len(gains) if layer == 1 else 0
+        runs = greater(gained, 1)
+        for run in range(runs + 1):  # of weights that move alike; and last, the biases
+            count, terms = q, _Terms(1 / rows, 0.0, rate, 1.0, 0.0, share)
+            if run < runs:
+                count, gain, growth = d * q, 1.0, 1.0
+                if gained:
+                    count, gain = at(groups, 0)[run] * q, row_at(gains, run)[0]
+                    pull = dot(count, at(params, start), at(gradient, start)) / (gain * rows)
+                    growth = _move_gain(rule, row_at(gains, run), pull, rate) / gain
+                charge = rate * gain * gain * rule.l1
+                terms = _Terms(
+                    gain / rows, gain * ridge, gain * rate, growth * shrink, charge, share
+                )
+            task = rule, at(params, start), at(gradient, start), length, count, terms
+            _move(work.board, count // _PIECE, params, task)  # a move needs no scratch
             start += count
-        _move(shape.board, 1, spare, (rule, params, moments, biases, q, (1 / rows, 0.0, rate, 1.0)))
-    if rule.averaging > 0:
-        average = slot(moments, AVERAGE, 0)
-        share = like(params, max(rule.averaging, 4 / (step + 3)))
-        for i in range(len(params)):
-            average[i] += share * (params[i] - average[i])
 
 
 @kernel
 def _move_piece(piece: int, pieces: int, _: Pointer, task: Any) -> None:
+    rule, params, gradient, length, total, terms = task
+    start, count = span(total, 256, piece, pieces)
+    end = start + count
+    while start < end:  # a little at a time, which stays in the nearest cache between the loops
+        count, w, moments = lesser(_RUN, end - start), at(params, start), at(gradient, start)
+        _descend(rule, terms, count, w, moments, length)
+        if terms.charge > 0:
+            _pay_l1(rule, terms.charge, count, w, moments, length)
+        if rule.averaging > 0:
+            average, share = at(moments, AVERAGE * length), like(w, terms.share)
+            for i in range(count):
+                average[i] += share * (w[i] - average[i])
+        start += count
+
+
+@inlined
+def _descend(
+    rule: UpdateRule, terms: _Terms, count: int, w: Pointer, gradient: Pointer, length: int
+) -> None:
     """With g = scale·gradient + ridge·w, as scikit-learn has them:
 
     SGD   v ← μv − ηg               w ← w + v, or with Nesterov's look ahead, w + μv − ηg
@@ -75,11 +101,8 @@ def _move_piece(piece: int, pieces: int, _: Pointer, task: Any) -> None:
 
     Weight decay shrinks w apart from the gradient, as in AdamW.
     """
-    rule, params, moments, first, total, (scale, ridge, rate, shrink) = task
-    skipped, count = span(total, 256, piece, pieces)
-    start = first + skipped
-    w, gradient = at(params, start), slot(moments, GRADIENT, start)
-    v, s = slot(moments, VELOCITY, start), slot(moments, VARIANCE, start)
+    scale, ridge, rate, shrink, _, _ = terms
+    v, s = at(gradient, VELOCITY * length), at(gradient, VARIANCE * length)
     per_row, decay, eta, kept = like(w, scale), like(w, ridge), like(w, rate), like(w, shrink)
     mu, zero = like(w, rule.momentum), like(w, 0)
     if rule.adam:
@@ -107,31 +130,31 @@ def _move_gain(rule: UpdateRule, state: Pointer, g: float, rate: float) -> float
     state[1] = rule.momentum * state[1] + (1 - rule.momentum) * g
     state[2] = rule.beta_2 * state[2] + (1 - rule.beta_2) * g * g
     step = _GAIN_RATE * rate * state[1] / (math.sqrt(state[2]) + rule.epsilon)
-    gain: float = max(state[0] - step, _LEAST_GAIN)
+    gain: float = greater(state[0] - step, _LEAST_GAIN)
     state[0] = gain
     return gain
 
 
-@kernel
+@inlined
 def _pay_l1(
-    rule: UpdateRule, params: Array, moments: Array, start: int, count: int, rate: float
+    rule: UpdateRule, penalty: float, count: int, w: Pointer, moments: Pointer, length: int
 ) -> None:
     """Move each weight towards zero by all the penalty that it owes, and no further than zero.
 
     What a weight at zero couldn't pay stays owed, so a noisy gradient can't keep lifting it off
     (the cumulative penalty of Tsuruoka, Tsujii and Ananiadou, 2009).
     """
-    w, s = at(params, start), slot(moments, VARIANCE, start)
-    above, below = slot(moments, OWED_ABOVE, start), slot(moments, OWED_BELOW, start)
+    s = at(moments, VARIANCE * length)
+    above, below = at(moments, OWED_ABOVE * length), at(moments, OWED_BELOW * length)
     # Momentum multiplies the gradient's effect on SGD's weights, so the penalty's must match.
-    charge = like(w, rate * rule.l1 / (1 if rule.adam else 1 - rule.momentum))
+    charge = like(w, penalty / (1 if rule.adam else 1 - rule.momentum))
     zero, epsilon = like(w, 0), like(w, rule.epsilon)
     for i in range(count):
         due = charge / (math.sqrt(s[i]) + epsilon) if rule.adam else charge
         if w[i] > 0:
-            paid = min(w[i], max(above[i] + due, zero))
+            paid = lesser(w[i], greater(above[i] + due, zero))
         else:
-            paid = max(w[i], -max(below[i] + due, zero))
+            paid = greater(w[i], -greater(below[i] + due, zero))
         w[i] -= paid
         above[i] += due - paid
         below[i] += due + paid

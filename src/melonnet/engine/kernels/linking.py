@@ -1,0 +1,137 @@
+"""Numba's compiler, made to assemble each kernel once, as a C compiler does with object files.
+
+Left alone, it optimises and assembles a function, and then again within each caller, and each
+of theirs. That makes the first run several times as long.
+"""
+
+import gc
+from contextlib import suppress
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+from llvmlite import binding
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+# These serve closures and array expressions, which kernels don't have.
+_IDLE_PASSES = {"with_lifting", "inline_closure_likes", "nopython_rewrites"}
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def __init__(self, codegen: Any) -> None:
+        super().__init__(codegen, "kernel")
+        self.enable_object_caching()
+
+    def add_ir_module(self, module: Any) -> None:
+        # On Intel, LLVM would otherwise fill only half of each AVX-512 register.
+        for function in module.functions:
+            if not function.is_declaration:
+                set.add(function.attributes, '"prefer-vector-width"="512"')
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization, options.loop_unrolling = True, False
+        options.loop_interleaving = False
+        passes = binding.create_pass_builder(self._codegen._tm, options)
+        passes.getModulePassManager().run(self._final_module, passes)
+
+    def callees(self) -> list["_Object"]:
+        """The machine code that this calls, each part after those that it calls itself."""
+        found: list[_Object] = []
+        for library in dict.fromkeys(self._linking_libraries):
+            if isinstance(library, _Library):
+                found += [*library.callees(), *[library] * isinstance(library, _Object)]
+        return list(dict.fromkeys(found))
+
+
+class _Object(_Library):
+    """Machine code that callers reach by its name."""
+
+    def _get_module_for_linking(self) -> Any:
+        return binding.parse_assembly("")
+
+
+class _Text(_Library):
+    """LLVM's text, which each caller takes a copy of."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # only Python objects need an environment
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class EntryCompiler(Compiler):  # type: ignore[misc]
+    library = _Library
+
+    def define_pipelines(self) -> Any:
+        self.state.library = self.library(self.state.targetctx.codegen())
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _IDLE_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+    def compile_extra(self, function: Any) -> Any:
+        collects = gc.isenabled()
+        gc.disable()  # compiling makes millions of objects, and searching them takes a tenth of it
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collects:
+                gc.enable()
+
+
+class KernelCompiler(EntryCompiler):
+    library = _Object
+
+
+class InlineCompiler(EntryCompiler):
+    library = _Text
+
+
+class _Bundle(CompileResultCacheImpl):  # type: ignore[misc]
+    """An entry is saved with all the kernels that it calls, so no file depends on another."""
+
+    def reduce(self, compiled: Any) -> Any:
+        callees = [each.serialize_using_object_code() for each in compiled.library.callees()]
+        return callees, super().reduce(compiled)
+
+    def rebuild(self, context: Any, saved: Any) -> Any:
+        callees, entry = saved
+        for callee in callees:
+            _load(context.codegen(), callee)
+        return super().rebuild(context, entry)
+
+
+@cache
+def _load(codegen: Any, saved: Any) -> Any:
+    return codegen.unserialize_library(saved)
+
+
+class EntryCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own fails for ever on a file that was cut short, and fails on a full disk."""
+
+    _impl_class = _Bundle
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            # The public method first imports all of the compiler, which takes 0.2 s.
+            return self._load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise nearly anything
+            try:
+                self.flush()  # so that the fresh code can be saved in its place
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
