@@ -5,11 +5,11 @@ from typing import Any, get_args
 
 import numpy as np
 from numba import types
-from numba.extending import overload
+from numba.core import cgutils
 
 from melonnet.choices import Activation
-from melonnet.engine.kernels.compiling import OPTIONS, inlined
-from melonnet.engine.kernels.pointers import Pointer, greater, lesser, like
+from melonnet.engine.kernels.compiling import inlined
+from melonnet.engine.kernels.pointers import I32, Pointer, greater, intrinsic, lesser, like
 
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 IDENTITY, LOGISTIC, TANH, RELU, SILU, SQUARE = range(len(ACTIVATIONS))
@@ -17,12 +17,28 @@ IDENTITY, LOGISTIC, TANH, RELU, SILU, SQUARE = range(len(ACTIVATIONS))
 f32: Any = np.float32
 
 
+@intrinsic
+def _is_float32(_: Any, x: Any) -> Any:
+    return types.boolean(
+        x
+    ), lambda *_: cgutils.true_bit if x == types.float32 else cgutils.false_bit
+
+
+@intrinsic
+def _as_exponent(_: Any, x: Any) -> Any:
+    """The float32 whose exponent is the low bits of x."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.shl(builder.bitcast(args[0], I32), I32(23)), args[0].type)
+
+    return types.float32(types.float32), generate
+
+
+@inlined
 def exp(x: float) -> float:
     """eˣ: the C library's in float64, and in float32 a polynomial that vectorises."""
-    return math.exp(x)
-
-
-def _exp_float32(x: float) -> Any:
+    if not _is_float32(x):
+        return math.exp(x)
     # eˣ = 2ⁿ·eʳ with |r| ≤ ½ ln 2. Adding 1.5·2²³ + 127 rounds n, and leaves the exponent of 2ⁿ
     # in the low bits of the sum. The polynomial is in halves, so that neither waits for the other.
     x = lesser(greater(x, f32(-87)), f32(87))
@@ -30,15 +46,8 @@ def _exp_float32(x: float) -> Any:
     r = x - (rounded - f32(12583039)) * f32(0.6931472)
     square = r * r
     low, high = f32(0.49999231) + r * f32(0.16667115), f32(0.04189018) + r * f32(0.00831254)
-    power = np.int32(f32(rounded).view(np.int32) << 23).view(np.float32)
-    return (f32(1) + r + square * (low + square * high)) * power
-
-
-def _choose_exp(x: Any) -> Any:
-    return _exp_float32 if x == types.float32 else lambda x: math.exp(x)
-
-
-overload(exp, jit_options=OPTIONS | {"forceinline": True}, strict=False)(_choose_exp)
+    result: float = (f32(1) + r + square * (low + square * high)) * _as_exponent(rounded)
+    return result
 
 
 @inlined
@@ -49,8 +58,10 @@ def sigmoid(z: float) -> float:
 
 @inlined
 def softplus(z: float) -> float:
-    """ln(1 + eᶻ) to float32's precision, by the series ln(1 + u) = 2(s + s³/3 + …)."""
+    """ln(1 + eᶻ). In float32 it is by the series ln(1 + u) = 2(s + s³/3 + …), which vectorises."""
     u = exp(-abs(z))
+    if not _is_float32(z):
+        return math.log1p(u) + (z if z > 0 else f32(0))
     s = u / (f32(2) + u)
     t = s * s
     tail = f32(2 / 5) + t * (f32(2 / 7) + t * (f32(2 / 9) + t * f32(2 / 11)))
@@ -66,22 +77,22 @@ def activate(activation: int, n: int, z: Pointer, slope: Pointer) -> None:
         for i in range(n):
             slope[i] = one if z[i] > zero else zero
             z[i] *= slope[i]
+    elif activation == SQUARE:
+        for i in range(n):
+            z[i], slope[i] = z[i] * z[i], two * z[i]
+    elif activation == IDENTITY:
+        for i in range(n):
+            slope[i] = one
     elif activation == SILU:
         for i in range(n):
             gate = sigmoid(z[i])
             f = z[i] * gate
             z[i], slope[i] = f, gate + f * (one - gate)
-    elif activation == LOGISTIC:
-        for i in range(n):
-            f = sigmoid(z[i])
-            z[i], slope[i] = f, f * (one - f)
-    elif activation == TANH:
-        for i in range(n):
-            f = two * sigmoid(two * z[i]) - one
-            z[i], slope[i] = f, one - f * f
-    elif activation == SQUARE:
-        for i in range(n):
-            z[i], slope[i] = z[i] * z[i], two * z[i]
     else:
+        stretch = two if activation == TANH else one  # tanh z = 2·sigmoid(2z) − 1
         for i in range(n):
-            slope[i] = one
+            gate = sigmoid(stretch * z[i])
+            z[i], slope[i] = (
+                stretch * gate - (stretch - one),
+                stretch * stretch * gate * (one - gate),
+            )

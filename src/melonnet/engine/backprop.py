@@ -9,6 +9,8 @@ and `settle` before reading the gradient.
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from melonnet.arrays import Array
 from melonnet.engine.activations import RELU, activate
 from melonnet.engine.features import expand
@@ -21,8 +23,17 @@ from melonnet.engine.kernels.sharing import shared, span
 from melonnet.engine.kernels.sparse import is_large, multiply_sparse
 from melonnet.engine.kernels.tiles import ADMIT, KEEP, RECTIFY, SCALE, TILE_ROWS, Matrix
 from melonnet.engine.lookup import list_picks, table_lines
-from melonnet.engine.losses import compare
-from melonnet.engine.workspace import DELTA, OUTPUT, SLOPE, TABLE, Workspace, buffer, layer_at
+from melonnet.engine.losses import SOFTMAX, compare_softmax, compare_values
+from melonnet.engine.workspace import (
+    DELTA,
+    OUTPUT,
+    PICKS,
+    SLOPE,
+    TABLE,
+    Workspace,
+    buffer,
+    layer_at,
+)
 
 _PIECE_ROWS = 32  # the fewest that repay handing to another thread
 
@@ -44,7 +55,7 @@ def _rows_of(work: Workspace, kind: int, layer: int, top: int) -> Matrix:
 
 @inlined
 def _input_lines(work: Workspace, top: int, rows: int) -> Lines:
-    ends = as_integers(buffer(work, SLOPE, len(work.layers)))  # outputs have no slope
+    ends = as_integers(buffer(work, PICKS, 0))
     return Lines(rows, at(ends, top), at(ends, work.chunk + 1), buffer(work, OUTPUT, 0))
 
 
@@ -188,20 +199,24 @@ def score(
     dropout: float, key: int, totals: Pointer,
 ) -> None:  # fmt: skip
     """Run `rows` chosen rows forward, leave their δ, and add to `totals`."""
-    depth, Y, weights = len(work.layers), block.Y, block.weight
+    depth, Y, weights = len(work.layers), block.Y, at(block.weight, 0)
     outputs, deltas = layer_at(work.layers, depth).q, buffer(work, DELTA, depth)
     z = forward(work, params, block.X, chosen, rows, dropout, key)
+    targets, shares = buffer(work, DELTA, 0), buffer(work, SLOPE, depth)  # both are spare
     total = probability_error = 0.0
     for i in range(rows):
-        y, delta = row_at(Y, chosen[i]), at(deltas, i * outputs)
-        row_loss, row_error = compare(loss, outputs, at(z, i * outputs), y, delta)
-        weight = like(z, 1)
-        if len(weights):
-            weight = at(weights, 0)[chosen[i]]
+        y, first = row_at(Y, chosen[i]), i * outputs
+        weight = weights[chosen[i]] if len(block.weight) else like(z, 1)
+        if loss == SOFTMAX:
+            term, miss = compare_softmax(
+                outputs, at(z, first), np.int64(y[0]), at(deltas, first), weight
+            )
+            total, probability_error = total + term, probability_error + miss
+        else:
             for j in range(outputs):
-                delta[j] *= weight
-        total += weight * row_loss
-        probability_error += weight * row_error
+                targets[first + j], shares[first + j] = y[j], weight
+    if loss != SOFTMAX:
+        total, probability_error = compare_values(loss, rows * outputs, z, targets, shares, deltas)
     totals[0] += total
     totals[1] += probability_error
 

@@ -56,16 +56,15 @@ class _Curve(NamedTuple):
         ends = [(knots[-1], 1, 0, 0, 1), (0, 0, 0, 1, 0), (0, 0, 0, 0, 0)]
         return np.array([(knots[0], 0, 1, 1, 0), *inner, *ends]).T
 
-    def lines(self, first_input: int, first_row: int) -> list[tuple[Array, Array]]:
-        """The picks and values that make each row of inputs·weights, from an earlier one if any."""
+    def lines(self, first_input: int, first_row: int) -> tuple[Array, Array, Array]:
+        """What makes each row of inputs·weights, from an earlier one if any: lengths, picks, values."""
         inputs, count = self.inputs, len(self.knots)
         like_gap = 1 + np.count_nonzero(inputs[1:-2] != inputs[-1], axis=1).argmin()
-        lines = []
-        for x, earlier in zip(inputs, [0, 0, *range(1, count), 0, like_gap], strict=True):
-            change = np.append(x - inputs[earlier], 1) if earlier else x
-            picks = np.append(first_input + np.arange(len(x)), ~(first_row + earlier))
-            lines.append((picks[change.nonzero()], change[change != 0]))
-        return lines
+        earlier = np.array([0, 0, *range(1, count), 0, like_gap])[:, None]
+        changes = np.hstack([inputs - (earlier > 0) * inputs[earlier.ravel()], earlier > 0])
+        row, at = changes.nonzero()
+        picks = np.where(at < inputs.shape[1], first_input + at, ~(first_row + earlier[row, 0]))
+        return np.bincount(row, minlength=len(inputs)), picks, changes[row, at]
 
 
 def plan_lookup(features: Array) -> Lookup:
@@ -80,24 +79,26 @@ def _plan(table: bytes) -> Lookup:
     plain: list[int] = []
     choices, curves, segments = [], [], [np.zeros((5, 1))]
     base = np.append(np.zeros(count), 1)
-    lines: list[tuple[Array, Array]] = []
+    lines: list[tuple[Array, Array, Array]] = []
+    rows = 1  # of the table
     for first, stop in pairwise([0, *np.flatnonzero(np.diff(channels)) + 1, count]):
         run = features[:, first:stop]
         if _is_one_hot(run):
             choices.append((channels[first], first, stop - first))
             base[first:stop] = run[SHIFT]
         elif (stop - first) * _PICK > _CURVE and (curve := _trace(run)):
-            curves.append((channels[first], 1 + len(lines), len(curve.knots)))
-            lines += curve.lines(first, 1 + len(lines))
+            curves.append((channels[first], rows, len(curve.knots)))
+            lines.append(curve.lines(first, rows))
+            rows += len(curve.inputs)
             segments.append(curve.segments())
         else:
             plain += range(first, stop)
     if _PICK * (1 + len(plain) + len(choices)) + _CURVE * len(curves) > 0.8 * count:
         return DENSE
-    lines.insert(0, (np.flatnonzero(base), base[base != 0]))
+    lines.insert(0, (np.count_nonzero([base], axis=1), np.flatnonzero(base), base[base != 0]))
     segments.append(np.zeros((5, VECTOR_BYTES // 4)))  # the search reads whole vectors
-    picks, values = map(np.concatenate, zip(*lines, strict=True))
-    ends = np.cumsum([0, *(len(line[0]) for line in lines)])
+    lengths, picks, values = map(np.concatenate, zip(*lines, strict=True))
+    ends = np.append(0, lengths.cumsum())
     return Lookup(
         _floats(features[:, plain]), _integers(plain), _integers(choices), _integers(curves),
         _floats(np.hstack(segments)), _integers(ends), _integers(picks), _floats(values),

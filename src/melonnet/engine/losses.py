@@ -19,47 +19,68 @@ SQUARED, SIGMOID_SQUARED, ABSOLUTE, HUBER, POISSON, BINARY, SOFTMAX = range(len(
 
 
 @inlined
-def compare(loss: int, outputs: int, z: Pointer, y: Pointer, delta: Pointer) -> tuple[float, float]:
+def compare_row(
+    loss: int, outputs: int, z: Pointer, y: Pointer, delta: Pointer
+) -> tuple[float, float]:
     """Write one row's δ, and return its loss and its probability error."""
     if loss == SOFTMAX:
-        return _compare_softmax(outputs, z, np.int64(y[0]), delta)
-    if loss != SQUARED:
-        return _compare_each(loss, outputs, z, y, delta)
-    total = 0.0
-    for j in range(outputs):
-        delta[j] = error = z[j] - y[j]
-        total += 0.5 * error * error
-    return total, 0.0
-
-
-@kernel
-def _compare_each(
-    loss: int, outputs: int, zs: Pointer, ys: Pointer, delta: Pointer
-) -> tuple[float, float]:
+        return compare_softmax(outputs, z, np.int64(y[0]), delta, like(z, 1))
     total = probability_error = 0.0
     for j in range(outputs):
-        z, y = zs[j], ys[j]
-        if loss == ABSOLUTE:
-            term, delta[j] = abs(z - y), (z > y) - (z < y)
-        elif loss == HUBER:
-            pull = lesser(greater(z - y, -1.0), 1.0)
-            term, delta[j] = pull * (z - y - 0.5 * pull), pull
-        elif loss == POISSON:
-            mean = math.exp(z)
-            term, delta[j] = mean - y + (y * (math.log(y) - z) if y > 0 else 0.0), mean - y
-        else:
-            p = sigmoid(z)
-            if loss == BINARY:
-                term, delta[j] = greater(z, 0.0) - z * y - math.log(greater(p, 1 - p)), p - y
-            else:
-                term, delta[j] = 0.5 * (p - y) * (p - y), (p - y) * p * (1 - p)
-            probability_error += abs(p - y) * math.sqrt(abs(p - y))
-        total += term
+        term, delta[j], miss = _compare_value(loss, z, z[j], y[j])
+        total, probability_error = total + term, probability_error + miss
     return total, probability_error
 
 
 @kernel
-def _compare_softmax(outputs: int, z: Pointer, label: int, delta: Pointer) -> tuple[float, float]:
+def compare_values(
+    loss: int, n: int, z: Pointer, y: Pointer, weight: Pointer, delta: Pointer
+) -> tuple[float, float]:
+    """`compare_row` for many weighted outputs, of any loss but softmax."""
+    if loss == SQUARED:  # a loop for one known loss vectorises
+        return _sum_values(SQUARED, n, z, y, weight, delta)
+    if loss == BINARY:
+        return _sum_values(BINARY, n, z, y, weight, delta)
+    return _sum_values(loss, n, z, y, weight, delta)
+
+
+@summing
+def _sum_values(
+    loss: int, n: int, z: Pointer, y: Pointer, weight: Pointer, delta: Pointer
+) -> tuple[float, float]:
+    total = probability_error = 0.0
+    for i in range(n):
+        term, pull, miss = _compare_value(loss, z, z[i], y[i])
+        total, probability_error = total + weight[i] * term, probability_error + weight[i] * miss
+        delta[i] = weight[i] * pull
+    return total, probability_error
+
+
+@inlined
+def _compare_value(loss: int, floats: Pointer, z: float, y: float) -> tuple[float, float, float]:
+    """One output's loss, δ and probability error. The last two are in the precision of `floats`."""
+    zero, one, error = like(floats, 0), like(floats, 1), z - y
+    if loss == SQUARED:
+        return 0.5 * error * error, error, zero
+    if loss == ABSOLUTE:
+        return 1.0 * abs(error), like(floats, (z > y) - (z < y)), zero
+    if loss == HUBER:
+        pull = lesser(greater(error, -one), one)
+        return pull * (error - 0.5 * pull), pull, zero
+    if loss == POISSON:
+        mean = math.exp(z)
+        return mean - y + (y * (math.log(y) - z) if y > 0 else 0.0), mean - y, zero
+    p = sigmoid(z)
+    miss = abs(p - y) * math.sqrt(abs(p - y))
+    if loss == BINARY:  # in this form nothing cancels
+        return 1.0 * (softplus(-abs(z)) + (greater(z, zero) - z * y)), p - y, miss
+    return 0.5 * (p - y) * (p - y), (p - y) * p * (one - p), miss
+
+
+@kernel
+def compare_softmax(
+    outputs: int, z: Pointer, label: int, delta: Pointer, weight: float
+) -> tuple[float, float]:
     top, total, probability_error = z[0], like(z, 0), like(z, 0)
     for j in range(outputs):
         top = greater(top, z[j])
@@ -68,11 +89,11 @@ def _compare_softmax(outputs: int, z: Pointer, label: int, delta: Pointer) -> tu
     for j in range(outputs):
         total += delta[j]
     for j in range(outputs):
-        delta[j] /= total
-    delta[label] -= like(z, 1)
-    for j in range(outputs):
-        probability_error += abs(delta[j]) * math.sqrt(abs(delta[j]))
-    return np.float64(math.log(total)) + top - z[label], np.float64(probability_error)
+        miss = delta[j] / total - like(z, j == label)
+        probability_error += abs(miss) * math.sqrt(abs(miss))
+        delta[j] = weight * miss
+    loss = np.float64(math.log(total)) + top - z[label]
+    return weight * loss, weight * np.float64(probability_error)
 
 
 @kernel
@@ -82,30 +103,16 @@ def sum_columns(
 ) -> float:  # fmt: skip
     """The weighted loss of float32 z (outputs, rows), for y (targets, rows). Leaves no δ."""
     total = 0.0
-    if loss in (SQUARED, SIGMOID_SQUARED, BINARY):
+    if loss != SOFTMAX:
         for j in range(outputs):
-            total += _sum_output(loss, rows, at(z, j * z_down), at(y, j * y_down), weight)
+            column, targets = at(z, j * z_down), at(y, j * y_down)
+            total += compare_values(loss, rows, column, targets, weight, scratch)[0]
         return total
-    row_z, row_y, delta = scratch, at(scratch, outputs), at(scratch, 2 * outputs)
     for i in range(rows):
         for j in range(outputs):
-            row_z[j], row_y[j] = z[j * z_down + i], y[i if loss == SOFTMAX else j * y_down + i]
-        total += weight[i] * compare(loss, outputs, row_z, row_y, delta)[0]
+            scratch[j] = z[j * z_down + i]
+        total += weight[i] * compare_row(loss, outputs, scratch, at(y, i), at(scratch, outputs))[0]
     return total
-
-
-@summing
-def _sum_output(loss: int, rows: int, z: Pointer, y: Pointer, weight: Pointer) -> float:
-    """The commonest of `compare`'s losses again, in a form that vectorises across rows."""
-    total: float = like(z, 0)
-    if loss == BINARY:
-        for i in range(rows):
-            total += weight[i] * (softplus(z[i]) - z[i] * y[i])
-        return total
-    for i in range(rows):
-        error = (z[i] if loss == SQUARED else sigmoid(z[i])) - y[i]
-        total += weight[i] * error * error
-    return total / 2
 
 
 def predictions(loss: str, z: Array) -> NDArray[np.float64]:

@@ -12,7 +12,8 @@ from melonnet.engine.kernels.pointers import Pointer, at, row_at
 from melonnet.engine.kernels.sparse import SCRATCH_VALUES
 from melonnet.engine.lookup import Lookup
 
-OUTPUT, SLOPE, DELTA, TABLE = range(4)  # the last has a lookup's table at 0, and its gradient at 1
+# The last two serve a lookup. TABLE has its table at 0, and the table's gradient at 1.
+OUTPUT, SLOPE, DELTA, TABLE, PICKS = range(5)
 _LINE = 16  # float32 values in a cache line
 
 
@@ -47,7 +48,7 @@ class Workspace(NamedTuple):
         panel = SCRATCH_VALUES if skips_zeros else PANEL_BYTES // dtype.itemsize
         table = len(lookup.ends) * layout[0].q
         length = odd_lines(max((chunk + 1) * (max(pitches) + 2), panel, table))
-        space = aligned((TABLE + bool(table), len(pitches), length), dtype)
+        space = aligned((PICKS + 1 if table else TABLE, len(pitches), length), dtype)
         return cls(
             np.array(layout), activation, features, lookup,
             chunk, np.array(pitches), space, skips_zeros, board,

@@ -104,10 +104,10 @@ def _ramps(channel: int, ordered: Array, bins: int, height: float) -> Iterator[F
         knots = np.union1d(knots, _quantiles(np.unique(ordered), bins + 1 - len(knots)))
     if len(knots) < 3:
         return
-    ranks = ordered.searchsorted(knots)
+    ranks, knots = ordered.searchsorted(knots).tolist(), knots.tolist()
     for (left, start), (right, stop) in pairwise(zip(knots, ranks, strict=True)):
         slope = height / max(right - left, 1e-30)
-        on, above = (ordered[start:stop] - left).sum() * slope, len(ordered) - stop
+        on, above = float((ordered[start:stop] - left).sum()) * slope, len(ordered) - stop
         mean = (on + above * height) / len(ordered)
         yield Feature(
             channel,
@@ -115,9 +115,9 @@ def _ramps(channel: int, ordered: Array, bins: int, height: float) -> Iterator[F
             shift=-left * slope - mean,
             low=-np.inf if left == knots[0] else -mean,
             high=np.inf if right == knots[-1] else height - mean,
-            fill=np.clip(-left * slope, 0, height) - mean,
+            fill=min(max(-left * slope, 0), height) - mean,
         )
 
 
 def _quantiles(ordered: Array, parts: int) -> Array:
-    return ordered.take(np.linspace(0, len(ordered) - 1, parts + 1).round().astype(int))
+    return ordered.take((np.arange(parts + 1) * ((len(ordered) - 1) / parts)).round().astype(int))

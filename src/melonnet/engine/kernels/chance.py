@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from melonnet.arrays import Array
 from melonnet.engine.kernels.compiling import Entry, inlined
-from melonnet.engine.kernels.pointers import Pointer, like, row_at
+from melonnet.engine.kernels.pointers import I32, Pointer, intrinsic, like, row_at
 
 u32: Any = np.uint32
 u64: Any = np.uint64
+i64: Any = np.int64
 
 
 @inlined
@@ -18,8 +20,21 @@ def draw(key: int, counter: int) -> int:
     bits = u64(key) + u64(counter + 1) * u64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> u64(30))) * u64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> u64(27))) * u64(0x94D049BB133111EB)
-    drawn: Any = np.int64((bits ^ (bits >> u64(31))) >> u64(1))
-    return drawn  # type: ignore[no-any-return]
+    drawn: int = i64((bits ^ (bits >> u64(31))) >> u64(1))
+    return drawn
+
+
+@intrinsic
+def _draw_32(_: Any, key: Any, counter: Any) -> Any:
+    """Like `draw`, in 32-bit steps, which vectorise well. Numba would widen each to 64."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.add(args[0], builder.mul(builder.add(args[1], I32(1)), I32(0x9E3779B9)))
+        for shift, factor in [(16, 0x7FEB352D), (15, 0x846CA68B)]:
+            bits = builder.mul(builder.xor(bits, builder.lshr(bits, I32(shift))), I32(factor))
+        return bits
+
+    return types.uint32(types.uint32, types.uint32), generate
 
 
 @inlined
@@ -29,12 +44,8 @@ def drop(share: float, key: int, skipped: int, n: int, output: Pointer, slope: P
     The draws go on from where those for `skipped` earlier units would end.
     """
     cut, scale = u32(share * 2.0**32), like(output, 1 / (1 - share))
-    counter = u32(key + skipped * 0x9E3779B9)
     for i in range(n):
-        counter = u32(counter + u32(0x9E3779B9))  # 32-bit mixing vectorises; `draw` would not
-        bits = u32(u32(counter ^ (counter >> u32(16))) * u32(0x7FEB352D))
-        bits = u32(u32(bits ^ (bits >> u32(15))) * u32(0x846CA68B))
-        factor = scale if bits >= cut else like(output, 0)
+        factor = scale if _draw_32(key, skipped + i) >= cut else like(output, 0)
         output[i] *= factor
         slope[i] *= factor
 

@@ -4,13 +4,19 @@ The dense matrix is in two parts, both n wide. Pick r is row r of `upper` if r i
 otherwise row ~r of `lower`. Line i has the picks and values from `ends[i]` to `ends[i + 1]`.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
-from melonnet.engine.kernels.compiling import inlined, kernel
+from numba import types
+from numba.core import cgutils
+
+from melonnet.engine.kernels.compiling import kernel
 from melonnet.engine.kernels.matmul import next_width
-from melonnet.engine.kernels.pointers import Pointer, at, lesser, like
-from melonnet.engine.kernels.simd import lanes
-from melonnet.engine.kernels.vectors import WIDE, broadcast, broadcast_wide, load, load_wide, store
+from melonnet.engine.kernels.pointers import I64, Pointer, at, intrinsic
+from melonnet.engine.kernels.simd import VECTOR_BYTES, VectorCode, lanes
+
+_VECTORS = 6 if VECTOR_BYTES == 64 else 8  # of a row at a time
 
 
 class Lines(NamedTuple):
@@ -23,36 +29,10 @@ class Lines(NamedTuple):
 @kernel
 def combine(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int) -> None:
     """Row i of `out` = Σ value·(picked row). If `out` is `lower`, a line may pick earlier ones."""
-    vector, left = lanes(out), 0
-    while _fits_wide(n - left, vector):
-        for i in range(lines.total):
-            sums = broadcast_wide(out, 0)
-            for p in range(lines.ends[i], lines.ends[i + 1]):
-                row = _picked(lines.picks[p], n, upper, lower)
-                sums = sums + broadcast_wide(out, lines.values[p]) * load_wide(row, left)
-            store(out, i * down + left, sums)
-        left += WIDE * vector
+    left = 0
     while left < n:
-        width = next_width(n - left, 4 * vector, vector) if n >= vector else 1
-        j1, j2, j3 = _spread(width, vector)
-        for i in range(lines.total):
-            target = at(out, i * down + left)
-            if n < vector:
-                total = like(out, 0)
-                for p in range(lines.ends[i], lines.ends[i + 1]):
-                    total += lines.values[p] * _picked(lines.picks[p], n, upper, lower)[left]
-                target[0] = total
-                continue
-            a = b = c = d = broadcast(out, 0)
-            for p in range(lines.ends[i], lines.ends[i + 1]):
-                row = at(_picked(lines.picks[p], n, upper, lower), left)
-                value = broadcast(out, lines.values[p])
-                a, b = a + value * load(row, 0), b + value * load(row, j1)
-                c, d = c + value * load(row, j2), d + value * load(row, j3)
-            store(target, 0, a)
-            store(target, j1, b)
-            store(target, j2, c)
-            store(target, j3, d)
+        width = next_width(n - left, _VECTORS * lanes(out), lanes(out))
+        _combine_strip(lines, width, n, at(upper, left), at(lower, left), at(out, left), down)
         left += width
 
 
@@ -61,50 +41,80 @@ def distribute(
     lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int
 ) -> None:
     """The way back through `combine`: add value·(row i of `out`) to each row that line i picks."""
-    vector, left = lanes(out), 0
-    while _fits_wide(n - left, vector):
-        for i in range(lines.total - 1, -1, -1):
-            terms = load_wide(out, i * down + left)
-            for p in range(lines.ends[i], lines.ends[i + 1]):
-                row = _picked(lines.picks[p], n, upper, lower)
-                factor = broadcast_wide(out, lines.values[p])
-                store(row, left, load_wide(row, left) + factor * terms)
-        left += WIDE * vector
+    left = 0
     while left < n:
-        width = next_width(n - left, 4 * vector, vector) if n >= vector else 1
-        j1, j2, j3 = _spread(width, vector)
-        for i in range(lines.total - 1, -1, -1):
-            source = at(out, i * down + left)
-            if n < vector:
-                for p in range(lines.ends[i], lines.ends[i + 1]):
-                    _picked(lines.picks[p], n, upper, lower)[left] += lines.values[p] * source[0]
-                continue
-            a, b, c, d = load(source, 0), load(source, j1), load(source, j2), load(source, j3)
-            for p in range(lines.ends[i], lines.ends[i + 1]):
-                row = at(_picked(lines.picks[p], n, upper, lower), left)
-                value = broadcast(out, lines.values[p])
-                e, f = load(row, 0) + value * a, load(row, j1) + value * b
-                g, h = load(row, j2) + value * c, load(row, j3) + value * d
-                store(row, 0, e)
-                store(row, j1, f)
-                store(row, j2, g)
-                store(row, j3, h)
+        width = next_width(n - left, _VECTORS * lanes(out), lanes(out))
+        _distribute_strip(lines, width, n, at(upper, left), at(lower, left), at(out, left), down)
         left += width
 
 
-@inlined
-def _fits_wide(remaining: int, vector: int) -> bool:
-    """What a wide strip leaves must be nothing, or fill a vector."""
-    return remaining == WIDE * vector or remaining >= (WIDE + 1) * vector
+class _Strip:
+    """Emits the loops over lines and their picks, for rows of a few vectors."""
+
+    def __init__(self, vectors: VectorCode, registers: int, args: Any) -> None:
+        self.vectors, self.builder = vectors, vectors.builder
+        lines, width, self._n, self._upper, self._lower, self._out, self._down = args
+        self._lines = Lines(*cgutils.unpack_tuple(self.builder, lines, 4))
+        self.row = vectors.row(registers, width)
+
+    def _read(self, pointer: Any, index: Any) -> Any:
+        return self.builder.load(self.builder.gep(pointer, [index]))
+
+    @contextmanager
+    def each_line(self, backwards: bool) -> Iterator[tuple[Any, Any]]:
+        """Its number, and its row of `out`."""
+        builder, total = self.builder, self._lines.total
+        with cgutils.for_range(builder, total) as loop:
+            line = builder.add(total, builder.not_(loop.index)) if backwards else loop.index
+            yield line, builder.gep(self._out, [builder.mul(line, self._down)])
+
+    @contextmanager
+    def each_pick(self, line: Any) -> Iterator[tuple[Any, Any]]:
+        """Its value in every lane, and its row."""
+        builder, (_, ends, picks, values) = self.builder, self._lines
+        first, end = (
+            builder.sext(self._read(ends, each), I64) for each in (line, builder.add(line, I64(1)))
+        )
+        with cgutils.for_range(builder, end, first) as loop:
+            pick = builder.sext(self._read(picks, loop.index), I64)
+            is_lower = builder.icmp_signed("<", pick, I64(0))
+            offset = builder.mul(builder.select(is_lower, builder.not_(pick), pick), self._n)
+            row = builder.gep(builder.select(is_lower, self._lower, self._upper), [offset])
+            value = builder.fpext(self._read(values, loop.index), self.vectors.type.element)
+            yield self.vectors.splat(value), row
 
 
-@inlined
-def _spread(width: int, vector: int) -> tuple[int, int, int]:
-    """Where three more vectors start, so that four cover `width` values. They may overlap."""
-    last = width - vector
-    return lesser(vector, last), lesser(2 * vector, last), last
+def _emit_combining(strip: _Strip) -> None:
+    vectors, builder = strip.vectors, strip.builder
+    with strip.each_line(backwards=False) as (line, out):
+        sums = [cgutils.alloca_once_value(builder, vectors.type(None)) for _ in strip.row.columns]
+        with strip.each_pick(line) as (value, row):
+            for total, term in zip(sums, strip.row.load(row), strict=True):
+                builder.store(vectors.multiply_add(value, term, builder.load(total)), total)
+        strip.row.store(map(builder.load, sums), out)
 
 
-@inlined
-def _picked(pick: int, n: int, upper: Pointer, lower: Pointer) -> Pointer:
-    return at(upper, pick * n) if pick >= 0 else at(lower, ~pick * n)
+def _emit_distributing(strip: _Strip) -> None:
+    with strip.each_line(backwards=True) as (line, out):
+        terms = strip.row.load(out)
+        with strip.each_pick(line) as (value, row):
+            pairs = zip(terms, strip.row.load(row), strict=True)
+            strip.row.store([strip.vectors.multiply_add(value, *pair) for pair in pairs], row)
+
+
+def _for_any_width(emit: Callable[[_Strip], None]) -> Callable[..., Any]:
+    def strip(
+        _: Any, lines: Any, width: Any, n: Any, upper: Any, lower: Any, out: Any, down: Any
+    ) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            vectors = VectorCode.filling_registers(context, builder, out)
+            for registers in vectors.cases(args[1], _VECTORS):
+                emit(_Strip(vectors, registers, args))
+
+        size = types.int64
+        return types.void(lines, size, size, upper, lower, out, size), generate
+
+    return intrinsic(strip)
+
+
+_combine_strip, _distribute_strip = map(_for_any_width, (_emit_combining, _emit_distributing))

@@ -55,6 +55,11 @@ def summing(function: F) -> F:
     return inlined(function, fastmath={*_FLAGS, "reassoc"})
 
 
+def estimating(function: F) -> F:
+    """A kernel whose float32 quotients may be the processor's estimates, refined to 22 bits."""
+    return inlined(function, fastmath={*_FLAGS, "afn", "arcp"})
+
+
 class Entry(Generic[F]):
     """A kernel that Python calls, as `entry[dtype](...)`; compiled once for all later processes."""
 

@@ -4,8 +4,8 @@ The instructions are LLVM's portable ones; only their width is chosen for the pr
 """
 
 import platform
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from llvmlite import binding, ir
 from numba import config, types
@@ -84,8 +84,31 @@ class VectorCode:
             name = f"llvm.masked.store.{self.suffix}.p0"
             self._call(name, ir.VoidType(), value, address, I32(4), mask)
 
+    def row(self, registers: int, n: Any) -> "RowCode":
+        """For n values, which need that many registers."""
+        if registers == 1:
+            return RowCode(self, [I64(0)], self.first(n))
+        whole = [I64(j * self.count) for j in range(registers - 1)]
+        return RowCode(self, [*whole, self.builder.sub(n, I64(self.count))], None)
+
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
         return self._call(f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
+
+
+class RowCode(NamedTuple):
+    """Emits a short row's loads and stores. The last vector overlaps the one before it, which
+    computes some values twice but costs less than a mask."""
+
+    vectors: VectorCode
+    columns: list[Any]
+    mask: Any
+
+    def load(self, start: Any) -> list[Any]:
+        return [self.vectors.load(start, j, self.mask) for j in self.columns]
+
+    def store(self, values: Iterable[Any], start: Any) -> None:
+        for value, j in zip(values, self.columns, strict=True):
+            self.vectors.store(value, start, j, self.mask)
 
 
 def _control_register(builder: Any, instruction: str, slot: Any) -> None:

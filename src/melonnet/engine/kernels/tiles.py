@@ -27,30 +27,23 @@ class Matrix(NamedTuple):
 
 
 def _emit_tiles(vectors: VectorCode, height: int, width: int, args: Any) -> None:
-    """A column of tiles, each of `height` rows by `width` vectors.
-
-    At an edge a tile repeats the last row, and its last vector overlaps the one before. Both only
-    compute some sums twice, which costs less than a branch or a mask.
-    """
+    """A column of tiles, each of `height` rows by `width` vectors. At the foot, one repeats the
+    last row, which costs less than a branch."""
     builder = vectors.builder
     m, n, k, *matrices, finish, gate = args
     a, b, d, c = (Matrix(*cgutils.unpack_tuple(builder, each, 3)) for each in matrices)
-    mask = vectors.first(n) if width == 1 else None
-    columns = [I64(j * vectors.count) for j in range(width - 1)]
-    columns.append(builder.sub(n, I64(vectors.count)) if mask is None else I64(0))
+    line = vectors.row(width, n)
     last, zero = builder.sub(m, I64(1)), vectors.type(None)
 
     def step(start: Any, count: Any, distance: Any) -> Any:
         return builder.gep(start, [builder.mul(count, distance)])
 
     def load(start: Any, down: Any) -> list[Any]:
-        starts = [step(start, row, down) for row in rows]
-        return [vectors.load(each, j, mask) for each in starts for j in columns]
+        return [each for row in rows for each in line.load(step(start, row, down))]
 
     def store(values: list[Any]) -> None:
-        for place, start in enumerate(step(c.first, row, c.down) for row in rows):
-            for value, j in zip(values[place * width :], columns, strict=False):
-                vectors.store(value, start, j, mask)
+        for i, row in enumerate(rows):
+            line.store(values[i * width : (i + 1) * width], step(c.first, row, c.down))
 
     def where(comparison: str, tested: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, tested, zero), then, otherwise)
@@ -68,7 +61,7 @@ def _emit_tiles(vectors: VectorCode, height: int, width: int, args: Any) -> None
             b_start = step(b.first, index, b.down)
         else:
             b_start = builder.gep(b.first, [builder.load(builder.gep(b.down, [index]))])
-        b_row, totals = [vectors.load(b_start, j, mask) for j in columns], list[Any]()
+        b_row, totals = line.load(b_start), list[Any]()
         for a_row in a_rows:
             factor = vectors.splat(builder.load(step(a_row, index, a.across)))
             for term in b_row:

@@ -1,11 +1,10 @@
-"""A register of floats, or several, as a value in a kernel, with +, − and ×.
+"""A register of floats as a value in a kernel, with +, − and ×.
 
 The compiler vectorises a plain loop well only if it is long. For a few dozen values it mixes
 widths, and a load that spans two narrower stores waits for both to reach the cache.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -15,12 +14,11 @@ from melonnet.engine.kernels.pointers import intrinsic
 from melonnet.engine.kernels.simd import VECTOR_BYTES, VectorCode
 
 Vector = Any
-WIDE = 4 if VECTOR_BYTES == 64 else 8  # registers in a wide vector
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any, registers: int) -> None:
-        self.dtype, self.count = dtype, registers * VECTOR_BYTES * 8 // dtype.bitwidth
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.count = dtype, VECTOR_BYTES * 8 // dtype.bitwidth
         super().__init__(f"{self.count} × {dtype}")
 
     def code(self, context: Any, builder: Any) -> VectorCode:
@@ -36,26 +34,22 @@ class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
 extending.register_model(_VectorType)(_VectorModel)
 
 
-def _sources(registers: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    def load(_: Any, pointer: Any, offset: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return signature.return_type.code(context, builder).load(*args)
+@intrinsic
+def broadcast(_: Any, values: Any, number: Any) -> Any:
+    """`number` in every lane, in the precision of `values`."""
 
-        return _VectorType(pointer.dtype, registers)(pointer, types.int64), generate
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return signature.return_type.code(context, builder).splat(args[1])
 
-    def broadcast(_: Any, values: Any, number: Any) -> Any:
-        """`number` in every lane, in the precision of `values`."""
-
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return signature.return_type.code(context, builder).splat(args[1])
-
-        return _VectorType(values.dtype, registers)(values, values.dtype), generate
-
-    return intrinsic(load), intrinsic(broadcast)
+    return _VectorType(values.dtype)(values, values.dtype), generate
 
 
-load, broadcast = _sources(1)
-load_wide, broadcast_wide = _sources(WIDE)
+@intrinsic
+def load(_: Any, pointer: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return signature.return_type.code(context, builder).load(*args)
+
+    return _VectorType(pointer.dtype)(pointer, types.int64), generate
 
 
 @intrinsic
@@ -66,7 +60,7 @@ def load_first(_: Any, pointer: Any, offset: Any, count: Any) -> Any:
         code = signature.return_type.code(context, builder)
         return code.load(*args[:2], code.first(args[2]))
 
-    return _VectorType(pointer.dtype, 1)(pointer, types.int64, types.int64), generate
+    return _VectorType(pointer.dtype)(pointer, types.int64, types.int64), generate
 
 
 @intrinsic

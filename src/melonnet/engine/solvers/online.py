@@ -19,7 +19,7 @@ from melonnet.engine.kernels.compiling import Entry, aligned, inlined
 from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch
 from melonnet.engine.kernels.simd import VECTOR_BYTES, flush_subnormals, lanes, restore_subnormals
 from melonnet.engine.kernels.vectors import Vector, broadcast, load, step, store, sum_lanes
-from melonnet.engine.losses import compare
+from melonnet.engine.losses import compare_row
 from melonnet.engine.network import Network
 from melonnet.engine.solvers.epochs import SEEN, STEPS
 from melonnet.engine.solvers.updates import VELOCITY, UpdateRule
@@ -70,7 +70,7 @@ def run_rows(
             prefetch(at(block.X, later * block.X.shape[1]))
             expand(work.features, block.X, row, buffer(padded, OUTPUT, 0))
             z = _forward_row(work, padded)
-            total, error = compare(loss, outputs, z, at(block.Y, row * block.Y.shape[1]), delta)
+            total, error = compare_row(loss, outputs, z, at(block.Y, row * block.Y.shape[1]), delta)
             if len(block.weight):
                 weight = block.weight[row]
                 total, error = weight * total, weight * error

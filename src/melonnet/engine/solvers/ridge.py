@@ -37,7 +37,8 @@ def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
     """Weights (d, outputs) and biases. Each output's penalty has the least leave-one-out error."""
     x_mean, y_mean = weight @ X / weight.sum(), weight @ Y / weight.sum()
     root = np.sqrt(weight)[:, None]
-    X, Y = root * (X - x_mean), root * (Y - y_mean)
+    X, Y = X - x_mean, root * (Y - y_mean)
+    X *= root
 
     # X = U·diag(s)·Vᵀ, by way of the smaller Gram matrix, which is far quicker than an SVD.
     is_tall = X.shape[0] > X.shape[1]
@@ -45,7 +46,7 @@ def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
     largest = max(squares[-1], 1e-12)
     real = squares > 1e-12 * largest
     squares, vectors = squares[real], vectors[:, real]
-    U = X @ vectors / np.sqrt(squares) if is_tall else vectors
+    U = X @ (vectors / np.sqrt(squares)) if is_tall else vectors
 
     penalties = _PENALTIES * largest
     shrinkage = squares[:, None] / (squares[:, None] + penalties)

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from melonnet.arrays import Array
-from melonnet.engine.kernels.compiling import inlined, kernel
+from melonnet.engine.kernels.compiling import estimating, inlined, kernel
 from melonnet.engine.kernels.matmul import dot
 from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser, like, row_at
 from melonnet.engine.kernels.sharing import shared, span
@@ -111,7 +111,7 @@ def _descend(
         for i in range(count):
             g = per_row * gradient[i] + decay * w[i]
             mean, square = mu * v[i] + fresh_1 * g, beta_2 * s[i] + fresh_2 * g * g
-            w[i] = kept * w[i] - eta * mean / (math.sqrt(square) + epsilon)
+            w[i] = kept * w[i] - eta * mean / (square * _inverse_root(square, w) + epsilon)
             v[i], s[i], gradient[i] = mean, square, zero
     else:
         for i in range(count):
@@ -119,6 +119,13 @@ def _descend(
             velocity = mu * v[i] - push
             w[i] = kept * w[i] + (mu * velocity - push if rule.nesterov else velocity)
             v[i], gradient[i] = velocity, zero
+
+
+@estimating
+def _inverse_root(square: float, w: Pointer) -> float:
+    """A true root would queue for the divider, which the step's own division keeps busy."""
+    inverse: float = like(w, 1) / math.sqrt(lesser(greater(square, like(w, 1e-37)), like(w, 1e38)))
+    return inverse
 
 
 _move = shared(_move_piece)
