@@ -15,15 +15,16 @@ Y = pd.Series(np.sin(X.x) + RNG.normal(0, 0.1, 120), name="y")
 @pytest.fixture
 def fits(monkeypatch):
     """The settings, rows and model of each fit. The default model is swapped for a quick one."""
-    made, fit_model = [], run.fit_model
+    made, prepare_fit = [], run.prepare_fit
 
     def spy(settings, rows, **more):
         is_default = settings.solver == "auto"
         quick = run.replace(settings, solver="lbfgs", hidden_layer_sizes=2, **QUICK)
-        made.append((settings, rows, fit_model(quick if is_default else settings, rows, **more)))
-        return made[-1][2]
+        fitting = prepare_fit(quick if is_default else settings, rows, **more)
+        made.append((settings, rows, model := fitting.train()))
+        return fitting._replace(train=lambda: model)
 
-    monkeypatch.setattr(run, "fit_model", spy)
+    monkeypatch.setattr(run, "prepare_fit", spy)
     return made
 
 

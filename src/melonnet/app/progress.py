@@ -26,7 +26,7 @@ class Reporter:
         self._done, self._stage = 0.0, ""
         self._is_over = False
         self._finished: deque[Curve] = deque(maxlen=_MOST_CURVES)
-        self._growing: dict[int, Curve] = {}
+        self._growing: dict[Job, Curve] = {}
 
     def progress(self, done: float, stage: str) -> None:
         self._done, self._stage = done, stage or self._stage
@@ -36,16 +36,16 @@ class Reporter:
         self._sent = 0
         self.progress(self._done, stage)
 
-    def epoch(self, network: int, epoch: int, loss: float) -> None:
+    def epoch(self, network: Job, epoch: int, loss: float) -> None:
         with self._lock:
             curve = self._growing.setdefault(network, [])
             if _is_drawable(loss) and (not curve or epoch >= _SPACING * curve[-1][0]):
                 curve.append((epoch, loss))
 
-    def trained(self, outcomes: Sequence[Outcome]) -> None:
+    def trained(self, jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> None:
         """Whole curves, in place of the few points that were seen on the way."""
         with self._lock:
-            self._growing = {}
+            self._growing = {job: seen for job, seen in self._growing.items() if job not in jobs}
             for losses in (each.history.train for each in outcomes if isinstance(each, Trained)):
                 epochs = np.unique(np.geomspace(1, len(losses), _POINTS).round().astype(int))
                 points = zip(epochs.tolist(), losses[epochs - 1].tolist(), strict=True)
@@ -73,7 +73,7 @@ class Watched:
     """An executor that shows a reporter each network's losses."""
 
     def __init__(self, executor: Executor, reporter: Reporter) -> None:
-        self._executor, self._reporter = executor, reporter
+        self._executor, self._reporter, self.is_local = executor, reporter, executor.is_local
 
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]:
         if watcher is None:  # networks that only serve the intervals, and have another loss
@@ -81,11 +81,11 @@ class Watched:
 
         def watch(number: int, news: tuple[int, float] | None) -> None:
             if news:
-                self._reporter.epoch(number, *news)
+                self._reporter.epoch(jobs[number], *news)
             watcher(number, news)
 
         outcomes = self._executor.run(jobs, watch)
-        self._reporter.trained(outcomes)
+        self._reporter.trained(jobs, outcomes)
         return outcomes
 
     def close(self) -> None:

@@ -9,8 +9,6 @@ and `settle` before reading the gradient.
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from melonnet.arrays import Array
 from melonnet.engine.activations import RELU, activate
 from melonnet.engine.features import expand
@@ -133,10 +131,11 @@ def _carry_back(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     finish, gate = (ADMIT, OUTPUT) if _is_rectified(work, dropout) else (SCALE, SLOPE)
     for below in range(depth - 1, 0, -1):
         d, q, weights, _ = layer_at(work.layers, below + 1)
+        gates = _rows_of(work, gate, below, top)
         _multiply(
             work.skips_zeros, below + 1 < depth, rows, d, q,
             _rows_of(work, DELTA, below + 1, top), Matrix(at(params, weights), 1, q), zeros,
-            _rows_of(work, DELTA, below, top), finish, _rows_of(work, gate, below, top).first, panel,
+            _rows_of(work, DELTA, below, top), finish, gates.first, panel,
         )  # fmt: skip
 
 
@@ -208,9 +207,7 @@ def score(
         y, first = row_at(Y, chosen[i]), i * outputs
         weight = weights[chosen[i]] if len(block.weight) else like(z, 1)
         if loss == SOFTMAX:
-            term, miss = compare_softmax(
-                outputs, at(z, first), np.int64(y[0]), at(deltas, first), weight
-            )
+            term, miss = compare_softmax(outputs, at(z, first), y[0], at(deltas, first), weight)
             total, probability_error = total + term, probability_error + miss
         else:
             for j in range(outputs):

@@ -57,7 +57,7 @@ class _Curve(NamedTuple):
         return np.array([(knots[0], 0, 1, 1, 0), *inner, *ends]).T
 
     def lines(self, first_input: int, first_row: int) -> tuple[Array, Array, Array]:
-        """What makes each row of inputs·weights, from an earlier one if any: lengths, picks, values."""
+        """The lengths, picks and values that make inputs·weights, from earlier rows if any."""
         inputs, count = self.inputs, len(self.knots)
         like_gap = 1 + np.count_nonzero(inputs[1:-2] != inputs[-1], axis=1).argmin()
         earlier = np.array([0, 0, *range(1, count), 0, like_gap])[:, None]

@@ -24,7 +24,7 @@ def compare_row(
 ) -> tuple[float, float]:
     """Write one row's δ, and return its loss and its probability error."""
     if loss == SOFTMAX:
-        return compare_softmax(outputs, z, np.int64(y[0]), delta, like(z, 1))
+        return compare_softmax(outputs, z, y[0], delta, like(z, 1))
     total = probability_error = 0.0
     for j in range(outputs):
         term, delta[j], miss = _compare_value(loss, z, z[j], y[j])
@@ -79,7 +79,7 @@ def _compare_value(loss: int, floats: Pointer, z: float, y: float) -> tuple[floa
 
 @kernel
 def compare_softmax(
-    outputs: int, z: Pointer, label: int, delta: Pointer, weight: float
+    outputs: int, z: Pointer, label: float, delta: Pointer, weight: float
 ) -> tuple[float, float]:
     top, total, probability_error = z[0], like(z, 0), like(z, 0)
     for j in range(outputs):
@@ -92,7 +92,7 @@ def compare_softmax(
         miss = delta[j] / total - like(z, j == label)
         probability_error += abs(miss) * math.sqrt(abs(miss))
         delta[j] = weight * miss
-    loss = np.float64(math.log(total)) + top - z[label]
+    loss = np.float64(math.log(total)) + top - z[np.int64(label)]
     return weight * loss, weight * np.float64(probability_error)
 
 

@@ -28,7 +28,7 @@ from melonnet.planning.recipes import FEW_ROWS
 from melonnet.planning.settings import Settings
 from melonnet.training.columns import holds_codes
 from melonnet.training.data import Labelled
-from melonnet.training.fit import fit_model
+from melonnet.training.fit import prepare_fit
 from melonnet.training.stream.blocks import Stream
 
 _OUTPUT_FUNCTIONS = {
@@ -180,15 +180,15 @@ class NetworkEstimator(Settings, ModelEstimator):
             if is_stream and not rows.count:
                 raise MelonError(tr("X has no rows, or none that weighs anything."))
             self._check_target(rows.sample().y)
-            self.model_ = model = fit_model(
+            self.model_ = model = prepare_fit(
                 self,
                 rows,
                 classify=isinstance(self, ClassifierMixin),
                 earlier=earlier,
-                partial=partial,
+                one_epoch=partial,
                 progress=_print_news if self.verbose else None,
                 **options,
-            )
+            ).train()
             notes = []
             if isinstance(target := model.target, Quantities) and (codes := target.missing):
                 count = sum(each(lambda y: int(holds_codes(y, codes).sum()), rows.targets))

@@ -1,6 +1,6 @@
 """Training again without some rows, to score on them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from melonnet.messages import tr
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
 from melonnet.training.data import Labelled
+from melonnet.training.fit import Fitting
 from melonnet.training.folds import Dealer
 from melonnet.training.stream.blocks import Stream
 
@@ -40,35 +41,42 @@ def choose_holdout(
     return Holdout("shared", fraction=share, ordered=ordered, grouped=grouped)
 
 
-def hold_out(
-    fit: Callable[[AnyRows], Model],
-    rows: AnyRows,
-    whole: Model,
-    testing: Testing,
-    holdout: Holdout,
-    seed: int,
-) -> Assessment:
-    """Train without each fold in turn, and score them all together. `whole` has seen every row."""
-    dealer = Dealer(as_seen_by(testing, rows), whole.encoder, whole.target, holdout)
-    held, folds = _held_rows(dealer, seed)
-    if not 0 < len(held) < rows.count + (holdout.folds > 1):
-        raise MelonError(tr("The labelled rows have too few groups or times to hold any out."))
-    chosen = sample_rows(len(held), rows.room if isinstance(rows, Stream) else len(held))
-    data, parts, repeats = rows.take(held[chosen]), [], 0
-    answers: dict[str, Array] = {}
-    for fold in np.unique(folds):
-        training = _without(rows, held[folds == fold])
-        part = Part(fit(training), np.flatnonzero(folds[chosen] == fold))
-        parts.append(part)
-        repeats += count_repeats(whole, training, tested := data.take(part.rows))
-        for who, said in evaluate(part.model, tested).answers.items():
-            answers.setdefault(who, np.empty((data.count, said.shape[1])))[part.rows] = said
-    if not all(part.model.surface for part in parts):
-        answers.pop("quadratic", None)
-    if len(parts) > 1:
-        answers["constant"][:] = answers["constant"].mean(axis=0)  # or it would rank rows by fold
-    testing = replace(testing, rows=data.count, folds=len(parts), replicates=dealer.keeps_copies)
-    return Assessment(testing, data, tuple(parts), whole.target.truth(data.y), answers, repeats)
+class HeldOutTest:
+    """The table's rows, dealt into folds. Each is scored by a model trained without it."""
+
+    def __init__(
+        self, rows: AnyRows, fitting: Fitting, testing: Testing, holdout: Holdout, seed: int
+    ) -> None:
+        dealer = Dealer(as_seen_by(testing, rows), fitting.encoder, fitting.target, holdout)
+        self._held, self._folds = _held_rows(dealer, seed)
+        if not 0 < len(self._held) < rows.count + (holdout.folds > 1):
+            raise MelonError(tr("The labelled rows have too few groups or times to hold any out."))
+        self._rows, self._testing = rows, replace(testing, replicates=dealer.keeps_copies)
+        self.folds: list[int] = np.unique(self._folds).tolist()
+
+    def without(self, fold: int) -> AnyRows:
+        rows, positions = self._rows, self._held[self._folds == fold]
+        if isinstance(rows, Stream):
+            return rows.without(positions)
+        return rows.take(np.delete(np.arange(rows.count), positions))
+
+    def assess(self, models: Sequence[Model], whole: Model) -> Assessment:
+        """Score the folds' `models` all together. `whole` has seen every row."""
+        rows, held = self._rows, self._held
+        chosen = sample_rows(len(held), rows.room if isinstance(rows, Stream) else len(held))
+        data, parts, repeats = rows.take(held[chosen]), [], 0
+        answers: dict[str, Array] = {}
+        for fold, model in zip(self.folds, models, strict=True):
+            parts.append(part := Part(model, np.flatnonzero(self._folds[chosen] == fold)))
+            repeats += count_repeats(whole, self.without(fold), tested := data.take(part.rows))
+            for who, said in evaluate(model, tested).answers.items():
+                answers.setdefault(who, np.empty((data.count, said.shape[1])))[part.rows] = said
+        if not all(model.surface for model in models):
+            answers.pop("quadratic", None)
+        if len(parts) > 1:  # or the constant would rank rows by their fold
+            answers["constant"][:] = answers["constant"].mean(axis=0)
+        testing = replace(self._testing, rows=data.count, folds=len(parts))
+        return Assessment(testing, data, tuple(parts), whole.target.truth(data.y), answers, repeats)
 
 
 def count_repeats(model: Model, trained: AnyRows, tested: Labelled) -> int:
@@ -104,9 +112,3 @@ def _held_rows(dealer: Dealer, seed: int) -> tuple[Array, Array]:
         folds.append(theirs)
         start += size
     return np.concatenate(positions), np.concatenate(folds)
-
-
-def _without(rows: AnyRows, positions: Array) -> AnyRows:
-    if isinstance(rows, Stream):
-        return rows.without(positions)
-    return rows.take(np.delete(np.arange(rows.count), positions))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from melonnet.encoding.frames import Tabular
 from melonnet.encoding.targets import Classes, Target
@@ -11,6 +12,7 @@ from melonnet.evaluation.responses import Response, Surface, Sweep, responses, s
 from melonnet.model.fitted import Model
 
 _MOST_CURVES = 9  # of a table too wide to give every column one
+_RANKED = WeakKeyDictionary[Assessment, list[Importance]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,13 @@ class Influence:
 
 def measure_influence(model: Model, assessment: Assessment) -> Influence:
     """Responses are over the training rows if those are at hand: later dates are only a corner."""
-    return Influence(model, (assessment.training or assessment).data.X, importances(assessment))
+    return Influence(model, (assessment.training or assessment).data.X, _rank(assessment))
+
+
+def _rank(assessment: Assessment) -> list[Importance]:
+    if assessment not in _RANKED:  # both a report and the JSON may ask
+        _RANKED[assessment] = importances(assessment)
+    return _RANKED[assessment]
 
 
 def importance_measure(model: Model) -> str:

@@ -90,6 +90,8 @@ def check_version(clients: str) -> None:
 class Cluster:
     """An `Executor` whose workers keep the arrays that they are sent until `close`."""
 
+    is_local = False
+
     def __init__(self, client: Any, submit_options: dict[str, Any]) -> None:
         self._client, self._submit_options = client, submit_options
         # Holding an array keeps its address from passing to another.

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import Protocol
 
 import joblib
@@ -11,16 +11,19 @@ import joblib
 from melonnet.arrays import Array
 from melonnet.engine.loop import Observer
 from melonnet.errors import Cancelled
-from melonnet.parallel.jobs import Job, Outcome, one_blas_thread
+from melonnet.parallel.jobs import Job, Outcome
+from melonnet.parallel.pool import Pool, uses_threads
 
 # Called with a job's position, and its epochs done and latest loss; or with None, if it has no
 # news yet. It may raise to end all the jobs.
 Watcher = Callable[[int, tuple[int, float] | None], None]
 
-_count_cores = cache(joblib.cpu_count)  # it reads several files
-
 
 class Executor(Protocol):
+    @property
+    def is_local(self) -> bool:
+        """Whether jobs stay on this machine."""
+
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]: ...
 
     def close(self) -> None:
@@ -33,47 +36,37 @@ class Local:
 
     n_jobs: int | None
     require: str | None = None  # joblib's "sharedmem", for rows that can't leave this process
+    is_local = True
 
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]:
-        abandoned = threading.Event()
-        threads = max(self._cores() // max(len(jobs), 1), 1)
-        links = [_Link(number, abandoned, watcher, threads) for number in range(len(jobs))]
-        try:
-            with one_blas_thread(jobs):
-                if len(jobs) == 1 or self.n_jobs == 1 or all(job.is_light for job in jobs):
-                    return list(map(Job.run, jobs, links))
-                parallel = joblib.Parallel(
-                    self._workers(), prefer="threads", require=self.require, batch_size=1
-                )
-                return list(parallel(map(joblib.delayed(Job.run), jobs, links)))
-        finally:
-            abandoned.set()  # after Ctrl-C, threads would otherwise train on unseen
+        pool = Pool.of(self.n_jobs)
+        threads = max(pool.cores // max(len(jobs) * pool.fits, 1), 1)
+        links = [_Link(number, pool.abandoned, watcher, threads) for number in range(len(jobs))]
+
+        def train(job: Job, link: _Link) -> Outcome:
+            with pool.seats:
+                link.poll()
+                return job.run(link)
+
+        if len(jobs) == 1 or pool.workers == 1 or all(job.is_light for job in jobs):
+            return list(map(train, jobs, links))
+        if uses_threads(self.require):
+            return pool.run([partial(train, *pair) for pair in zip(jobs, links, strict=True)])
+        parallel = joblib.Parallel(self.n_jobs or pool.workers, batch_size=1)
+        return list(parallel(map(joblib.delayed(Job.run), jobs)))
 
     def close(self) -> None:
         pass
 
-    def _cores(self) -> int:
-        """How many of the workers can run at once."""
-        workers, cores = self._workers(), _count_cores()
-        return min(workers, cores) if workers > 0 else cores + 1 + workers
-
-    def _workers(self) -> int:
-        """Every core, unless the user said otherwise or an outer search already has them."""
-        backend, configured = joblib.parallel.get_active_backend()
-        return self.n_jobs or (1 if backend.nesting_level else configured or -1)
-
 
 class _Link(Observer):
-    """A job's line to its caller, which goes dead if the job is sent to another process."""
+    """A job's line to its caller."""
 
     def __init__(
         self, number: int, abandoned: threading.Event, watcher: Watcher | None, threads: int
     ) -> None:
         self._number, self._abandoned, self._watcher = number, abandoned, watcher
         self.threads = threads
-
-    def __reduce__(self) -> tuple[type[Observer], tuple[()]]:
-        return Observer, ()
 
     def poll(self) -> None:
         if self._abandoned.is_set():

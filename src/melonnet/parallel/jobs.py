@@ -1,12 +1,7 @@
 """One network's training as a parcel. Its result doesn't depend on where it runs."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
-
-from threadpoolctl import ThreadpoolController
 
 from melonnet.engine.loop import Observer, Solver, Stopping, Trained, train
 from melonnet.engine.memory import Memory
@@ -19,6 +14,7 @@ from melonnet.engine.solvers.lbfgs import Lbfgs
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.errors import DivergedError
 from melonnet.messages import language, speaking
+from melonnet.parallel.blas import one_blas_thread
 
 Outcome = Trained | DivergedError
 _LIGHT_PRODUCTS = 250_000  # in an iteration
@@ -50,20 +46,8 @@ class Job:
     def run(self, observer: Observer | None = None) -> Outcome:
         arguments = dict(vars(self))
         try:
-            with speaking(arguments.pop("language")), one_blas_thread([self]):
+            blas = nullcontext() if isinstance(self.solver, Descent) else one_blas_thread()
+            with speaking(arguments.pop("language")), blas:
                 return train(**arguments, observer=observer)
         except DivergedError as error:
             return error
-
-
-def one_blas_thread(jobs: Sequence[Job]) -> AbstractContextManager[object]:
-    """Threads within BLAS would fight ours for the cores, and reorder its sums."""
-    if all(isinstance(job.solver, Descent) for job in jobs):
-        return nullcontext()
-    limit: AbstractContextManager[object] = _blas().limit(limits=1, user_api="blas")
-    return limit
-
-
-@cache
-def _blas() -> Any:
-    return ThreadpoolController()

@@ -125,7 +125,7 @@ def _fit_scalers(
         jobs[fold] = Job(start, train, Objective("poisson"), solver, stopping, rest, factory.seed)
     scalers, scales = [], np.ones(errors.shape)
     # They are too small to be worth sending their rows to a cluster.
-    here = factory.executor if isinstance(factory.executor, Local) else Local(1)
+    here = factory.executor if factory.executor.is_local else Local(1)
     for fold, result in zip(jobs, here.run(list(jobs.values())), strict=True):
         if not isinstance(result, Trained):
             return constant

@@ -1,9 +1,11 @@
 """A raw table and settings to a fitted model."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from melonnet.errors import MelonError
 from melonnet.messages import tr
 from melonnet.model.fingerprints import hash_rows
 from melonnet.model.fitted import Model
+from melonnet.parallel.blas import one_blas_thread
 from melonnet.parallel.executors import Executor, configured_executor
 from melonnet.planning.asked import given
 from melonnet.planning.candidates import linear_recipe, names_a_network
@@ -44,7 +47,16 @@ from melonnet.training.stream.blocks import Stream
 _SHORT = 2000  # rows; a longer table has evidence enough, whatever it repeats
 
 
-def fit_model(
+class Fitting(NamedTuple):
+    """A table whose columns are known, and whose networks are yet to be trained."""
+
+    encoder: Encoder
+    target: Target
+    train: Callable[[], Model]
+    is_design: bool = False
+
+
+def prepare_fit(
     settings: Settings,
     data: Labelled | Stream,
     *,
@@ -54,15 +66,15 @@ def fit_model(
     readings: Mapping[str, Reading] | None = None,
     target_codes: TargetCodes = (),
     earlier: Model | None = None,
-    partial: bool = False,
+    one_epoch: bool = False,
     with_baseline: bool = False,
     progress: Progress | None = None,
     executor: Executor | None = None,
-) -> Model:
-    """Train a model, or train `earlier` on: that one isn't changed.
+) -> Fitting:
+    """To train a model, or to train `earlier` on: that one isn't changed.
 
     `classes` are those of a larger table, where these rows may lack some, and `target_codes`
-    are codes for no value that were found in it. `partial` asks for one epoch, and `with_baseline`
+    are codes for no value that were found in it. `with_baseline` asks
     for a linear baseline even beside a plain network.
     """
     if isinstance(data, Stream) and data.count <= data.room:
@@ -76,7 +88,7 @@ def fit_model(
     if not data.count:
         if earlier is None:
             raise MelonError(tr("Every sample weight is zero, so there is nothing to learn from."))
-        return earlier
+        return Fitting(earlier.encoder, earlier.target, lambda: earlier)
     if not classify:
         known = earlier.target.missing if earlier and isinstance(earlier.target, Quantities) else ()
         found = target_codes or find_target_codes(settings, data)
@@ -95,13 +107,15 @@ def fit_model(
     if isinstance(target, Quantities):
         target = replace(target, missing=target_codes)
     elif settings.solver == "perceptron":
-        return fit_perceptron(settings, data.sample(), encoder, target)
+        return Fitting(
+            encoder, target, partial(fit_perceptron, settings, data.sample(), encoder, target)
+        )
 
     data = _weighed(settings, target, data) if isinstance(data, Labelled) else data
     if validation is not None:
         validation = _weighed(settings, target, validation.checked())
     first = data.sample()
-    is_whole = not partial and first.count == data.count
+    is_whole = not one_epoch and first.count == data.count
     summary = Summary(
         target.task,
         rows=data.count,
@@ -109,7 +123,7 @@ def fit_model(
         outputs=target.outputs,
         numbers=count_numbers(encoder),
         has_validation=validation is not None,
-        partial=partial,
+        partial=one_epoch,
         is_truth_table=is_whole and is_truth_table(first.X),
         is_design=is_whole and not classify and is_design(first.X, count_inputs(encoder)),
         has_groups=first.groups is not None,
@@ -124,10 +138,16 @@ def fit_model(
             list(each(lambda y: refuse_negative_counts(target.truth(y)), rows.targets))
     if isinstance(data, Stream):  # whose rows can't be sent along with a job
         executor = InRounds(settings.n_jobs)
-    with closing(executor or configured_executor(settings.n_jobs)) as executor:
-        builder = Builder(settings, plan, data, encoder, executor, progress)
-        model = builder.build(target, validation, earlier)
-    return model if earlier else replace(model, domain=learn_domain(encoder, data.sample().X))
+
+    def train() -> Model:
+        # A plain network has no use for BLAS, and `partial_fit` no time to spare.
+        blas = one_blas_thread() if plan.baseline else nullcontext()
+        with closing(executor or configured_executor(settings.n_jobs)) as chosen, blas:
+            builder = Builder(settings, plan, data, encoder, chosen, progress)
+            model = builder.build(target, validation, earlier)
+        return model if earlier else replace(model, domain=learn_domain(encoder, data.sample().X))
+
+    return Fitting(encoder, target, train, summary.is_design)
 
 
 def _count_copies(settings: Settings, rows: Labelled, encoder: Encoder, target: Target) -> int:

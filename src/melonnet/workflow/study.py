@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
 from melonnet.arrays import sample_rows
@@ -10,19 +9,19 @@ from melonnet.encoding.missing import describe_left_out
 from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import FEWEST_ROWS, Assessment, evaluate
-from melonnet.evaluation.held_out import AnyRows, choose_holdout, count_repeats, hold_out
+from melonnet.evaluation.held_out import AnyRows, HeldOutTest, choose_holdout, count_repeats
 from melonnet.evaluation.testing import Split, Testing
 from melonnet.files import PathLike
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
 from melonnet.parallel.executors import Executor
+from melonnet.parallel.pool import side_by_side
 from melonnet.planning.asked import given, seed_of
-from melonnet.planning.designs import is_design
 from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.training.columns import find_target_codes, without_codes
-from melonnet.training.fit import fit_model
+from melonnet.training.fit import Fitting, prepare_fit
 from melonnet.training.jobs import Progress
 from melonnet.workflow.arranging import arrange
 from melonnet.workflow.cautions import odd_targets, score_cautions, twin_classes
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from melonnet.parallel.partitions import Workers
 
 _MOST_OWN_ROWS = 20_000
+_SIDE_BY_SIDE_CELLS = 500_000  # each fit in the making holds its own copy of the table
 _NO_EFFECT = mark("{idle} has no effect with {other}.")
 
 
@@ -142,17 +142,17 @@ def study(
     check_test_fraction(test_fraction, test is not None)
     rows = question.stream or question.data
     posed = [] if test or rows.count < FEWEST_ROWS else questions_posed(question, settings.split)
-    X = question.data.X
-    is_designed = not (question.classify or question.stream) and is_design(X, X.shape[1])
-    holdouts = {
-        each: choose_holdout(rows, each, test_fraction, is_design=is_designed) for each in posed
-    }
-    fits, started = 1 + sum(holdout.folds for holdout in holdouts.values()), count()
+    shares: dict[object, float] = {}  # of each fit that is done
 
-    def fit(rows: AnyRows, like: Model | None = None) -> Model:
-        number = next(started)
-        stage = tr("Training on all rows") if like is None else tr("Training again, to score")
-        model = fit_model(
+    def prepare(rows: AnyRows, classes: Classes | None, stage: str) -> Fitting:
+        key = object()
+
+        def report(done: float, _: str) -> None:
+            shares[key] = done
+            if progress:
+                progress(sum([*shares.values()]) / len(fits), stage)
+
+        return prepare_fit(
             settings,
             rows,
             with_baseline=True,
@@ -160,18 +160,27 @@ def study(
             classify=question.classify,
             readings=question.readings,
             target_codes=question.target_codes,
-            classes=like.target if like and isinstance(like.target, Classes) else None,
-            progress=progress and (lambda done, _: progress((number + done) / fits, stage)),
+            classes=classes,
+            progress=progress and report,
         )
-        return replace(model, source=question.source)
 
-    model = fit(rows)
+    def train_without(trial: HeldOutTest, fold: int) -> Model:
+        classes = whole.target if isinstance(whole.target, Classes) else None
+        return prepare(trial.without(fold), classes, tr("Training again, to score")).train()
+
+    whole, seed = prepare(rows, None, tr("Training on all rows")), seed_of(settings)
+    choose = partial(choose_holdout, rows, share=test_fraction, is_design=whole.is_design)
+    trials = [HeldOutTest(rows, whole, testing, choose(testing), seed) for testing in posed]
+    fits = [whole.train]
+    fits += [partial(train_without, trial, fold) for trial in trials for fold in trial.folds]
+    is_small = not question.stream and question.data.X.size <= _SIDE_BY_SIDE_CELLS
+    is_shared = is_small and (executor is None or executor.is_local)
+    trained = side_by_side(fits, settings.n_jobs) if is_shared else [fit() for fit in fits]
+    models = (replace(each, source=question.source) for each in trained)
+    model = next(models)
+    tests = [trial.assess([next(models) for _ in trial.folds], model) for trial in trials]
     inputs = question.stream.inputs if question.stream else question.data.X
     notes = [*model.encoder.describe_codes(inputs), *twin_classes(model)]
-    tests = [
-        hold_out(partial(fit, like=model), rows, model, testing, holdout, seed_of(settings))
-        for testing, holdout in holdouts.items()
-    ]
     if test is not None:
         given_rows, theirs = score_table(model, test, question.grouping)
         tests = [replace(given_rows, repeats=count_repeats(model, rows, given_rows.data))]

@@ -12,6 +12,7 @@ from melonnet.engine.kernels.pointers import I32, Pointer, intrinsic, like, row_
 u32: Any = np.uint32
 u64: Any = np.uint64
 i64: Any = np.int64
+_DRAWS_32 = 2.0**32
 
 
 @inlined
@@ -43,7 +44,7 @@ def drop(share: float, key: int, skipped: int, n: int, output: Pointer, slope: P
 
     The draws go on from where those for `skipped` earlier units would end.
     """
-    cut, scale = u32(share * 2.0**32), like(output, 1 / (1 - share))
+    cut, scale = u32(share * _DRAWS_32), like(output, 1 / (1 - share))
     for i in range(n):
         factor = scale if _draw_32(key, skipped + i) >= cut else like(output, 0)
         output[i] *= factor

@@ -29,6 +29,10 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         for function in module.functions:
             if not function.is_declaration:
                 set.add(function.attributes, '"prefer-vector-width"="512"')
+            if function.name.startswith("_ZN7cpython") and not function.is_declaration:
+                set.update(
+                    function.attributes, ["optnone", "noinline"]
+                )  # long, and only unpacks arguments
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:

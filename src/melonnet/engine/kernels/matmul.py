@@ -12,7 +12,14 @@ from melonnet.engine.kernels.tiles import (
     thin_strip,
     transpose_four,
 )
-from melonnet.engine.kernels.vectors import broadcast, load, load_first, store, sum_lanes
+from melonnet.engine.kernels.vectors import (
+    broadcast,
+    load,
+    load_first,
+    store,
+    store_first,
+    sum_lanes,
+)
 
 _DEPTH = 128  # rows of B in a panel, which then stays in the nearest cache
 PANEL_BYTES = _DEPTH * TILE_VECTORS * VECTOR_BYTES
@@ -105,7 +112,5 @@ def copy(n: int, source: Pointer, target: Pointer) -> None:
         i += lanes(source)
     if last >= 0:
         store(target, last, load(source, last))
-        return
-    while i < n:
-        target[i] = source[i]
-        i += 1
+    else:
+        store_first(target, 0, n, load_first(source, 0, n))

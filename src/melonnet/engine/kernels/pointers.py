@@ -111,11 +111,13 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
         return _Reference(field) if isinstance(field, types.BaseNamedTuple) else field
 
 
-@extending.lower_getattr_generic(_Reference)
 def _field(context: Any, builder: Any, kind: _Reference, address: Any, name: str) -> Any:
     index = kind.target.fields.index(name)
     field = cgutils.gep_inbounds(builder, address, 0, index)
     return field if isinstance(kind.target[index], types.BaseNamedTuple) else builder.load(field)
+
+
+extending.lower_getattr_generic(_Reference)(_field)
 
 
 def _refer(_: Any, fields: Any) -> Any:

@@ -22,7 +22,7 @@ KEEP, RECTIFY, ADMIT, SCALE = range(4)
 
 class Matrix(NamedTuple):
     first: Pointer
-    down: int  # the distance to the next row; or for B, a pointer to a list of where each starts
+    down: Any  # the distance to the next row; or for B, a pointer to a list of where each starts
     across: int  # and to the next column
 
 

@@ -72,6 +72,15 @@ def store(_: Any, pointer: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def store_first(_: Any, pointer: Any, offset: Any, count: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        code = vector.code(context, builder)
+        code.store(args[3], *args[:2], code.first(args[2]))
+
+    return types.void(pointer, types.int64, types.int64, vector), generate
+
+
+@intrinsic
 def step(_: Any, vector: Any) -> Any:
     """1 in each lane that is above zero, and 0 in the rest."""
 

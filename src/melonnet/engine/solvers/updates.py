@@ -50,7 +50,8 @@ def update(
     shrink, ridge = 1 - rate * rule.weight_decay, rule.alpha / rows + 2 * rule.l2
     share = greater(rule.averaging, 4 / (step + 3))
     if rule.adam:  # undo both averages' bias towards their start at zero
-        rate *= math.sqrt(1 - math.pow(rule.beta_2, step)) / (1 - math.pow(rule.momentum, step))
+        t = 1.0 * step
+        rate *= math.sqrt(1 - math.pow(rule.beta_2, t)) / (1 - math.pow(rule.momentum, t))
     gradient, length, start = row_at(moments, GRADIENT), moments.shape[1], 0
     for layer in range(1, len(work.layers) + 1):
         d, q, _, _ = layer_at(work.layers, layer)

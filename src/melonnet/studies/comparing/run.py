@@ -23,7 +23,7 @@ from melonnet.studies.frames import table_of
 from melonnet.text import listed, quoted
 from melonnet.training.columns import find_classes, learn_encoder, learn_quantities
 from melonnet.training.data import Labelled
-from melonnet.training.fit import fit_model
+from melonnet.training.fit import prepare_fit
 from melonnet.training.jobs import Progress
 from melonnet.workflow.question import Question, Roles
 from melonnet.workflow.study import pose_table, questions_posed
@@ -190,7 +190,7 @@ def compare_choices(
     def trial(settings: Settings, folds: Sequence[Fold], stage: str) -> dict[str, Trial]:
         def fit(rows: Labelled) -> Model:
             number = next(started)
-            return fit_model(
+            return prepare_fit(
                 settings,
                 rows,
                 classify=question.classify,
@@ -199,7 +199,7 @@ def compare_choices(
                 target_codes=question.target_codes,
                 with_baseline=settings is default,
                 progress=progress and (lambda done, _: progress((number + done) / fits, stage)),
-            )
+            ).train()
 
         return run_trial(fit, folds, splitter)
 

@@ -13,7 +13,7 @@ from melonnet.studies.forecasting.decomposition import Decomposition, decompose
 from melonnet.studies.forecasting.filters import Filter, fit_filters
 from melonnet.studies.forecasting.series import Series, lagged
 from melonnet.training.data import Labelled
-from melonnet.training.fit import fit_model
+from melonnet.training.fit import prepare_fit
 
 MEMBERS = ("smoothing", "changes", "seasons", "levels", "networks")
 _LAGS = 8  # the latest steps, which the networks see one by one
@@ -101,7 +101,7 @@ class Corrector(NamedTuple):
             n_jobs=1,
         )
         early, late = (Labelled(X[rows], misses[rows] / size) for rows in (~is_late, is_late))
-        model = fit_model(settings, early, classify=False, validation=late)
+        model = prepare_fit(settings, early, classify=False, validation=late).train()
         said = cls(model, 1.0).correct(late.X)
         return cls(model, size * np.clip(said @ late.y / (said @ said + 1e-12), 0, 1))
 

@@ -30,13 +30,11 @@ class HeldOut(NamedTuple):
         return self._replace(z=[np.tensordot(shares, self.z, axes=1)])
 
 
-def choose_factors(
-    loss: str, held: HeldOut, priors: Sequence[float], least: float = _LEAST_SHARE
-) -> Array:
+def choose_factors(loss: str, held: HeldOut, priors: Sequence[float]) -> Array:
     """What to multiply each kind's net inputs by, before they are summed.
 
     The factors have the least loss plus (rows of prior ÷ rows)·‖factors − priors‖². For numbers
-    they sum to 1. A kind with under the share `least` gets none.
+    they sum to 1. A kind with only a small share gets none.
     """
     classifies = loss.endswith("cross_entropy")
     mix, kinds = _most_likely if classifies else _least_squares, np.arange(len(priors))
@@ -47,7 +45,7 @@ def choose_factors(
         expected = np.take(priors, kinds) + 1e-9
         expected *= min(sum(priors) + 1e-9, 1) / expected.sum()
         factors = mix(loss, subset, expected, pull) + 1e-12
-        if factors.min() >= least * factors.sum():
+        if factors.min() >= _LEAST_SHARE * factors.sum():
             factors *= max(1 / _HOTTEST / factors.sum(), 1)
             return np.bincount(kinds, factors, len(priors))
         kinds = np.delete(kinds, factors.argmin())

@@ -15,7 +15,6 @@ from melonnet.training.portfolio.blend import HeldOut, choose_factors, unexplain
 
 _JUDGING_ROWS, _JUDGING_VALUES = 100_000, 4_000_000  # plenty to choose a few shares by
 _HEAT_ROWS = 100  # held-out rows that it takes to tell a weak kind
-_LEAST_IN_HEAT = 0.05  # of the vote
 # A kind has more to learn if it leaves little unexplained. The more rows, the less noise hinders.
 _LITTLE, _ROWS_FOR_ANY_NOISE = 0.05, 200_000
 _LATE = 0.5  # of its epochs: if its best came sooner, a larger one would only fit the noise sooner
@@ -61,7 +60,7 @@ class Race:
         if not (is_contest and (held := held_out(list(self.teams.values()), self._splits))):
             return None
         priors = [recipe.prior for recipe in self.teams]
-        factors = choose_factors(self._plan.loss, held, priors, least=_LEAST_IN_HEAT)
+        factors = choose_factors(self._plan.loss, held, priors)
         leader = list(self.teams)[factors.argmax()]
         self.teams = dict(compress(self.teams.items(), factors))
         return leader
