@@ -102,7 +102,8 @@ def _strip_of(height: int, most_vectors: int) -> Callable[..., Any]:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             vectors = VectorCode.filling_registers(context, builder, gate)
             for width in vectors.cases(args[1], most_vectors):
-                _emit_tiles(vectors, height, width, args)
+                # Four sums alone would each wait for itself.
+                _emit_tiles(vectors, 2 * height if width == 1 < height else height, width, args)
 
         size = types.int64
         return types.void(size, size, size, a, b, d, c, size, gate), generate

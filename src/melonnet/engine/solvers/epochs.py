@@ -64,8 +64,9 @@ def run_batches(
                     rate, clock[PENDING], clock[STEPS],
                 )  # fmt: skip
                 clock[PENDING] = 0
-        kept = row_at(moments, AVERAGE) if rule.averaging > 0 else w
-        copy(len(params), kept, row_at(snapshots, epoch))
+        if ends_epoch:
+            kept = row_at(moments, AVERAGE) if rule.averaging > 0 else w
+            copy(len(params), kept, row_at(snapshots, epoch))
     restore_subnormals(mode)
 
 
