@@ -143,7 +143,8 @@ class TextColumn:
     @classmethod
     def learn(cls, name: str, reading: Reading, cells: pd.Series, most: int) -> "TextColumn":
         counts: Counter[str] = Counter()
-        for level, count in cells.value_counts().items():
+        found = cells.value_counts()
+        for level, count in zip(found.index.tolist(), found.tolist(), strict=True):
             counts[_tidy(level)] += count
         ranked = sorted(counts, key=lambda level: (-counts[level], level))
         seen_once = sum(count == 1 for count in counts.values())
@@ -221,7 +222,7 @@ class TextColumn:
     def _look_up(self, cells: pd.Series) -> tuple[Array, list[str], list[int | None]]:
         """Each cell's position among the different words, or −1; those words; and their codes."""
         positions, distinct = pd.factorize(cells)
-        words = [_tidy(word) for word in distinct]
+        words = [_tidy(word) for word in distinct.tolist()]
         found = [self.codes.get(word, self.codes.get(word.casefold())) for word in words]
         return positions, words, found
 

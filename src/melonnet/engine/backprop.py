@@ -1,7 +1,7 @@
 """The passes forward and back, over a chunk of rows small enough to stay in the cache.
 
-The inputs are layer 0. `space[OUTPUT, l]` holds layer l's outputs for the chunk, a row at a time,
-and likewise its slopes f′ and error terms δ. `totals` sum the loss and the probability error.
+The inputs are layer 0. The workspace holds each layer's outputs for the chunk, a row at a time, and
+likewise its slopes f′ and error terms δ. `totals` sum the loss and the probability error.
 
 With a `lookup`, the inputs are lines of picks instead. Call `prepare` after the parameters change,
 and `settle` before reading the gradient.
@@ -24,16 +24,20 @@ from melonnet.engine.lookup import list_picks, table_lines
 from melonnet.engine.losses import SOFTMAX, compare_softmax, compare_values
 from melonnet.engine.workspace import (
     DELTA,
+    LOOKUP,
     OUTPUT,
     PICKS,
+    PITCH,
     SLOPE,
     TABLE,
+    TABLE_GRADIENT,
     Workspace,
     buffer,
     layer_at,
 )
 
 _PIECE_ROWS = 32  # the fewest that repay handing to another thread
+_RUN = 1024
 
 
 class RowBlock(NamedTuple):
@@ -47,13 +51,13 @@ class RowBlock(NamedTuple):
 
 @inlined
 def _rows_of(work: Workspace, kind: int, layer: int, top: int) -> Matrix:
-    pitch = at(work.pitches, 0)[layer]
+    pitch = row_at(work.places, PITCH)[layer]
     return Matrix(at(buffer(work, kind, layer), top * pitch), pitch, 1)
 
 
 @inlined
 def _input_lines(work: Workspace, top: int, rows: int) -> Lines:
-    ends = as_integers(buffer(work, PICKS, 0))
+    ends = as_integers(buffer(work, LOOKUP, PICKS))
     return Lines(rows, at(ends, top), at(ends, work.chunk + 1), buffer(work, OUTPUT, 0))
 
 
@@ -66,7 +70,7 @@ def _is_rectified(work: Workspace, dropout: float) -> bool:
 @inlined
 def prepare(work: Workspace, params: Pointer) -> None:
     if len(work.lookup.ends):
-        table, q = buffer(work, TABLE, 0), layer_at(work.layers, 1).q
+        table, q = buffer(work, LOOKUP, TABLE), layer_at(work.layers, 1).q
         combine(table_lines(work.lookup), q, params, table, table, q)
 
 
@@ -74,7 +78,7 @@ def prepare(work: Workspace, params: Pointer) -> None:
 def settle(work: Workspace, gradient: Pointer) -> None:
     if len(work.lookup.ends):
         lines, q = table_lines(work.lookup), layer_at(work.layers, 1).q
-        table = buffer(work, TABLE, 1)
+        table = buffer(work, LOOKUP, TABLE_GRADIENT)
         distribute(lines, q, gradient, table, table, q)
         for i in range(lines.total * q):
             table[i] = 0
@@ -93,19 +97,34 @@ def _multiply(
     multiply(m, n, k, a, b, d, c, finish, gate, panel)
 
 
+@inlined
+def _activate(
+    activation: int, n: int, z: Pointer, slope: Pointer, dropout: float, key: int, skipped: int
+) -> None:
+    done = 0
+    while done < n:  # a little at a time, which stays in the nearest cache between the loops
+        count = lesser(_RUN, n - done)
+        activate(activation, count, at(z, done), at(slope, done))
+        if dropout > 0:
+            drop(dropout, key, skipped + done, count, at(z, done), at(slope, done))
+        done += count
+
+
 @kernel
 def _carry_forward(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     work, params, X, chosen, count, dropout, key = task
     top, rows = span(count, TILE_ROWS, piece, pieces)
     depth, picks, x = len(work.layers), len(work.lookup.ends) > 0, _rows_of(work, OUTPUT, 0, top)
-    for i in range(0 if picks else rows):
-        expand(work.features, X, chosen[top + i], at(x.first, i * x.down))
+    if not picks:
+        expand(work.features, X, at(chosen, top), rows, x.first, x.down)
     for layer in range(1, depth + 1):
         d, q, weights, biases = layer_at(work.layers, layer)
         w, bias, z = at(params, weights), at(params, biases), _rows_of(work, OUTPUT, layer, top)
         finish = KEEP
         if layer == 1 and picks:
-            combine(_input_lines(work, top, rows), q, w, buffer(work, TABLE, 0), z.first, z.down)
+            combine(
+                _input_lines(work, top, rows), q, w, buffer(work, LOOKUP, TABLE), z.first, z.down
+            )
         elif q == 1:
             for i in range(rows):
                 z.first[i] = dot(d, at(x.first, i * x.down), w) + bias[0]
@@ -116,10 +135,10 @@ def _carry_forward(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
                 x, Matrix(w, q, 1), Matrix(bias, 0, 1), z, finish, w, panel,
             )  # fmt: skip
         if layer < depth and finish == KEEP:
-            slope = _rows_of(work, SLOPE, layer, top).first
-            activate(work.activation, rows * z.down, z.first, slope)
-            if dropout > 0:
-                drop(dropout, draw(key, layer), top * z.down, rows * z.down, z.first, slope)
+            slope, skipped = _rows_of(work, SLOPE, layer, top).first, top * z.down
+            _activate(
+                work.activation, rows * z.down, z.first, slope, dropout, draw(key, layer), skipped
+            )
         x = z
 
 
@@ -149,7 +168,7 @@ def _add_gradient(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
         dw, db = Matrix(at(gradient, weights), q, 1), Matrix(at(gradient, biases), q, 1)
         if layer == 1 and len(work.lookup.ends):
             if piece == 0:
-                table = buffer(work, TABLE, 1)
+                table = buffer(work, LOOKUP, TABLE_GRADIENT)
                 distribute(_input_lines(work, 0, rows), q, dw.first, table, delta.first, delta.down)
             continue
         if piece == 0:

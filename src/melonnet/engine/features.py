@@ -5,14 +5,17 @@ however many bins and one-hot inputs the network sees.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from melonnet.arrays import Array
-from melonnet.engine.kernels.compiling import inlined, kernel
+from melonnet.engine.kernels.compiling import inlined
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.pointers import Pointer, greater, lesser, like, row_at
+from melonnet.engine.kernels.pointers import I64, Pointer, at, intrinsic, row_at
+from melonnet.engine.kernels.simd import VectorCode, lanes
 
 
 class Feature(NamedTuple):
@@ -62,21 +65,52 @@ def expanded(features: Array, X: Array) -> Array:
 
 
 @inlined
-def expand(features: Array, X: Array, row: int, x: Pointer) -> None:
-    """Write the network's inputs for one row of X."""
-    if features.shape[1]:
-        expand_channels(features.shape[1], row_at(features, 0), row_at(X, row), x)
-    else:
-        copy(X.shape[1], row_at(X, row), x)
+def expand(features: Array, X: Array, chosen: Pointer, rows: int, x: Pointer, down: int) -> None:
+    """Write the network's inputs for the chosen rows of X, `down` apart."""
+    count, fields = features.shape[1], at(features, 0)
+    for i in range(rows):
+        if count:
+            fetch_channels(count, fields, row_at(X, chosen[i]), at(x, i * down))
+        else:
+            copy(X.shape[1], row_at(X, chosen[i]), at(x, i * down))
+    for i in range(rows if count else 0):
+        shape_inputs(count, fields, at(x, i * down))
 
 
-@kernel
-def expand_channels(count: int, features: Pointer, channels: Pointer, x: Pointer) -> None:
+@inlined
+def fetch_channels(count: int, features: Pointer, channels: Pointer, x: Pointer) -> None:
     for i in range(count):
         x[i] = channels[np.int64(features[CHANNEL * count + i])]
-    for i in range(count):
-        z, level, fill = x[i], features[LEVEL * count + i], features[FILL * count + i]
-        u = z if level < 0 else like(x, z == level)
-        u = features[SLOPE * count + i] * u + features[SHIFT * count + i]
-        u = lesser(greater(u, features[LOW * count + i]), features[HIGH * count + i])
-        x[i] = u if z == z else fill
+
+
+@inlined
+def shape_inputs(count: int, features: Pointer, x: Pointer) -> None:
+    """From what `fetch_channels` wrote. Straight after it, this would wait for each store."""
+    done = 0
+    while done < count:
+        _shape_vector(at(features, done), count, at(x, done), count - done)
+        done += lanes(x)
+
+
+@intrinsic
+def _shape_vector(_: Any, features: Any, down: Any, x: Any, count: Any) -> Any:
+    """A register of inputs. A plain loop would be scalar for a few."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vectors = VectorCode.filling_registers(context, builder, x)
+        fields, mask = VectorCode(builder, ir.FloatType(), vectors.count), vectors.first(args[3])
+        level, slope, shift, low, high, fill = (
+            builder.fpext(fields.load(args[0], builder.mul(args[1], I64(row)), mask), vectors.type)
+            for row in range(LEVEL, FILL + 1)
+        )
+
+        def where(a: Any, comparison: str, b: Any, then: Any, otherwise: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(comparison, a, b), then, otherwise)
+
+        z, zero = vectors.load(args[2], I64(0), mask), vectors.type(None)
+        is_level = where(z, "==", level, vectors.type([1.0] * vectors.count), zero)
+        u = vectors.multiply_add(slope, where(level, "<", zero, z, is_level), shift)
+        u = where(low, ">", u, low, u)
+        vectors.store(where(z, "==", z, where(high, "<", u, high, u), fill), args[2], I64(0), mask)
+
+    return types.void(features, types.int64, x, types.int64), generate

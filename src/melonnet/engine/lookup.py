@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from melonnet.arrays import Array
-from melonnet.engine.features import FILL, SHIFT, Feature, expand_channels
+from melonnet.engine.features import FILL, SHIFT, Feature, fetch_channels, shape_inputs
 from melonnet.engine.kernels.combining import Lines
 from melonnet.engine.kernels.compiling import inlined, kernel, readonly
 from melonnet.engine.kernels.pointers import Pointer, at, like, row_at
@@ -168,7 +168,7 @@ def list_picks(lookup: Lookup, features: Array, X: Array, chosen: Pointer, lines
     for i in range(lines.total):
         channels = row_at(X, chosen[i])
         if plain:
-            expand_channels(plain, at(lookup.plain, 0), channels, at(values, end))
+            fetch_channels(plain, at(lookup.plain, 0), channels, at(values, end))
             for j in range(plain):
                 picks[end + j] = at(lookup.plain_picks, 0)[j]
             end += plain
@@ -185,6 +185,8 @@ def list_picks(lookup: Lookup, features: Array, X: Array, chosen: Pointer, lines
                     end += 1
         picks[end], values[end] = _BASE, 1
         ends[i + 1] = end = end + 1 + 2 * (curves // 3)
+    for i in range(lines.total):
+        shape_inputs(plain, at(lookup.plain, 0), at(values, ends[i]))
     for j in range(curves // 3):
         _pick_segments(lookup.segments, at(lookup.curves, 3 * j), X, chosen, lines, 2 * j + 2)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -79,11 +78,13 @@ class Network:
         # fetched for each chunk anyway, and more rows share the cost.
         return 64 if len(self.params) <= 16_384 or max(self.sizes) > 4096 else 256
 
-    def workspace(self, chunk: int = 0, dense: bool = False, **options: Any) -> Workspace:
+    def workspace(
+        self, chunk: int = 0, dense: bool = False, skips_zeros: bool | None = None
+    ) -> Workspace:
         dtype, activation = self.params.dtype, ACTIVATIONS.index(self.activation)
         lookup = DENSE if dense or dtype != np.float32 else plan_lookup(self.features)
         features, chunk = readonly(self.features), chunk or self.chunk
-        return Workspace.of(self.layout, activation, features, dtype, lookup, chunk, **options)
+        return Workspace.of(self.layout, activation, features, dtype, lookup, chunk, skips_zeros)
 
     def borrow(self, rows: int = 0) -> tuple[Workspace, list[Workspace]]:
         """A workspace, and the list to return it to: making one costs more than a row's arithmetic.
@@ -120,17 +121,14 @@ class Network:
         J = np.empty((len(self.params), outputs, rows), dtype)
         delta = np.repeat(np.eye(outputs, dtype=dtype)[:, :, None], rows, axis=2)
         for below, (d, q, weights, biases) in reversed(list(enumerate(self.layout))):
-            x, slope = (
-                work.space[kind, below, : rows * work.pitches[below]].reshape(rows, -1)[:, :d].T
-                for kind in (OUTPUT, SLOPE)
-            )
-            slope = x > 0 if self.activation == "relu" else slope
+            x = work.rows(OUTPUT, below).T
             J[biases : biases + q] = delta
             np.multiply(
                 x.copy()[:, None, None], delta, out=J[weights:biases].reshape(d, *delta.shape)
             )
             if below:
                 carried = self.params[weights:biases].reshape(d, q) @ delta.reshape(q, -1)
+                slope = x > 0 if self.activation == "relu" else work.rows(SLOPE, below).T
                 delta = carried.reshape(d, outputs, rows) * slope[:, None]
         spares.append(work)
         return z.T.astype(dtype), J

@@ -12,8 +12,9 @@ from melonnet.engine.kernels.pointers import Pointer, at, row_at
 from melonnet.engine.kernels.sparse import SCRATCH_VALUES
 from melonnet.engine.lookup import Lookup
 
-# The last two serve a lookup. TABLE has its table at 0, and the table's gradient at 1.
-OUTPUT, SLOPE, DELTA, TABLE, PICKS = range(5)
+# A layer's buffers. Those that a layer has no use for, such as the inputs' δ, serve as scratch.
+OUTPUT, SLOPE, DELTA, LOOKUP, PITCH = range(5)
+TABLE, TABLE_GRADIENT, PICKS = range(3)  # in place of a layer, for LOOKUP
 _LINE = 16  # float32 values in a cache line
 
 
@@ -34,25 +35,45 @@ class Workspace(NamedTuple):
     features: Array
     lookup: Lookup
     chunk: int  # rows at a time
-    pitches: Array  # (depth + 1,): the distance between rows, in each layer's buffers
-    space: Array  # (kinds, depth + 1, values)
+    # (5, layers): where each buffer starts in `space`; and under PITCH, the distance between rows
+    places: Array
+    space: Array
     skips_zeros: bool | None  # True or None, which Numba compiles apart; see `sparse`
     board: Array | None  # on which to share the work with other threads; see `sharing`
 
     @classmethod
     def of(
         cls, layout: Sequence[Layer], activation: int, features: Array, dtype: np.dtype[Any],
-        lookup: Lookup, chunk: int, skips_zeros: bool | None = None, board: Array | None = None,
+        lookup: Lookup, chunk: int, skips_zeros: bool | None = None,
     ) -> "Workspace":  # fmt: skip
         pitches = [*(_pitch(layer.d) for layer in layout), layout[-1].q]
+        lengths = np.zeros((PITCH, max(len(pitches), 3)), np.int64)
+        lengths[:LOOKUP, : len(pitches)] = (chunk + 1) * (np.array(pitches) + 2)
+        lengths[SLOPE, 0] = max(chunk, *pitches)  # a row of zeros
         panel = SCRATCH_VALUES if skips_zeros else PANEL_BYTES // dtype.itemsize
-        table = len(lookup.ends) * layout[0].q
-        length = odd_lines(max((chunk + 1) * (max(pitches) + 2), panel, table))
-        space = aligned((PICKS + 1 if table else TABLE, len(pitches), length), dtype)
+        lengths[DELTA, 0] = max(panel, chunk * pitches[-1])
+        if len(lookup.ends):
+            table = len(lookup.ends) * layout[0].q
+            lengths[LOOKUP, :3] = table, table, lengths[OUTPUT, 0]
+        places, space = lay_out(lengths, dtype)
+        places[PITCH, : len(pitches)] = pitches
         return cls(
-            np.array(layout), activation, features, lookup,
-            chunk, np.array(pitches), space, skips_zeros, board,
-        )  # fmt: skip
+            np.array(layout), activation, features, lookup, chunk, places, space, skips_zeros, None
+        )
+
+    def rows(self, kind: int, layer: int) -> Array:
+        """A buffer as (chunk, units)."""
+        start, pitch = self.places[[kind, PITCH], layer].tolist()
+        padded = self.space[start : start + self.chunk * pitch].reshape(self.chunk, pitch)
+        return padded[:, : self.layers[layer, 0]]
+
+
+def lay_out(lengths: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """`Workspace.places` and `space`, for buffers of these lengths: (kinds, layers)."""
+    lengths = -(-lengths // _LINE) * _LINE
+    places = np.zeros((PITCH + 1, lengths.shape[1]), np.int64)
+    places.flat[1 : lengths.size] = lengths.cumsum()[:-1]
+    return places, aligned((int(lengths.sum()),), dtype)
 
 
 def odd_lines(values: int) -> int:
@@ -74,5 +95,4 @@ def layer_at(layers: Array, layer: int) -> Layer:
 
 @inlined
 def buffer(work: Any, kind: int, layer: int) -> Pointer:
-    space = work.space
-    return at(space, (kind * space.shape[1] + layer) * space.shape[2])
+    return at(work.space, row_at(work.places, kind)[layer])

@@ -12,7 +12,7 @@ from melonnet.engine.kernels.pointers import I32, Pointer, intrinsic, like, row_
 u32: Any = np.uint32
 u64: Any = np.uint64
 i64: Any = np.int64
-_DRAWS_32 = 2.0**32
+_DRAWS_32, _STRIDE_32 = 2.0**32, 0x9E3779B9
 
 
 @inlined
@@ -26,16 +26,16 @@ def draw(key: int, counter: int) -> int:
 
 
 @intrinsic
-def _draw_32(_: Any, key: Any, counter: Any) -> Any:
+def _draw_32(_: Any, state: Any) -> Any:
     """Like `draw`, in 32-bit steps, which vectorise well. Numba would widen each to 64."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.add(args[0], builder.mul(builder.add(args[1], I32(1)), I32(0x9E3779B9)))
+        (bits,) = args
         for shift, factor in [(16, 0x7FEB352D), (15, 0x846CA68B)]:
             bits = builder.mul(builder.xor(bits, builder.lshr(bits, I32(shift))), I32(factor))
         return bits
 
-    return types.uint32(types.uint32, types.uint32), generate
+    return types.uint32(types.uint32), generate
 
 
 @inlined
@@ -45,8 +45,10 @@ def drop(share: float, key: int, skipped: int, n: int, output: Pointer, slope: P
     The draws go on from where those for `skipped` earlier units would end.
     """
     cut, scale = u32(share * _DRAWS_32), like(output, 1 / (1 - share))
+    state = u32(key + skipped * _STRIDE_32)
     for i in range(n):
-        factor = scale if _draw_32(key, skipped + i) >= cut else like(output, 0)
+        state = u32(state + u32(_STRIDE_32))
+        factor = scale if _draw_32(state) >= cut else like(output, 0)
         output[i] *= factor
         slope[i] *= factor
 

@@ -21,7 +21,7 @@ from melonnet.engine.kernels.vectors import (
     sum_lanes,
 )
 
-_DEPTH = 128  # rows of B in a panel, which then stays in the nearest cache
+_DEPTH = 96  # rows of B in a panel, which then stays in the nearest cache
 PANEL_BYTES = _DEPTH * TILE_VECTORS * VECTOR_BYTES
 
 
@@ -34,8 +34,8 @@ def multiply(
     vector = lanes(panel)
     is_thin = m == 1 and b.across == 1  # a tile would compute it several times
     most = vector * (THIN_VECTORS if is_thin else TILE_VECTORS)
-    # In place, rows that straddle cache lines, or that crowd into a few cache sets, are slow.
-    is_awkward = b.down % vector != 0 or b.down % 128 == 0
+    # In place, rows that straddle cache lines, or that lie far apart, are slow.
+    is_awkward = b.down % vector != 0 or b.down >= 128
     packs = b.across != 1 or (is_awkward and m > 16 and n > vector)
     step = k if is_thin else even_step(k, _DEPTH)
     top = 0

@@ -14,6 +14,7 @@ from melonnet.engine.kernels import sparse
 from melonnet.engine.kernels.chance import shuffle
 from melonnet.engine.kernels.compiling import aligned, readonly
 from melonnet.engine.kernels.sharing import new_board
+from melonnet.engine.kernels.tiles import TILE_ROWS
 from melonnet.engine.lookup import LEAST_BATCH
 from melonnet.engine.loop import Run
 from melonnet.engine.memory import DescentMemory, Memory
@@ -94,10 +95,12 @@ class Descender:
         self.padded = pad(run.network) if in_place else None
         network, variant = run.network, str(dtype)
         skips_zeros = sparse.pays(network.sizes, network.activation, self.batch) or None
-        self.work = network.workspace(dense=self.batch < LEAST_BATCH, skips_zeros=skips_zeros)
+        chunks = -(-self.batch // network.chunk)  # of one size, as a short one would be slow
+        chunk = TILE_ROWS * -(-self.batch // (TILE_ROWS * chunks))
+        self.work = network.workspace(chunk, self.batch < LEAST_BATCH, skips_zeros=skips_zeros)
         variant += "_sparse" if skips_zeros else ""
         multiplied = network.layout[bool(len(self.work.lookup.ends)) :]
-        products = min(self.batch, network.chunk) * sum(d * q for d, q, *_ in multiplied)
+        products = chunk * sum(d * q for d, q, *_ in multiplied)
         self.helpers = max(min(run.crew.threads, products // _PRODUCTS_PER_THREAD) - 1, 0)
         if self.helpers:
             board = new_board(1 + self.helpers)

@@ -23,22 +23,32 @@ from melonnet.engine.losses import compare_row
 from melonnet.engine.network import Network
 from melonnet.engine.solvers.epochs import SEEN, STEPS
 from melonnet.engine.solvers.updates import VELOCITY, UpdateRule
-from melonnet.engine.workspace import DELTA, OUTPUT, SLOPE, Layer, Workspace, buffer, layer_at
+from melonnet.engine.workspace import (
+    DELTA,
+    OUTPUT,
+    SLOPE,
+    Layer,
+    Workspace,
+    buffer,
+    lay_out,
+    layer_at,
+)
 
 
 class Padded(NamedTuple):
     layers: Array  # as in `Workspace`, but of the padded weights: d rows, of q values
-    places: Array  # (parameters,): where each lies in `w`
+    spots: Array  # (parameters,): where each lies in `w`
     w: Array
     v: Array  # the velocities
-    space: Array  # as in `backprop`, for one row; the padding stays zero
+    places: Array  # these two as in `Workspace`, for one row; the padding stays zero
+    space: Array
 
 
 def pad(network: Network) -> Padded:
     dtype, sizes = network.params.dtype, network.sizes
     vector = VECTOR_BYTES // dtype.itemsize
     widths = -(-np.array(sizes) // vector) * vector
-    layers, places, end = [], [], 0
+    layers, spots, end = [], [], 0
     for layer, (d, q) in enumerate(pairwise(sizes), 1):
         is_hidden = layer < len(sizes) - 1
         rows, width = (d, widths[layer]) if is_hidden else (q, widths[layer - 1])
@@ -46,11 +56,11 @@ def pad(network: Network) -> Padded:
         grid = np.concatenate(panels, axis=1)
         biases = end + grid.size
         layers.append(Layer(rows, width, end, biases))
-        places += [(grid if is_hidden else grid.T)[:d, :q].ravel(), biases + np.arange(q)]
+        spots += [(grid if is_hidden else grid.T)[:d, :q].ravel(), biases + np.arange(q)]
         end = biases + widths[layer]
     w, v = aligned((2, end), dtype)
-    space = aligned((3, len(sizes), widths.max()), dtype)
-    return Padded(np.array(layers), np.concatenate(places), w, v, space)
+    places, space = lay_out(np.tile(widths, (DELTA + 1, 1)), dtype)
+    return Padded(np.array(layers), np.concatenate(spots), w, v, places, space)
 
 
 @Entry
@@ -60,15 +70,22 @@ def run_rows(
 ) -> None:  # fmt: skip
     """Does what `run_batches` would with a batch of one."""
     mode, count, depth = flush_subnormals(), orders.shape[1], len(work.layers)
-    places = padded.places
+    spots = padded.spots
     outputs, delta = layer_at(work.layers, depth).q, buffer(padded, DELTA, depth)
-    for i, place in enumerate(places):
-        padded.w[place], padded.v[place] = params[i], moments[VELOCITY, i]
+    for i, spot in enumerate(spots):
+        padded.w[spot], padded.v[spot] = params[i], moments[VELOCITY, i]
     for epoch in range(len(orders)):
         for i in range(count):
             row, later = orders[epoch, i], orders[epoch, lesser(i + 4, count - 1)]
             prefetch(at(block.X, later * block.X.shape[1]))
-            expand(work.features, block.X, row, buffer(padded, OUTPUT, 0))
+            expand(
+                work.features,
+                block.X,
+                at(orders, epoch * count + i),
+                1,
+                buffer(padded, OUTPUT, 0),
+                0,
+            )
             z = _forward_row(work, padded)
             total, error = compare_row(loss, outputs, z, at(block.Y, row * block.Y.shape[1]), delta)
             if len(block.weight):
@@ -79,10 +96,10 @@ def run_rows(
             losses[epoch, 0] += total
             losses[epoch, 1] += error
             _learn_row(work.layers, padded, rule, rates[epoch * count + i])
-        for i, place in enumerate(places):
-            snapshots[epoch, i] = padded.w[place]
-    for i, place in enumerate(places):
-        params[i], moments[VELOCITY, i] = padded.w[place], padded.v[place]
+        for i, spot in enumerate(spots):
+            snapshots[epoch, i] = padded.w[spot]
+    for i, spot in enumerate(spots):
+        params[i], moments[VELOCITY, i] = padded.w[spot], padded.v[spot]
     clock[STEPS] += orders.size
     clock[SEEN] += orders.size
     restore_subnormals(mode)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from melonnet.arrays import Array
+from melonnet.arrays import Array, sample_rows
 from melonnet.engine.features import expanded
 from melonnet.engine.loop import Run
 from melonnet.engine.rows import gather
 
 _PENALTIES = np.logspace(-10, 1, 45)  # as shares of the largest eigenvalue of XᵀX
-_ROWS_AT_ONCE = 2048  # each has a left-out error for every penalty
+_JUDGING_ROWS = 2000  # whose left-out errors choose the penalty; all rows make the fit
 # A direction with less than that share of the largest variance counts only past that t².
 _FLAT, _SIGNIFICANT = 1e-4, 12
 
@@ -46,24 +46,36 @@ def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
     largest = max(squares[-1], 1e-12)
     real = squares > 1e-12 * largest
     squares, vectors = squares[real], vectors[:, real]
-    U = X @ (vectors / np.sqrt(squares)) if is_tall else vectors
+    to_U = vectors / np.sqrt(squares)
+    along = Y.T @ X @ to_U if is_tall else Y.T @ vectors
 
     penalties = _PENALTIES * largest
     shrinkage = squares[:, None] / (squares[:, None] + penalties)
-    along, errors = Y.T @ U, np.zeros((Y.shape[1], len(penalties)))
-    for start in range(0, len(U), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        leverage = (U[rows] * U[rows]) @ shrinkage + weight[rows, None] / weight.sum()
-        for j, y in enumerate(Y[rows].T):
-            residuals = y[:, None] - U[rows] @ (shrinkage * along[j, :, None])
-            errors[j] += ((residuals / (1 + 1e-12 - leverage)) ** 2).sum(axis=0)
+    judges, say = _judges(Y, max(_JUDGING_ROWS, X.shape[1]))
+    U, errors = X[judges] @ to_U if is_tall else vectors, np.zeros((Y.shape[1], len(penalties)))
+    leverage = (U * U) @ shrinkage + weight[judges, None] / weight.sum()
+    for j, y in enumerate(Y[judges].T):
+        residuals = y[:, None] - U @ (shrinkage * along[j, :, None])
+        errors[j] = say @ (residuals / (1 + 1e-12 - leverage)) ** 2
 
     # Shares that sum to 1 vary along their sum by rounding alone. A slope fitted to that would be
     # huge, and harmless only until a row's shares had another sum.
-    noise = errors.min(axis=1, keepdims=True) / len(X)
+    noise = errors.min(axis=1, keepdims=True)
     along[(squares < _FLAT * largest) & (along**2 < _SIGNIFICANT * noise)] = 0
-    weights = X.T @ (U @ (along / (squares + penalties[errors.argmin(axis=1), None])).T)
+    shrunk = (along / (squares + penalties[errors.argmin(axis=1), None])).T
+    weights = (to_U * squares) @ shrunk if is_tall else X.T @ (vectors @ shrunk)
     return weights, y_mean - x_mean @ weights
+
+
+def _judges(Y: Array, most: int) -> tuple[Array, Array]:
+    """Some rows, and the share of the table that each stands for. The extremes are all there."""
+    if len(Y) <= most:
+        return np.arange(len(Y)), np.full(len(Y), 1 / len(Y))
+    ranked = np.argsort(-(np.abs(Y) / (Y.std(axis=0) + 1e-300)).max(axis=1), kind="stable")
+    extreme, rest = np.split(ranked, [most // 4])
+    sample = rest[sample_rows(len(rest), most - len(extreme))]
+    counts = np.repeat([1, len(rest) / len(sample)], [len(extreme), len(sample)])
+    return np.append(extreme, sample), counts / len(Y)
 
 
 def _quadratic(X: Array, Y: Array, weight: Array) -> tuple[Array, ...]:
