@@ -1,7 +1,6 @@
 """Writing a file so that a failure never leaves half of one, and nobody's work is lost."""
 
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator

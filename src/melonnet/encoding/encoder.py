@@ -312,20 +312,21 @@ class Encoder:
         return [found.get(name, _ABSENT) for name in self.names]
 
     def _as_given(self, table: Tabular, dtype: DTypeLike) -> NDArray[Any]:
-        plain = option("preprocess", None)
         if not isinstance(table, np.ndarray) or table.shape[1] != len(self.columns):
             matrix = np.empty((len(table), len(self.columns)), dtype)
             for at, position in enumerate(self._positions(table)):
                 name = self.columns[at].name
                 cells, reading = infer(column_at(table, position), name)
                 if reading.kind in ("text", "date"):
-                    raise MelonError(tr(_NOT_NUMERIC, option=plain, name=quoted(name)))
+                    raise MelonError(
+                        tr(_NOT_NUMERIC, option=option("preprocess", None), name=quoted(name))
+                    )
                 matrix[:, at] = cells
             table = matrix
         matrix = np.ascontiguousarray(table, dtype)
-        if not np.isfinite(matrix).all():
+        if np.count_nonzero(np.isfinite(matrix)) < matrix.size:  # quicker than `all`
             row, at = np.argwhere(~np.isfinite(matrix))[0]
-            name = quoted(self.columns[at].name)
+            plain, name = option("preprocess", None), quoted(self.columns[at].name)
             raise MelonError(tr(_NOT_FINITE, option=plain, name=name, row=row + 1))
         return matrix
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -185,8 +186,16 @@ class Quantities:
 
     def answers(self, outputs: Floats) -> Floats:
         """A network's outputs as predictions, in the targets' units."""
-        values = self.unscaled(outputs)
-        return np.maximum(values * self.log.smearing if self.log else values, self.floors)
+        is_scaled, has_floor = self._alters
+        values = self.unscaled(outputs) if is_scaled else outputs
+        values = values * self.log.smearing if self.log else values
+        return np.maximum(values, self.floors) if has_floor else values
+
+    @cached_property
+    def _alters(self) -> tuple[bool, bool]:
+        """For one row, each of NumPy's calls costs as much as a small network."""
+        is_scaled = self.log or self.centres.any() or (self.scales != 1).any()
+        return bool(is_scaled), bool((self.floors > -np.inf).any())
 
     def predictions(self, answers: Floats) -> Floats:
         return answers[:, 0] if len(self.names) == 1 else answers

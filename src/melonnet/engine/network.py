@@ -22,6 +22,7 @@ from melonnet.engine.workspace import OUTPUT, SLOPE, Layer, Workspace
 
 # Ctrl-C waits for the running kernel, so a call visits about this many weights: 0.1 s at most.
 _WEIGHTS_PER_CALL = 300_000_000
+_IN_ORDER = readonly(np.arange(1 << 14, dtype=np.int32))
 
 
 def count_parameters(sizes: Sequence[int]) -> int:
@@ -113,42 +114,45 @@ class Network:
         """(rows, channels) to (rows, outputs), of which `losses.predictions` makes predictions."""
         return blend([self], [1.0], X).astype(self.params.dtype, copy=False)
 
-    def jacobian(self, X: Array, chosen: Array) -> tuple[Array, Array]:
-        """The chosen rows' net inputs (outputs, rows), and ∂/∂w (parameters, outputs, rows)."""
+    def sensitivities(self, X: Array, chosen: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+        """The chosen rows' net inputs z (outputs, rows), and each layer's two factors of ∂z/∂w:
+        its inputs (d, rows), and ∂z/∂(its own net inputs), which is (q, outputs, rows)."""
         dtype, rows, outputs = self.params.dtype, len(chosen), self.sizes[-1]
         (work, spares), z = self.borrow(rows), np.zeros((rows, outputs))
-        _run[dtype](work, self.params, X, np.array(chosen), 1.0, z)
-        J = np.empty((len(self.params), outputs, rows), dtype)
-        delta = np.repeat(np.eye(outputs, dtype=dtype)[:, :, None], rows, axis=2)
+        _run[dtype](work, self.params, readonly(X), readonly(np.ascontiguousarray(chosen)), 1.0, z)
+        delta, factors = np.eye(outputs, dtype=dtype)[:, :, None].repeat(rows, axis=2), []
         for below, (d, q, weights, biases) in reversed(list(enumerate(self.layout))):
-            x = work.rows(OUTPUT, below).T
-            J[biases : biases + q] = delta
-            np.multiply(
-                x.copy()[:, None, None], delta, out=J[weights:biases].reshape(d, *delta.shape)
-            )
+            factors.append((x := work.rows(OUTPUT, below).T.copy(), delta))
             if below:
                 carried = self.params[weights:biases].reshape(d, q) @ delta.reshape(q, -1)
                 slope = x > 0 if self.activation == "relu" else work.rows(SLOPE, below).T
                 delta = carried.reshape(d, outputs, rows) * slope[:, None]
         spares.append(work)
-        return z.T.astype(dtype), J
+        return z.T.astype(dtype), factors[::-1]
 
 
 def blend(networks: Sequence[Network], shares: Sequence[float], X: Array) -> Array:
     """Σ share·(net inputs), summed in float64: (rows, channels) to (rows, outputs)."""
-    step = min(each.rows_per_call for each in networks)
-    z = np.zeros((len(X), networks[0].sizes[-1]))
-    for start in range(0, len(X), step):
-        rows, sums, given = X[start : start + step], z[start:], None
-        chosen = np.arange(len(rows), dtype=np.int32)
-        for network, share in zip(networks, shares, strict=True):
-            dtype = network.params.dtype
-            if given is None or given.dtype != dtype:
-                given = readonly(np.ascontiguousarray(rows, dtype))
-            work, spares = network.borrow()
-            _run[dtype](work, network.params, given, chosen, share, sums)
-            spares.append(work)
+    z, step = np.zeros((len(X), networks[0].sizes[-1])), len(_IN_ORDER)
+    for network in networks:
+        step = min(step, network.rows_per_call)
+    if len(X) <= step:  # slicing would be a good part of one row's time
+        _add_votes(networks, shares, X, z)
+    else:
+        for start in range(0, len(X), step):
+            _add_votes(networks, shares, X[start : start + step], z[start : start + step])
     return z
+
+
+def _add_votes(networks: Sequence[Network], shares: Sequence[float], X: Array, z: Array) -> None:
+    given = None
+    for network, share in zip(networks, shares, strict=True):
+        dtype = network.params.dtype
+        if given is None or given.dtype != dtype:
+            given = readonly(np.ascontiguousarray(X, dtype))
+        work, spares = network.borrow()
+        _run[dtype](work, network.params, given, _IN_ORDER, share, z)
+        spares.append(work)
 
 
 @Entry
@@ -157,8 +161,8 @@ def _run(
 ) -> None:
     mode, work = flush_subnormals(), refer(workspace)
     prepare(work, at(params, 0))
-    for first in range(0, len(chosen), work.chunk):
-        rows, sums = lesser(work.chunk, len(chosen) - first), row_at(z, first)
+    for first in range(0, len(z), work.chunk):
+        rows, sums = lesser(work.chunk, len(z) - first), row_at(z, first)
         result = forward(work, at(params, 0), X, at(chosen, first), rows, 0.0, 0)
         for i in range(rows * z.shape[1]):
             sums[i] += share * result[i]

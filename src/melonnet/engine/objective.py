@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -58,37 +59,40 @@ class Gauge:
     ) -> None:  # fmt: skip
         self._network, self._loss, self._poll = network, objective.code, poll
         self._dtype, self._crew = network.params.dtype, crew or Crew(1)
+        self._whole: dict[Rows, RowBlock] = {}
+        most = network.rows_per_call
+        self._piece = max(most // _PIECES_PER_CALL, min(most, _LEAST_PIECE))
 
     def losses(self, snapshots: Array, rows: Rows) -> Array:
         """(n, parameters) to (n, 2): the mean loss and probability error, with no penalty."""
-        return self._means(snapshots, rows, slopes=0)[0]
+        return self._sums(snapshots, rows, slopes=0)[0] / rows.count
 
     def gradient(self, params: Array, rows: Rows) -> tuple[Array, Array]:
         """The two means of `losses`, and the gradient of the first: (2,) and (parameters,)."""
-        (losses,), gradient = self._means(params[None], rows, slopes=len(params))
-        return losses, gradient
+        losses, gradient = self._sums(params[None], rows, slopes=len(params))
+        return losses[0] / rows.count, gradient / rows.count
 
-    def _means(self, snapshots: Array, rows: Rows, slopes: int) -> list[Array]:
+    def _sums(self, snapshots: Array, rows: Rows, slopes: int) -> Sequence[Array]:
         """The rows are cut into the same pieces, however many threads there are."""
-        measure = _measure[self._dtype]
-
-        def visit(piece: RowBlock) -> Sequence[Array]:
-            work, spares = self._network.borrow()
-            sums = np.zeros((len(snapshots), 2)), np.zeros(slopes, self._dtype)
-            measure(work, snapshots, self._loss, piece, *sums)
-            spares.append(work)
-            return sums
-
-        most = self._network.rows_per_call
-        count = -(-rows.count // max(most // _PIECES_PER_CALL, min(most, _LEAST_PIECE)))
+        count = -(-rows.count // self._piece)
         if count == len(rows.blocks) == 1:  # a small table's solver comes here very often
             self._poll()
-            return [total / rows.count for total in visit(rows.block(0))]
+            if rows not in self._whole:
+                self._whole[rows] = rows.block(0)
+            return self._visit(snapshots, slopes, self._whole[rows])
         totals: Sequence[Array] = ()
-        for sums in self._crew.map(visit, rows.pieces(-(-rows.count // count)), count):
+        pieces = rows.pieces(-(-rows.count // count))
+        for sums in self._crew.map(partial(self._visit, snapshots, slopes), pieces, count):
             self._poll()
             totals = list(map(np.add, totals, sums)) if totals else sums
-        return [total / rows.count for total in totals]
+        return totals
+
+    def _visit(self, snapshots: Array, slopes: int, piece: RowBlock) -> Sequence[Array]:
+        work, spares = self._network.borrow()
+        sums = np.zeros((len(snapshots), 2)), np.zeros(slopes, self._dtype)
+        _measure[self._dtype](work, snapshots, self._loss, piece, *sums)
+        spares.append(work)
+        return sums
 
 
 @Entry

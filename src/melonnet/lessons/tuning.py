@@ -4,6 +4,8 @@ The trials have starts and a length of their own, so that a learner who changes 
 weights or the epochs still aims at the same target.
 """
 
+from functools import partial
+
 import numpy as np
 
 from melonnet.arrays import Array
@@ -11,6 +13,7 @@ from melonnet.lessons.notation import counted, fixed, num
 from melonnet.lessons.run import TARGET, starting_weights
 from melonnet.lessons.sample import Sample
 from melonnet.messages import tr
+from melonnet.parallel.pool import side_by_side
 from melonnet.textbook import BPNetwork
 
 RATES = (0.05, 0.15, 0.5, 1.5, 5.0, 15.0, 50.0)
@@ -35,7 +38,8 @@ class Trials:
             )  # fmt: skip
             return network.fit(sample.X, sample.Y).history_.train
 
-        curves = np.array([[errors(eta, seed) for seed in range(_STARTS)] for eta in RATES])
+        runs = [partial(errors, eta, seed) for eta in RATES for seed in range(_STARTS)]
+        curves = np.reshape(side_by_side(runs), (len(RATES), _STARTS, -1))
         # The mean error over whole runs favours a quick and reliable rate. Standard BP jitters
         # by nature, but if accumulated BP's error rises, its steps are too long.
         rises = np.diff(curves).clip(0).mean(axis=(1, 2)) if mode == "accumulated" else 0

@@ -83,14 +83,14 @@ class Model:
 
     def in_float64(self) -> "Model":
         """The same model in slower arithmetic, which is smooth enough to take differences of."""
-        if all(member.network.params.dtype == np.float64 for member in self.members):
-            return self
-        if len(self.members) == 1:  # whose weights a user may have edited since
-            self._widened.members[0].network.params[:] = self.members[0].network.params
-        return self._widened
+        if (wide := self._widened) and len(self.members) == 1:  # a user may have edited its weights
+            wide.members[0].network.params[...] = self.members[0].network.params
+        return wide or self
 
     @cached_property
-    def _widened(self) -> "Model":
+    def _widened(self) -> "Model | None":
+        if all(member.network.params.dtype == np.float64 for member in self.members):
+            return None
         members = (
             replace(each, network=each.network.with_params(each.network.params.astype(np.float64)))
             for each in self.members

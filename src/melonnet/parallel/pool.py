@@ -68,7 +68,7 @@ def uses_threads(require: str | None = None) -> bool:
     return isinstance(backend, joblib.parallel.ThreadingBackend)
 
 
-def side_by_side(fits: Sequence[Callable[[], T]], n_jobs: int | None) -> list[T]:
+def side_by_side(fits: Sequence[Callable[[], T]], n_jobs: int | None = None) -> list[T]:
     """While one fit chooses or blends, or waits for its last network, the others use the cores."""
     pool = Pool.of(n_jobs if uses_threads() else 1)
     pool.fits = min(len(fits), pool.workers)

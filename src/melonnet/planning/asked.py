@@ -49,10 +49,10 @@ class Asked(TypedDict, total=False):
 def given(settings: Settings) -> Asked:
     values = {}
     for name, setting in SETTINGS.items():
-        value = getattr(settings, name)
-        is_open = isinstance(value, str) and value == getattr(Settings, name) == "auto"
+        value, default = getattr(settings, name), getattr(Settings, name)
+        is_open = isinstance(value, str) and value == default == "auto"
         if not is_open or value in setting.rule.choices:
-            values[name] = setting.rule.check(name, value)
+            values[name] = value if value is default else setting.rule.check(name, value)
     if isinstance(values.get("missing"), Iterable) and not isinstance(values["missing"], str):
         values["missing"] = [np.asarray(each).item() for each in values["missing"]]
     if "hidden_layer_sizes" in values:

@@ -17,6 +17,8 @@ from melonnet.planning.settings import SETTINGS
 NETWORKS = 5
 FEW_ROWS = 50  # fewer than this can't spare any for validation
 _TRUTH_TABLE_EPOCHS = 1500
+_LONG = 1000  # iterations
+_SETTLED, _NEARLY_SETTLED = 1e-4, 0.002  # see `Marquardt.settled`
 _MOST_ROWS_VISITED = 4_000_000  # by one network: a huge table needs few passes
 
 
@@ -94,6 +96,16 @@ class Recipe:
         """With a quarter of the epochs, for a trial."""
         epochs = math.ceil(self.stopping.max_epochs / 4)
         return replace(self, stopping=replace(self.stopping, max_epochs=epochs))
+
+    def for_checking(self) -> "Recipe":
+        """For finding how large its errors are. A full-batch solver's last steps hardly tell."""
+        solver, (epochs, patience) = self.solver, (self.stopping.max_epochs, self.stopping.patience)
+        if isinstance(solver, Descent) or epochs < _LONG:
+            return self
+        if isinstance(solver, Marquardt):
+            solver = replace(solver, settled=max(solver.settled, _NEARLY_SETTLED))
+        stopping = replace(self.shortened().stopping, patience=patience and math.ceil(patience / 4))
+        return replace(self, solver=solver, stopping=stopping)
 
     def watching(self, validation: bool, asked: Asked) -> "Recipe":
         """The recipe with its stopping rule, for the validation loss or else the training loss."""
@@ -201,8 +213,9 @@ def _patience(descent: Descent, summary: Summary) -> int:
 
 def _full_batch(asked: Asked, solver: SolverName, objective: Objective) -> Recipe:
     """One small layer on smooth inputs, as these solvers suit."""
+    marquardt = Marquardt(bayes=True, settled=_SETTLED) if solver == "bayes" else Marquardt()
     small = Recipe(
-        solver, Marquardt(bayes=solver == "bayes"), objective, Stopping(1000, patience=100),
+        solver, marquardt, objective, Stopping(1000, patience=100),
         (10,), "tanh", "lines", "glorot", "float64", combine="best",
     )  # fmt: skip
     if solver == "anneal":

@@ -7,7 +7,6 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.encoding.targets import Quantities
 from melonnet.engine.loop import Trained
-from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.errors import DivergedError
 from melonnet.planning.plan import Plan
@@ -66,9 +65,7 @@ def cross_check(plan: Plan, factory: JobFactory) -> tuple[Plan, HeldOut | None]:
     inner = [examples.splits(plan.holdout, seed, among=each.train)[0] for each in splits]
 
     def judge(recipe: Recipe) -> tuple[float, Recipe, HeldOut | None]:
-        # Only exact data keeps a full-batch solver going for long, and then errors are tiny anyway.
-        is_long = not isinstance(recipe.solver, Descent) and recipe.stopping.max_epochs >= 1000
-        brief = recipe.shortened() if is_long else recipe
+        brief = recipe.for_checking()
         results = factory.run([factory.job(brief, n, split) for n, split in enumerate(inner)])
         team = {n: each for n, each in enumerate(results) if isinstance(each, Trained)}
         held = held_out([team], splits)

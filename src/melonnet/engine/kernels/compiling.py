@@ -69,9 +69,8 @@ class Entry(Generic[F]):
 
     def __getitem__(self, variant: np.dtype[Any] | str) -> F:
         """`variant` names the arguments' types. Usually, only their precision differs."""
-        if variant not in self._compiled:
-            self._compiled.setdefault(variant, self._dispatcher(variant))
-        return self._compiled[variant]
+        known = self._compiled.get(variant)
+        return known or self._compiled.setdefault(variant, self._dispatcher(variant))
 
     def _dispatcher(self, variant: np.dtype[Any] | str) -> F:
         if config.DISABLE_JIT:
@@ -97,7 +96,7 @@ def source_digest(package: Path) -> str:
 def readonly(array: Array) -> Array:
     """A view that Numba types the same, whether or not the caller's array can be written."""
     view = array.view()
-    view.setflags(write=False)
+    view.setflags(False)
     return view
 
 

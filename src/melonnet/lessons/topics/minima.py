@@ -1,5 +1,6 @@
 """The lesson on local minima, and on five ways out of them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from melonnet.pages.blocks import (
     Section,
 )
 from melonnet.pages.svg import MUTED, SERIES, new_axes
+from melonnet.parallel.pool import side_by_side
 from melonnet.text import commas, prose
 from melonnet.textbook import Weights
 from melonnet.textbook.network import share_budget
@@ -75,7 +77,7 @@ def teach(
         _PSO: descent | search | {"start": "pso"},
     }
     moments = np.unique((budget * np.linspace(0, 1, MOST_FRAMES) ** 2).round().clip(1).astype(int))
-    results = {name: list[Attempt]() for name in methods}
+    planned = []
     for stream in range(seeds):
         random = np.random.default_rng([seed, stream])
         draws = random.uniform(*SPAN, (restarts, count_parameters(sizes)))
@@ -85,7 +87,9 @@ def teach(
         shared = {"target_error": target, "random_state": int(random.integers(2**31))}
         for name, settings in methods.items():
             own = starts if name == _RESTARTS else starts[:1]
-            results[name].append(Attempt(sample, own, moments, **shared, **settings))
+            planned.append(partial(Attempt, sample, own, moments, **shared, **settings))
+    attempts = side_by_side(planned)
+    results = {name: attempts[at :: len(methods)] for at, name in enumerate(methods)}
 
     origin = tr("weights in ({low}, {high})", low=num(SPAN[0]), high=num(SPAN[1]))
     rules = tr(
