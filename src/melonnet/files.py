@@ -76,7 +76,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def _draft_beside(path: Path) -> Iterator[Path]:
     """An empty file, and beside it a lock that is held for as long as its writer lives."""
-    draft = path.resolve().with_name(f"{_PREFIX}{secrets.token_hex(_DIGITS // 2)}{path.suffix}")
+    draft = path.resolve().with_name(f"{_PREFIX}{os.urandom(_DIGITS // 2).hex()}{path.suffix}")
     try:
         with _lock_of(draft).open("a") as lock:
             with suppress(OSError):  # a disk that has no locks has its drafts left alone
