@@ -23,7 +23,7 @@ from melonnet.cli import main as run
 
 TABLES = {"short": (300, 7), "long": (60_000, 17), "wide": (500, 350)}  # rows, numbers
 FIT, SMALL = "fit t.csv --drop grade --target y", "--out other.melon --hidden 6 --networks 1"
-LESSONS = ("neuron", "perceptron", "backprop", "standard-vs-accumulated", "overfitting", "local-minima")
+LESSONS = ("perceptron", "backprop", "standard-vs-accumulated", "overfitting", "local-minima")
 COMMANDS = {
     "inspect": "inspect t.csv",
     "fit": FIT,
@@ -101,7 +101,7 @@ def main():
     tasks = {n: t for n, t in tasks.items() if n in needed or any(w in n for w in options.only)}
     for table in ["warming up", *options.tables]:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            write_tables(*TABLES.get(table, (100, 4)))
+            write_tables(*TABLES.get(table, (600, 4)))
             yardstick = min(timed(boost)[0] for _ in range(3))
             print(f"{table:30}{'seconds':>9}{'÷ boosting':>12}")
             for name, task in tasks.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,6 +30,7 @@ from melonnet.encoding.missing import (
 )
 from melonnet.encoding.oddities import Oddity
 from melonnet.encoding.people import are_phone_numbers
+from melonnet.encoding.plain import PlainNumbers
 from melonnet.encoding.statistics import as_floats
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
@@ -37,8 +39,8 @@ from melonnet.text import listed, quoted
 C = TypeVar("C", NumberColumn, TextColumn)
 
 _LEVELS_PER_COLUMN, _LEVELS_IN_ALL, _LEVELS_AT_LEAST = 500, 2000, 20
-_BLOCK_VALUES = 1 << 15
 _FEW_ROWS = 100  # whose cells are quicker to take one by one than pandas is to hand over a column
+_FEW_COLUMNS = 0.1  # as a share of all: so few are quicker to ask pandas for
 _ABSENT = -1  # the position of a column that a table lacks
 _TWINS = mark("More than one column is named {names}. Rename or drop one.")
 _WRONG_WIDTH = mark("X has {found} features, but MelonNet is expecting {ours} features as input.")
@@ -170,11 +172,15 @@ class Encoder:
         """The same encoding, with ranges that take in more training rows."""
         if self.preprocess is None:
             return self
-        columns = [
-            column.covering(cells, finds_codes) if isinstance(column, NumberColumn) else column
-            for column, cells in self.cells(table)
+        known = self._plain.within_range(table, self._positions(table))
+        some = [
+            c
+            for at, c in enumerate(self.columns)
+            if isinstance(c, NumberColumn) and at not in known
         ]
-        return replace(self, columns=tuple(columns))
+        wider = {c.name: c.covering(cells, finds_codes) for c, cells in self._cells_of(some, table)}
+        columns = tuple(wider.get(column.name, column) for column in self.columns)
+        return replace(self, columns=columns) if wider else self
 
     def new_categories(self, table: Tabular) -> Iterator[Oddity]:
         """The cells of more training rows for which there is no input, not even a pooled one."""
@@ -213,24 +219,23 @@ class Encoder:
 
     def apply(self, table: Tabular, dtype: DTypeLike) -> tuple[NDArray[Any], list[Oddity]]:
         """One row of channels for each row of the table. Values are centred before they narrow."""
-        table = self._without_frame(table)
         if self.preprocess is None:
             return self._as_given(table, dtype), []
-        matrix, oddities, at = np.empty((len(table), self.width), dtype), [], 0
-        if self._scale_ordinary(table, matrix):
-            return matrix, []
-        few = cells_by_row(table) if len(table) <= _FEW_ROWS else []
-        for column, position in zip(self.columns, self._positions(table), strict=True):
+        matrix, oddities = np.empty((len(table), self.width), dtype), list[Oddity]()
+        positions = self._positions(table)
+        left = self._plain.fill(matrix, table, positions)
+        is_few = len(table) <= _FEW_ROWS and len(left) > _FEW_COLUMNS * len(self.columns)
+        few = cells_by_row(table) if is_few else []
+        for number in left:
+            column, position, at = self.columns[number], positions[number], self._starts[number]
             usual = [column.usual_channel(row[position]) for row in few]
             if usual and None not in usual:
                 matrix[:, at] = usual
-                at += 1
                 continue
             cells = _read(column, table, position)
             channels, odd = column.channels(cells, bounded=self.preprocess == "auto")
-            for channel in channels:
-                matrix[:, at] = channel
-                at += 1
+            for offset, channel in enumerate(channels):
+                matrix[:, at + offset] = channel
             for kind, rows in odd.items():
                 if np.count_nonzero(rows):
                     oddities.append(Oddity.among(kind, column, cells, rows))
@@ -238,7 +243,7 @@ class Encoder:
 
     def usual_row(self, X: Any) -> NDArray[np.float64] | None:
         """`apply`, for what a server sends: one row, in which no cell is odd. Otherwise None."""
-        is_quick = self._lines is not None and isinstance(X, pd.DataFrame)  # as an array
+        is_quick = self._plain.are_all and isinstance(X, pd.DataFrame)  # as an array
         row = lone_row(X) if self.named and self.preprocess and not is_quick else None
         if row is None:
             return None
@@ -251,39 +256,13 @@ class Encoder:
             yield column, _read(column, table, position)
 
     @cached_property
-    def _lines(self) -> NDArray[np.float64] | None:
-        """Each column's centre, scale and bounds, if all are numbers with no stated gaps."""
-        lines = [
-            (c.centre, c.scale, *c.bounds)
-            for c in self.columns
-            if isinstance(c, NumberColumn) and c.reading.kind == "number" and not c.reading.missing
-        ]
-        # Finite bounds keep out an infinity, which is then refused by name.
-        return np.nan_to_num(lines).T if len(lines) == len(self.columns) else None
+    def _plain(self) -> PlainNumbers:
+        return PlainNumbers(self.columns, self.codes)
 
-    def _without_frame(self, table: Tabular) -> Tabular:
-        """A short frame of numbers as an array, since pandas is slow to hand over each column."""
-        if isinstance(table, np.ndarray) or self._lines is None or table.size > _BLOCK_VALUES:
-            return table
-        values, positions = table.to_numpy(), self._positions(table)
-        return (
-            values[:, positions]
-            if values.dtype.kind in "iuf" and _ABSENT not in positions
-            else table
-        )
-
-    def _scale_ordinary(self, table: Tabular, matrix: NDArray[Any]) -> bool:
-        """Fill `matrix` by whole rows, which is far quicker, if no cell is a gap or is odd."""
-        if not isinstance(table, np.ndarray) or self._lines is None or table.shape != matrix.shape:
-            return False
-        (centre, scale, low, high), step = self._lines, _BLOCK_VALUES // table.shape[1] + 1
-        for start in range(0, len(table), step):
-            block = table[start : start + step]
-            is_ordinary = ((low <= block) & (block <= high)).all()
-            if not is_ordinary or (self.codes and np.isin(block, self.codes).any()):
-                return False
-            matrix[start : start + step] = (block - centre) / scale
-        return True
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Each column's first channel."""
+        return list(accumulate((column.width for column in self.columns), initial=0))
 
     def _cells_of(self, some: list[C], table: Tabular) -> Iterator[tuple[C, pd.Series]]:
         positions = dict(zip(self.names, self._positions(table), strict=True)) if some else {}
@@ -312,6 +291,9 @@ class Encoder:
         return [found.get(name, _ABSENT) for name in self.names]
 
     def _as_given(self, table: Tabular, dtype: DTypeLike) -> NDArray[Any]:
+        if not isinstance(table, np.ndarray) and self._plain.are_all:
+            values = self._plain.values(table, self._positions(table))
+            table = table if values is None else values
         if not isinstance(table, np.ndarray) or table.shape[1] != len(self.columns):
             matrix = np.empty((len(table), len(self.columns)), dtype)
             for at, position in enumerate(self._positions(table)):

@@ -96,7 +96,7 @@ def source_digest(package: Path) -> str:
 def readonly(array: Array) -> Array:
     """A view that Numba types the same, whether or not the caller's array can be written."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

@@ -90,4 +90,4 @@ def _weigh_evidence(
     neg_log_evidence = float(targets * math.log(misfit + 1e-300) + volume)
     # Early residuals are misfit, not noise. Believing them at once would flatten the network.
     most = min(1.5 * ridge, _MOST_DAMPING)
-    return float(min(max(noise / variance, LEAST_DAMPING), most)), neg_log_evidence
+    return min(max(float(noise / variance), LEAST_DAMPING), most), neg_log_evidence

@@ -9,13 +9,14 @@ from melonnet.arrays import Array
 from melonnet.engine.kernels.chance import shuffle
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel, readonly, summing
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.pointers import Pointer, at
+from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 
 # A sum this small beside its terms is zero, as it would be by hand: 0.1 + 0.2 − 0.3, say.
 ROUNDING = 1e-12
 MOST_TRACED = 20_000_000  # numbers
+_AHEAD, _CACHED = 6, 100_000  # rows; values
 _VALUES_PER_CALL = 50_000_000  # Ctrl-C waits for the running kernel
 # Finding the best weights means scoring each update on every row. That much is free; after it, an
 # update is scored when the rows visited have paid for it, at this share of a row each.
@@ -64,6 +65,7 @@ def learn(
     counts = np.array([0, 0, m, _FREE_VALUES // (d + 10)], np.int64)
     most = max(1, _VALUES_PER_CALL // (m * (d + 10) * (20 if trace else 1)))
     traces, mistakes, converged = [], [], False
+    shuffled = shuffle_key is not None
     while not converged and (done := int(counts[EPOCHS])) < max_epochs:
         epochs = min(most, max_epochs - done, 2 * done + 8)  # most runs are short
         orders = np.arange(m, dtype=np.int32)[None]
@@ -77,7 +79,9 @@ def learn(
         visits = np.empty((epochs * m * trace, d + 4))
         closes = done + epochs == max_epochs
         wrong = np.zeros(epochs, np.int32)
-        converged = _run[X.dtype](X, y, orders, closes, rule, weights, counts, visits, wrong)
+        converged = _run[X.dtype](
+            X, y, orders, closes, shuffled, rule, weights, counts, visits, wrong
+        )
         mistakes.append(wrong[: counts[EPOCHS] - done])
         traces.append(visits[: (counts[EPOCHS] - done) * m])
         if not np.isfinite(weights).all():
@@ -93,19 +97,23 @@ def learn(
 
 @Entry
 def _run(
-    X: Array, y: Array, orders: Array, closes: bool, rule: Rule,
+    X: Array, y: Array, orders: Array, closes: bool, shuffled: bool, rule: Rule,
     weights: Array, counts: Array, visits: Array, wrong: Array,
 ) -> bool:  # fmt: skip
     """Run an epoch for each of `wrong`, counting its mistakes there; True once one has none."""
     (m, d), w = X.shape, at(weights, 0)
     changed = at(weights, PENDING * (d + 1)) if rule.batch else w
+    # Cache lines of a row to ask for early, if rows are shuffled and many.
+    fetched = lesser(d // 8 + 1, 16) if shuffled and m * d > _CACHED else 0
     if counts[EPOCHS] == 0 and counts[CREDIT] >= m:
         _keep_if_best(X, y, rule, weights, counts)
     for epoch in range(len(wrong)):
         order, mistakes = at(orders, epoch % len(orders) * m), 0
         for i in range(m):
             row = order[i]
-            x = at(X, row * d)
+            x, soon = at(X, row * d), at(X, order[lesser(i + _AHEAD, m - 1)] * d)
+            for line in range(fetched):
+                prefetch(at(soon, 8 * line))
             net = _net_input(d, x, w)
             y_hat = _fires(rule, net)
             if y_hat != y[row]:
