@@ -75,8 +75,8 @@ def _melonnet(
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # the process is ours
-        # Imports make a million objects and no garbage, and searching them takes a fifth of a run.
-        gc.set_threshold(200_000)
+        # Imports make most of a million objects and no garbage; searching them is slow.
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
     # Arrow's own allocator reserves a gigabyte of addresses, which counts against `ulimit -v`.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

@@ -15,8 +15,11 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-# These serve closures and array expressions, which kernels don't have.
-_IDLE_PASSES = {"with_lifting", "inline_closure_likes", "nopython_rewrites"}
+# These serve what kernels don't have: closures, array expressions, and references to count.
+_IDLE_PASSES = {
+    "with_lifting", "inline_closure_likes", "inline_overloads", "nopython_rewrites",
+    "ir_legalization",
+}  # fmt: skip
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -90,6 +93,9 @@ class EntryCompiler(Compiler):  # type: ignore[misc]
             return super().compile_extra(function)
         finally:
             if collects:
+                if not gc.get_freeze_count():  # they join the old, which are seldom searched
+                    gc.freeze()
+                    gc.unfreeze()
                 gc.enable()
 
 
