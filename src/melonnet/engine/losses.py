@@ -25,6 +25,9 @@ def compare_row(
     """Write one row's δ, and return its loss and its probability error."""
     if loss == SOFTMAX:
         return compare_softmax(outputs, z, y[0], delta, like(z, 1))
+    if outputs == 1:  # a loop would take longer to begin
+        term, delta[0], miss = _compare_value(loss, z, z[0], y[0])
+        return term, 1.0 * miss
     total = probability_error = 0.0
     for j in range(outputs):
         term, delta[j], miss = _compare_value(loss, z, z[j], y[j])

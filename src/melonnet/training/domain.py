@@ -11,6 +11,7 @@ from melonnet.encoding.frames import Tabular, take_rows
 from melonnet.model.domain import Domain, Mixture
 
 _ROWS, _VALUES, _MOST_PARTS = 2000, 500_000, 200
+_FIRST_LOOK = 8  # rows, which show most columns to have fractions
 # The variance of a total, as a share of what it would be if its parts were independent.
 _CONSTANT, _STEADY = 0.005, 0.2
 _STEADY_SPREAD = 0.05  # of the total itself
@@ -25,16 +26,25 @@ def learn_domain(encoder: Encoder, X: Tabular) -> Domain:
     }
     names = np.array([column.name for column in numbers.values()], object)
     centres, scales = np.array([(c.centre, c.scale) for c in numbers.values()]).reshape(-1, 2).T
-    values = channels[:, list(numbers)] * scales + centres
+    values = channels.T[list(numbers)]  # a column to a row, along which NumPy is quickest
+    values *= scales[:, None]
+    values += centres[:, None]
 
-    fractions = np.abs(values - values.round()) > 1e-12 * (np.abs(centres) + np.abs(values))
-    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-    is_part = (least >= -1e-12 * most) & (least < most) & (np.isnan(values).mean(axis=0) < 0.2)
-    mixtures = tuple(_mixtures(values[:, is_part], names[is_part]))
+    is_whole = _are_whole(values[:, :_FIRST_LOOK], centres)
+    is_whole[is_whole] = _are_whole(values[is_whole], centres[is_whole])
+    least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    is_part = (least >= -1e-12 * most) & (least < most)
+    is_part[is_part] = np.isnan(values[is_part]).mean(axis=1) < 0.2
+    mixtures = tuple(_mixtures(values[is_part].T, names[is_part]))
     ends = (
         tuple(np.nan_to_num(end).tolist() if encoder.is_unscaled else ()) for end in (least, most)
     )
-    return Domain(tuple(names[~fractions.any(axis=0)]), mixtures, *ends)
+    return Domain(tuple(names[is_whole]), mixtures, *ends)
+
+
+def _are_whole(values: Array, centres: Array) -> Array:
+    slack = 1e-12 * (np.abs(centres[:, None]) + np.abs(values))
+    return np.logical_not((np.abs(values - values.round()) > slack).any(axis=1))
 
 
 def _mixtures(values: Array, names: Array) -> Iterator[Mixture]:

@@ -186,14 +186,16 @@ def _move_weights(
     kept = broadcast(w, 1 - rate * rule.weight_decay)
     is_plain = not (rule.momentum or rule.alpha or rule.l2 or rule.weight_decay)
     for j in range(0, width, lanes(w)):
-        pull = broadcast(w, rate) * load(across, j)
+        pull, panel = broadcast(w, rate) * load(across, j), at(w, j * rows)
+        if is_plain:
+            for i in range(rows):
+                spot = i * lanes(w)
+                store(panel, spot, load(panel, spot) - broadcast(w, down[i]) * pull)
+            continue
         for i in range(rows):
-            old, push = load(w, 0), broadcast(w, down[i]) * pull
-            if is_plain:
-                store(w, 0, old - push)
-            else:
-                _move(rule, push + ridge * old, kept * old, w, v)
-            w, v = at(w, lanes(w)), at(v, lanes(v))
+            spot = j * rows + i * lanes(w)
+            old, push = load(w, spot), broadcast(w, down[i]) * pull
+            _move(rule, push + ridge * old, kept * old, at(w, spot), at(v, spot))
 
 
 @inlined
