@@ -108,7 +108,9 @@ def main():
                 seconds, result = timed(task)
                 if table in TABLES:
                     refused = "  refused" * (result is False)
-                    print(f"  {name:28}{seconds:9.2f}{seconds / yardstick:12.1f}{refused}", flush=True)
+                    print(
+                        f"  {name:28}{seconds:9.2f}{seconds / yardstick:12.1f}{refused}", flush=True
+                    )
 
 
 if __name__ == "__main__":

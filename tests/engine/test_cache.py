@@ -21,6 +21,37 @@ def first_draw(key):
 
 print(first_draw["int"](0), len(first_draw["int"].stats.cache_hits))
 """
+ENTRIES = """
+import sys
+from melonnet.engine.kernels.compiling import Entry, inlined, kernel
+
+@kernel
+def square(x):
+    return x * x
+
+@kernel
+def cube(x):
+    return x * square(x)
+
+@inlined
+def cube_of_next(x):
+    return cube(x + 1)
+
+@Entry
+def first():
+    return cube(2)
+
+@Entry
+def second():
+    return cube_of_next(2)
+
+@Entry
+def third():
+    return cube_of_next(3)
+
+for entry in (globals()[name]["int"] for name in sys.argv[1:]):
+    print(entry(), "loaded" if entry.stats.cache_hits else "compiled")
+"""
 FIRST_DRAW = 0xE220A8397B1DCDAF >> 1  # SplitMix64's published first output, from a seed of 0
 
 
@@ -47,6 +78,18 @@ def test_an_edit_to_a_kernel_reaches_its_cached_callers(package):
     kernel = package / "engine" / "kernels" / "chance.py"
     kernel.write_bytes(kernel.read_bytes().replace(b">> u64(1))", b">> u64(33))"))
     assert probe(package) == (FIRST_DRAW >> 32, False)
+
+
+def test_entries_that_share_a_kernel_load_alone_and_together(package):
+    (package.parent / "both.py").write_text(ENTRIES)
+    env = os.environ | {"NUMBA_CACHE_DIR": str(package.parent / "cache")}
+
+    def call(*names):
+        command = [sys.executable, "both.py", *names]
+        return subprocess.check_output(command, cwd=package.parent, env=env, text=True).split()
+
+    assert call("first", "second") == ["8", "compiled", "27", "compiled"]
+    assert call("second", "third", "first") == ["27", "loaded", "64", "compiled", "8", "loaded"]
 
 
 def test_every_file_that_kernels_depend_on_names_the_cache(package):

@@ -108,6 +108,31 @@ def test_any_shape_matches_numpy(sizes, rows, activation, dtype):
         assert gradient @ direction == pytest.approx((ahead - behind) / 2e-4, abs=tolerance)
 
 
+@pytest.mark.parametrize("sizes", [(30, 100, 1), (5, 13, 260, 17, 3), (1, 1, 1), (200, 64, 64, 20)])
+@pytest.mark.parametrize("rows", [1, 9, 130])
+def test_rectifying_within_the_products_matches_back_propagation_in_numpy(sizes, rows):
+    rng = np.random.default_rng(4)
+    X, Y = rng.normal(size=(rows, sizes[0])), rng.normal(size=(rows, sizes[-1]))
+    network, outputs = random_network(sizes, "relu", "float64"), [X]
+    for weights, biases in network.layers[:-1]:
+        outputs.append(np.maximum(outputs[-1] @ weights + biases, 0))
+    delta, expected = (forward(network, X) - Y) / rows, []
+    for (weights, _), x in zip(network.layers[::-1], outputs[::-1], strict=True):
+        expected[:0] = [(x.T @ delta).ravel(), delta.sum(axis=0)]
+        delta = delta @ weights.T * (x > 0)
+    gradient, _ = one_step(network, Rows.of(X, Y, "float64"), Objective("squared_error"))
+    np.testing.assert_allclose(gradient, np.concatenate(expected), atol=1e-12)
+
+
+@pytest.mark.parametrize("size", [0, 1e-12, 1e-3, 1, 1e12])
+def test_adams_first_step_in_float32_is_the_rate_whatever_the_gradients_size(size):
+    network = Network.zeros((40, 1), "identity", "float32")
+    rows = Rows.of(np.ones((2, 40)), np.full(2, size), "float32")
+    solver = Descent(adam=True, rate=0.01, batch=2, momentum=0.9, epsilon=1e-30)
+    moved = train(network, rows, Objective("squared_error"), solver, Stopping(1)).network.params
+    np.testing.assert_allclose(moved, 0.01 * bool(size), rtol=1e-6)
+
+
 def test_float32_sigmoid_is_accurate_everywhere():
     network = Network((1, 1, 1), "logistic", np.array([1, 0, 1, 0], np.float32))
     z = np.concatenate([np.linspace(-80, 80, 100_001), [1e30]]).astype(np.float32)[:, None]

@@ -28,3 +28,12 @@ def test_squaring_units_make_the_least_squares_quadratic():
     fitted = train(start, rows, Objective("squared_error"), Ridge(), Stopping(1)).network
     expected = LinearRegression().fit(terms, Y).predict(terms)
     np.testing.assert_allclose(fitted.net_inputs(X), expected, atol=2e-4)
+
+
+def test_a_long_table_keeps_an_effect_that_only_a_few_rows_show():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = np.column_stack([np.arange(20_000) < 6, rng.normal(size=(20_000, 4))])
+        Y = 30 * X[:, :1] + rng.normal(size=(20_000, 1))
+        weights, _ = ridge(X, Y, np.ones(len(X)))
+        np.testing.assert_allclose(weights[:, 0], LinearRegression().fit(X, Y).coef_[0], atol=1)

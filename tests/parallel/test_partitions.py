@@ -97,7 +97,9 @@ def test_groups_and_time_are_honoured_across_files(run, tmp_path):
     ]  # fmt: skip
     assert set(pd.read_csv(scored).patient.value_counts()) == {10}
     # The latest rows are in the first file, and have the least targets, unlike any that trained.
-    assert result["other_tests"][0]["scores"]["y"]["bias"]["constant"] > 1
+    later = result["other_tests"][0]
+    latest, earlier = frame.y[: later["rows"]], frame.y[later["rows"] :]
+    assert later["scores"]["y"]["bias"]["constant"] == pytest.approx(earlier.mean() - latest.mean())
 
 
 def test_a_file_that_differs_is_named_in_the_words_of_the_command_line(run, tmp_path):

@@ -16,6 +16,7 @@ from melonnet.planning.settings import SETTINGS
 
 NETWORKS = 5
 FEW_ROWS = 50  # fewer than this can't spare any for validation
+RAMP_HEIGHT = 2.0  # beside a line that rises by 1 between the quartiles
 _TRUTH_TABLE_EPOCHS = 1500
 _LONG = 1000  # iterations
 _SETTLED, _NEARLY_SETTLED = 1e-4, 0.002  # see `Marquardt.settled`
@@ -66,7 +67,8 @@ class Tuning(NamedTuple):
 # A network that is alone has all the time to itself, and may be of any shape.
 ALONE = Tuning(
     (128, 128), "bins", rate=0.008, dropout=0.3, steps=4500, epochs=(14, 450), batch=32,
-    patience=0.25, dropout_span=0.35, start="quiet", ramp_height=2.0, by_probability_error=True,
+    patience=0.25, dropout_span=0.35, start="quiet", ramp_height=RAMP_HEIGHT,
+    by_probability_error=True,
 )  # fmt: skip
 
 
@@ -86,7 +88,7 @@ class Recipe:
     count: int = NETWORKS
     combine: Combine = "average"
     gains: bool = False
-    ramp_height: float = 2.0  # beside a line that rises by 1 between the quartiles
+    ramp_height: float = RAMP_HEIGHT
     search: Start = "random"
     is_deterministic: bool = False  # chance has no part in its weights, so one network is enough
     prior: float = 1.0  # see `planning.candidates` for these two

@@ -19,6 +19,7 @@ from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.encoder import Encoder
 from melonnet.engine.features import Feature, tabulate
 from melonnet.planning.candidates import curve_knots
+from melonnet.planning.recipes import RAMP_HEIGHT
 
 # Each of five networks gets its own number of bins, so that their average has no favoured knots.
 FINENESS = (0.7, 0.15, 1.3, 0.3, 1.0)
@@ -39,7 +40,7 @@ def count_numbers(encoder: Encoder) -> int:
 
 
 def design_inputs(
-    encoder: Encoder, sample: Array, style: str, fineness: float = 1, height: float = 2
+    encoder: Encoder, sample: Array, style: str, fineness: float = 1, height: float = RAMP_HEIGHT
 ) -> Array:
     numbers = count_numbers(encoder)
     bins = min(len(sample) // _ROWS_PER_BIN, _BINS_PER_COLUMN, _BINS_IN_ALL // max(numbers, 1))
@@ -61,7 +62,9 @@ def design_inputs(
 def design_numbers(values: Array, first: int) -> Array:
     """Inputs for more channels than the encoder's, from number `first` on."""
     bins = min(len(values) // (2 * _ROWS_PER_BIN), 8)
-    designs = (_number(first + j, column, "bins", bins, 2) for j, column in enumerate(values.T))
+    designs = (
+        _number(first + j, column, "bins", bins, RAMP_HEIGHT) for j, column in enumerate(values.T)
+    )
     return tabulate([feature for design in designs for feature in design])
 
 
