@@ -8,7 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from melonnet import load
-from melonnet.workflow import study
+from melonnet.workflow.fitting import fits
 
 QUICK = "--hidden 8 --networks 1 --epochs 60 --jobs 1"
 
@@ -260,11 +260,11 @@ def test_a_saved_model_of_another_kind_than_was_scored_is_pointed_out(
     line = f"fit houses.csv --target price --json {QUICK}"
     assert melonnet(line).json["cautions"] == []
 
-    def linear_on_all_rows(settings, rows, fit=study.prepare_fit, **more):
+    def linear_on_all_rows(settings, rows, fit=fits.prepare_fit, **more):
         hidden = () if rows.count == len(houses) else settings.hidden_layer_sizes
         return fit(replace(settings, hidden_layer_sizes=hidden), rows, **more)
 
-    monkeypatch.setattr(study, "prepare_fit", linear_on_all_rows)
+    monkeypatch.setattr(fits, "prepare_fit", linear_on_all_rows)
     (caution,) = melonnet(line).json["cautions"]
     assert "The saved model is only a linear one" in caution
 

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from hypothesis import given
@@ -117,7 +118,8 @@ def test_the_methods_share_starts_and_an_allowance(monkeypatch):
         return result
 
     monkeypatch.setattr(minima, "Attempt", spy)
-    lesson = run_lesson("local-minima", seeds=5, epochs=23, restarts=5)
+    with joblib.parallel_config(n_jobs=1):  # so that the calls come in order
+        lesson = run_lesson("local-minima", seeds=5, epochs=23, restarts=5)
     starts, spent = map(np.array, zip(*calls, strict=True))
     assert spent.tolist() == [23] * 30
     assert (starts.reshape(5, 6, 9) == starts[::6, None]).all()

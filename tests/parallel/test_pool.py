@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from melonnet import MLPRegressor
+from melonnet import MLPRegressor, Perceptron
 from melonnet.errors import MelonError
 from melonnet.messages import language, speaking
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.parallel.jobs import Job
 from melonnet.parallel.pool import side_by_side
+from melonnet.textbook import BPNetwork
 
 X = np.random.default_rng(0).normal(size=(400, 3))
 
@@ -55,11 +56,19 @@ def test_no_more_networks_train_at_once_than_there_are_workers(monkeypatch):
     np.testing.assert_array_equal(together, [fit(random_state=s, n_jobs=1) for s in range(4)])
 
 
-def test_a_failure_ends_the_others_and_is_the_one_raised():
+@pytest.mark.parametrize(
+    "endless",
+    [
+        partial(fit, max_iter=10**9, early_stopping=False),
+        lambda: Perceptron(max_iter=10**9).fit(X, X[:, 0] * X[:, 1] > 0),
+        lambda: BPNetwork(max_epochs=10**9, target_error=0).fit(X, X[:, :1] ** 2 % 1),
+    ],
+    ids=["networks", "perceptron", "textbook"],
+)
+def test_a_failure_ends_the_others_and_is_the_one_raised(endless):
     def refuse():
         raise MelonError("the cause")
 
-    endless = partial(fit, max_iter=10**9, early_stopping=False)
     with pytest.raises(MelonError, match="the cause"):
         side_by_side([endless, refuse], 2)
     assert not [each for each in threading.enumerate() if each.name.startswith("melonnet")]

@@ -28,9 +28,9 @@ from melonnet.report.sections.summary import summary
 from melonnet.report.subject import assess
 from melonnet.tables.read import ReadOptions, open_table
 from melonnet.training.data import Labelled
+from melonnet.workflow.fitting.study import study
 from melonnet.workflow.question import pose
 from melonnet.workflow.scoring import open_answered, score_table
-from melonnet.workflow.study import study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 TASKS = ["regression", "several", "binary", "multiclass", "one-hot", "multilabel"]

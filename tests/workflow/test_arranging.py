@@ -8,9 +8,9 @@ from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
 from melonnet.training.stream import blocks
 from melonnet.workflow import survey
+from melonnet.workflow.fitting.study import read_question
 from melonnet.workflow.leaks import restatements
 from melonnet.workflow.question import Roles
-from melonnet.workflow.study import read_question
 from melonnet.workflow.times import runs_like_a_log
 
 N = np.arange(600)

@@ -6,10 +6,10 @@ import pytest
 
 from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
+from melonnet.workflow.fitting.study import read_question, study
 from melonnet.workflow.predicting import predict_file
 from melonnet.workflow.question import Roles
 from melonnet.workflow.scoring import open_answered, score_table
-from melonnet.workflow.study import read_question, study
 
 QUICK, GUESS = Settings((4,), n_networks=1, max_iter=5, n_jobs=1), ReadOptions()
 

@@ -35,10 +35,10 @@ from melonnet.studies.what_if import WhatIf
 from melonnet.tables.read import open_table
 from melonnet.tables.write import write_blocks
 from melonnet.workflow.commands import fit_options, reading_options, spell_command, spell_options
+from melonnet.workflow.fitting.study import read_question, study, with_missing
 from melonnet.workflow.options import hidden_choices
 from melonnet.workflow.predicting import predict_file
 from melonnet.workflow.scored_rows import scored_rows
-from melonnet.workflow.study import read_question, study, with_missing
 
 Result = dict[str, Any]  # `command`, `notes` and `files`, and whatever else its page shows
 FIRST_ROWS, MOST_COLUMNS = 8, 100  # of a table on a page

@@ -54,8 +54,8 @@ def compare(
     from melonnet.pages.terminal import block_as_text
     from melonnet.report.studies import comparison as page
     from melonnet.studies.comparing.run import compare_choices
+    from melonnet.workflow.fitting.study import read_question, with_missing
     from melonnet.workflow.question import Roles
-    from melonnet.workflow.study import read_question, with_missing
 
     if report is not None:
         check_page(report, [data], force)

@@ -52,9 +52,14 @@ def fit(
     from melonnet.model.storage import save_model
     from melonnet.parallel.connecting import open_cluster
     from melonnet.tables.read import open_table
+    from melonnet.workflow.fitting.study import (
+        check_test_fraction,
+        read_question,
+        study,
+        with_missing,
+    )
     from melonnet.workflow.question import Roles
     from melonnet.workflow.sources import is_spread, local_files, stem_of
-    from melonnet.workflow.study import check_test_fraction, read_question, study, with_missing
 
     if data == test == "-":
         raise MelonError(tr("Standard input can't be both DATA and --test."))

@@ -21,8 +21,8 @@ from melonnet.tables.read import Table
 from melonnet.text import commas
 
 if TYPE_CHECKING:
+    from melonnet.workflow.fitting.study import Study
     from melonnet.workflow.question import Question
-    from melonnet.workflow.study import Study
 
 _MOST_COLUMNS = 40
 _BASELINES = {

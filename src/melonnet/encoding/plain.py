@@ -9,7 +9,7 @@ from melonnet.encoding.columns import Column, NumberColumn
 from melonnet.encoding.frames import Tabular
 
 _BLOCK_VALUES = 1 << 15
-# Of a frame. Fewer cells don't repay picking out, and more would be a large copy for little gain.
+# Fewer cells don't repay picking out of a table, and more would be a large copy for little gain.
 _FEWEST_CELLS, _MOST_CELLS = 500, 1 << 20
 
 
@@ -28,6 +28,7 @@ class PlainNumbers:
         lines = np.nan_to_num([(c.centre, c.scale, *c.bounds) for c in plain.values()])
         self._lines = tuple(lines.reshape(-1, 4).T.copy())
         self._ranges = np.nan_to_num([(c.least, c.most) for c in plain.values()]).reshape(-1, 2).T
+        self._are_blank = np.array([c.blank for c in plain.values()], bool)
         self._had_gaps = np.array([c.gaps > 0 for c in plain.values()], bool)
 
     def fill(self, matrix: Array, table: Tabular, positions: Sequence[int]) -> Sequence[int]:
@@ -56,7 +57,7 @@ class PlainNumbers:
             return set()
         least, most = self._ranges
         is_beyond = (values < least) | (values > most)
-        return set(self._which[~is_beyond.any(axis=0) & (least < most)].tolist())
+        return set(self._which[~is_beyond.any(axis=0) & ~self._are_blank].tolist())
 
     def values(self, table: Tabular, positions: Sequence[int]) -> Array | None:
         """Their cells, unless those aren't numbers or are quicker to take by the column."""

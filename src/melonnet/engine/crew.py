@@ -73,7 +73,7 @@ class _Helper:
         self._rest = _FIRST_REST
 
     def work(self, board: Array, done: threading.Event) -> None:
-        scratch, is_needed = aligned((SCRATCH_VALUES,), np.dtype(np.float32)), True
+        scratch, is_needed = aligned((SCRATCH_VALUES,), np.dtype(np.float64)), True
         while not done.wait(max(self._resting_until - time.perf_counter(), _NAP * (not is_needed))):
             began, used = time.perf_counter(), time.thread_time()
             is_needed = assist[board.dtype](board, scratch)

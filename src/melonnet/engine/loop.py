@@ -10,6 +10,7 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.engine.crew import Crew
 from melonnet.engine.history import History, Stop
+from melonnet.engine.interrupts import stop_if_abandoned
 from melonnet.engine.memory import Memory
 from melonnet.engine.network import Network
 from melonnet.engine.objective import Gauge, Objective
@@ -67,7 +68,12 @@ class Run:
     ) -> None:  # fmt: skip
         self.network, self.rows, self.objective = network, rows, objective
         self.stopping, self.seed, self.state = stopping, seed, state
-        self.poll = observer.poll
+
+        def poll() -> None:
+            stop_if_abandoned()
+            observer.poll()
+
+        self.poll = poll
         self.crew = Crew(observer.threads)
         self.gauge = Gauge(network, objective, self.poll, self.crew)
         self.stop: Stop | None = None

@@ -3,25 +3,35 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cached_property
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_find_libraries = cache(ThreadpoolController)
-_lock, _limit, _holders = threading.Lock(), ExitStack(), list[None]()
 
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
+class _SharedLimit:
     """The limit is the whole process's, so it lasts until the last thread that needs it is done."""
-    with _lock:
-        if not _holders:
-            _limit.enter_context(_find_libraries().limit(limits=1, user_api="blas"))
-        _holders.append(None)
-    try:
-        yield
-    finally:
-        with _lock:
-            _holders.pop()
-            if not _holders:
-                _limit.close()
+
+    def __init__(self) -> None:
+        self._lock, self._limit, self._holders = threading.Lock(), ExitStack(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        return ThreadpoolController()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._limit.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.close()
+
+
+one_blas_thread = _SharedLimit()

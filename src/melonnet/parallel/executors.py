@@ -1,6 +1,5 @@
 """Running jobs side by side: on this machine, or on a cluster."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +9,6 @@ import joblib
 
 from melonnet.arrays import Array
 from melonnet.engine.loop import Observer
-from melonnet.errors import Cancelled
 from melonnet.parallel.jobs import Job, Outcome
 from melonnet.parallel.pool import Pool, uses_threads
 
@@ -22,7 +20,7 @@ Watcher = Callable[[int, tuple[int, float] | None], None]
 class Executor(Protocol):
     @property
     def is_local(self) -> bool:
-        """Whether jobs stay on this machine."""
+        """Whether a job whose rows are in memory trains on this machine."""
 
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]: ...
 
@@ -41,11 +39,10 @@ class Local:
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]:
         pool = Pool.of(self.n_jobs)
         threads = max(pool.cores // max(len(jobs) * pool.fits, 1), 1)
-        links = [_Link(number, pool.abandoned, watcher, threads) for number in range(len(jobs))]
+        links = [_Link(number, watcher, threads) for number in range(len(jobs))]
 
         def train(job: Job, link: _Link) -> Outcome:
             with pool.seats:
-                link.poll()
                 return job.run(link)
 
         if len(jobs) == 1 or pool.workers == 1 or all(job.is_light for job in jobs):
@@ -62,15 +59,10 @@ class Local:
 class _Link(Observer):
     """A job's line to its caller."""
 
-    def __init__(
-        self, number: int, abandoned: threading.Event, watcher: Watcher | None, threads: int
-    ) -> None:
-        self._number, self._abandoned, self._watcher = number, abandoned, watcher
-        self.threads = threads
+    def __init__(self, number: int, watcher: Watcher | None, threads: int) -> None:
+        self._number, self._watcher, self.threads = number, watcher, threads
 
     def poll(self) -> None:
-        if self._abandoned.is_set():
-            raise Cancelled
         if self._watcher:
             self._watcher(self._number, None)
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import joblib
 
+from melonnet.engine.interrupts import abandoned
 from melonnet.errors import Cancelled
 
 T = TypeVar("T")
@@ -21,16 +22,18 @@ class Pool:
     def __init__(self, workers: int) -> None:
         self.workers, self.cores = workers, min(workers, _count_cores())
         self.seats = threading.Semaphore(workers)  # a network holds one while it trains
-        self.abandoned = threading.Event()
+        self._abandoned = threading.Event()
         self.fits = 1  # that share it
 
     @classmethod
     def of(cls, n_jobs: int | None) -> "Pool":
-        """The caller's, if it runs in one. Or else every core, unless the user said otherwise or an
-        outer search already has them."""
-        if pool := _current.get():
+        """The caller's, if it runs in one. Otherwise it has every core, unless the user said
+        otherwise or an outer search already has them."""
+        if n_jobs != 1 and (pool := _current.get()):
             return pool
         backend, configured = joblib.parallel.get_active_backend()
+        if isinstance(backend, joblib.parallel.SequentialBackend):
+            return cls(1)
         workers = n_jobs or (1 if backend.nesting_level else configured or -1)
         return cls(workers if workers > 0 else max(_count_cores() + 1 + workers, 1))
 
@@ -46,9 +49,9 @@ class Pool:
                 if not left or any(each.exception() for each in done):
                     break
             if left:
-                self.abandoned.set()
+                self._abandoned.set()
         except BaseException:
-            self.abandoned.set()
+            self._abandoned.set()
             raise
         finally:
             threads.shutdown(cancel_futures=True)
@@ -59,6 +62,7 @@ class Pool:
 
     def _within(self, task: Callable[[], T]) -> T:
         _current.set(self)
+        abandoned.set(self._abandoned)
         return task()
 
 

@@ -44,7 +44,7 @@ def learn_domain(encoder: Encoder, X: Tabular) -> Domain:
 
 def _are_whole(values: Array, centres: Array) -> Array:
     slack = 1e-12 * (np.abs(centres[:, None]) + np.abs(values))
-    return np.logical_not((np.abs(values - values.round()) > slack).any(axis=1))
+    return np.asarray(~(np.abs(values - values.round()) > slack).any(axis=1))
 
 
 def _mixtures(values: Array, names: Array) -> Iterator[Mixture]:

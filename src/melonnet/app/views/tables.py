@@ -22,8 +22,8 @@ from melonnet.planning.settings import Settings
 from melonnet.tables.excel.workbook import sheet_names
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
+from melonnet.workflow.fitting.study import pose_table, with_missing
 from melonnet.workflow.question import Question
-from melonnet.workflow.study import pose_table, with_missing
 
 views = Blueprint("tables", __name__, url_prefix="/tables/<id>/<any(fit,compare,forecast):job>")
 

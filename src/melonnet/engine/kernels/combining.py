@@ -17,6 +17,7 @@ from melonnet.engine.kernels.pointers import I64, Pointer, at, intrinsic
 from melonnet.engine.kernels.simd import VECTOR_BYTES, VectorCode, lanes
 
 _VECTORS = 6 if VECTOR_BYTES == 64 else 8  # of a row at a time
+_SINGLES = 4  # so few go one by one, since a masked load waits for any store nearby
 
 
 class Lines(NamedTuple):
@@ -107,9 +108,15 @@ def _for_any_width(emit: Callable[[_Strip], None]) -> Callable[..., Any]:
         _: Any, lines: Any, width: Any, n: Any, upper: Any, lower: Any, out: Any, down: Any
     ) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            vectors = VectorCode.filling_registers(context, builder, out)
-            for registers in vectors.cases(args[1], _VECTORS):
-                emit(_Strip(vectors, registers, args))
+            wide = VectorCode.filling_registers(context, builder, out)
+            single = VectorCode(builder, wide.type.element, 1)
+            with builder.if_else(builder.icmp_signed("<=", args[1], I64(_SINGLES))) as branches:
+                for branch, vectors, most in zip(
+                    branches, (single, wide), (_SINGLES, _VECTORS), strict=True
+                ):
+                    with branch:
+                        for registers in vectors.cases(args[1], most):
+                            emit(_Strip(vectors, registers, args))
 
         size = types.int64
         return types.void(lines, size, size, upper, lower, out, size), generate

@@ -28,14 +28,11 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         self.enable_object_caching()
 
     def add_ir_module(self, module: Any) -> None:
-        # On Intel, LLVM would otherwise fill only half of each AVX-512 register.
-        for function in module.functions:
-            if not function.is_declaration:
-                set.add(function.attributes, '"prefer-vector-width"="512"')
-            if function.name.startswith("_ZN7cpython") and not function.is_declaration:
-                set.update(
-                    function.attributes, ["optnone", "noinline"]
-                )  # long, and only unpacks arguments
+        for function in (each for each in module.functions if not each.is_declaration):
+            # On Intel, LLVM would otherwise fill only half of each AVX-512 register.
+            set.add(function.attributes, '"prefer-vector-width"="512"')
+            if function.name.startswith("_ZN7cpython"):  # it is long, and only unpacks arguments
+                set.update(function.attributes, ["optnone", "noinline"])
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
@@ -53,7 +50,9 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         found: list[_Object] = []
         for library in dict.fromkeys(self._linking_libraries):
             if isinstance(library, _Library):
-                found += [*library.callees(), *[library] * isinstance(library, _Object)]
+                found += library.callees()
+            if isinstance(library, _Object):
+                found.append(library)
         return list(dict.fromkeys(found))
 
 

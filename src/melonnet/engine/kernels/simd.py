@@ -86,7 +86,7 @@ class VectorCode:
 
     def row(self, registers: int, n: Any) -> "RowCode":
         """For n values, which need that many registers."""
-        if registers == 1:
+        if registers == 1 < self.count:
             return RowCode(self, [I64(0)], self.first(n))
         whole = [I64(j * self.count) for j in range(registers - 1)]
         return RowCode(self, [*whole, self.builder.sub(n, I64(self.count))], None)

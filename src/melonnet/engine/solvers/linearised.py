@@ -25,7 +25,7 @@ _FEW_RESIDUALS, _SMALL = 0.8, 100  # for each parameter; and so few parameters a
 
 class Linearised(Protocol):
     def step(self, w: Array, ridge: float, damping: float) -> Array | None:
-        """Δw, or None if rounding spoils it."""
+        """Δw, to take from w; or None if rounding spoils it."""
 
     def evidence(self, ridge: float) -> tuple[float, float] | None:
         """With no damping, log det(JᵀJ + D); and γ = P − λ·tr (JᵀJ + D)⁻¹, over the penalised."""

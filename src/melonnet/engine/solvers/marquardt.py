@@ -1,7 +1,7 @@
 """Levenberg-Marquardt for squared error, with or without MacKay's evidence choosing the penalty.
 
-Each iteration solves (JᵀJ + λI + μI)·Δw = −(Jᵀr + λw), where r holds the residuals, J their
-derivatives, λ is the penalty and μ the damping.
+Each iteration solves (JᵀJ + λI + μI)·Δw = Jᵀr + λw and moves to w − Δw, where r holds the
+residuals, J their derivatives, λ is the penalty and μ the damping.
 """
 
 import math

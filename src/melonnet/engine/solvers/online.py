@@ -16,7 +16,7 @@ from melonnet.engine.activations import RELU, activate
 from melonnet.engine.backprop import RowBlock
 from melonnet.engine.features import expand
 from melonnet.engine.kernels.compiling import Entry, aligned, inlined
-from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch
+from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch, row_at
 from melonnet.engine.kernels.simd import VECTOR_BYTES, flush_subnormals, lanes, restore_subnormals
 from melonnet.engine.kernels.vectors import Vector, broadcast, load, step, store, sum_lanes
 from melonnet.engine.losses import compare_row
@@ -75,19 +75,13 @@ def run_rows(
     for i, spot in enumerate(spots):
         padded.w[spot], padded.v[spot] = params[i], moments[VELOCITY, i]
     for epoch in range(len(orders)):
+        order = row_at(orders, epoch)
         for i in range(count):
-            row, later = orders[epoch, i], orders[epoch, lesser(i + 4, count - 1)]
-            prefetch(at(block.X, later * block.X.shape[1]))
-            expand(
-                work.features,
-                block.X,
-                at(orders, epoch * count + i),
-                1,
-                buffer(padded, OUTPUT, 0),
-                0,
-            )
+            row, later = order[i], order[lesser(i + 4, count - 1)]
+            prefetch(row_at(block.X, later))
+            expand(work.features, block.X, at(order, i), 1, buffer(padded, OUTPUT, 0), 0)
             z = _forward_row(work, padded)
-            total, error = compare_row(loss, outputs, z, at(block.Y, row * block.Y.shape[1]), delta)
+            total, error = compare_row(loss, outputs, z, row_at(block.Y, row), delta)
             if len(block.weight):
                 weight = block.weight[row]
                 total, error = weight * total, weight * error

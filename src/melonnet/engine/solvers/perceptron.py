@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from melonnet.arrays import Array
+from melonnet.engine.interrupts import stop_if_abandoned
 from melonnet.engine.kernels.chance import shuffle
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel, readonly, summing
 from melonnet.engine.kernels.matmul import copy
@@ -67,6 +68,7 @@ def learn(
     traces, mistakes, converged = [], [], False
     shuffled = shuffle_key is not None
     while not converged and (done := int(counts[EPOCHS])) < max_epochs:
+        stop_if_abandoned()
         epochs = min(most, max_epochs - done, 2 * done + 8)  # most runs are short
         orders = np.arange(m, dtype=np.int32)[None]
         if shuffle_key is not None:

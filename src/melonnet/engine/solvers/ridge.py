@@ -10,7 +10,7 @@ from melonnet.engine.loop import Run
 from melonnet.engine.rows import gather
 
 _PENALTIES = np.logspace(-10, 1, 45)  # as shares of the largest eigenvalue of XᵀX
-_JUDGING_ROWS = 2000  # whose left-out errors choose the penalty; all rows make the fit
+_JUDGING_ROWS = 2000  # whose leverage is worked out, which costs twice as much as the fit
 # A direction with less than that share of the largest variance counts only past that t².
 _FLAT, _SIGNIFICANT = 1e-4, 12
 
@@ -51,12 +51,15 @@ def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
 
     penalties = _PENALTIES * largest
     shrinkage = squares[:, None] / (squares[:, None] + penalties)
-    judges, say = _judges(Y, max(_JUDGING_ROWS, X.shape[1]))
+    judges = sample_rows(len(X), max(_JUDGING_ROWS, X.shape[1]))
     U, errors = X[judges] @ to_U if is_tall else vectors, np.zeros((Y.shape[1], len(penalties)))
     leverage = (U * U) @ shrinkage + weight[judges, None] / weight.sum()
-    for j, y in enumerate(Y[judges].T):
-        residuals = y[:, None] - U @ (shrinkage * along[j, :, None])
-        errors[j] = say @ (residuals / (1 + 1e-12 - leverage)) ** 2
+    for j, y in enumerate(Y.T):
+        squared = (y[judges, None] - U @ (shrinkage * along[j, :, None])) ** 2
+        errors[j] = (squared / (1 + 1e-12 - leverage) ** 2).mean(axis=0)
+        if len(judges) < len(y):  # they need only tell how much leaving a row out adds
+            in_all = max(y @ y - along[j] @ along[j], 0) + along[j] ** 2 @ (1 - shrinkage) ** 2
+            errors[j] += in_all / len(y) - squared.mean(axis=0)
 
     # Shares that sum to 1 vary along their sum by rounding alone. A slope fitted to that would be
     # huge, and harmless only until a row's shares had another sum.
@@ -65,17 +68,6 @@ def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
     shrunk = (along / (squares + penalties[errors.argmin(axis=1), None])).T
     weights = (to_U * squares) @ shrunk if is_tall else X.T @ (vectors @ shrunk)
     return weights, y_mean - x_mean @ weights
-
-
-def _judges(Y: Array, most: int) -> tuple[Array, Array]:
-    """Some rows, and the share of the table that each stands for. The extremes are all there."""
-    if len(Y) <= most:
-        return np.arange(len(Y)), np.full(len(Y), 1 / len(Y))
-    ranked = np.argsort(-(np.abs(Y) / (Y.std(axis=0) + 1e-300)).max(axis=1), kind="stable")
-    extreme, rest = np.split(ranked, [most // 4])
-    sample = rest[sample_rows(len(rest), most - len(extreme))]
-    counts = np.repeat([1, len(rest) / len(sample)], [len(extreme), len(sample)])
-    return np.append(extreme, sample), counts / len(Y)
 
 
 def _quadratic(X: Array, Y: Array, weight: Array) -> tuple[Array, ...]:

@@ -25,8 +25,8 @@ from melonnet.training.columns import find_classes, learn_encoder, learn_quantit
 from melonnet.training.data import Labelled
 from melonnet.training.fit import prepare_fit
 from melonnet.training.jobs import Progress
+from melonnet.workflow.fitting.study import pose_table, questions_posed
 from melonnet.workflow.question import Question, Roles
-from melonnet.workflow.study import pose_table, questions_posed
 
 FEWEST_ROWS = 25
 _SHARED = ("random_state", "n_jobs", "split", "missing", "class_weight")  # with the default model

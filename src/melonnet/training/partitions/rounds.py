@@ -47,7 +47,7 @@ class InRounds:
     """An `Executor` for jobs whose rows may be on a cluster. Each one's loop runs here."""
 
     n_jobs: int | None
-    is_local = True  # unless their rows are elsewhere
+    is_local = True
 
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]:
         jobs = list(map(_in_rounds, jobs))

@@ -6,25 +6,23 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from melonnet.arrays import sample_rows
 from melonnet.encoding.missing import describe_left_out
-from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import FEWEST_ROWS, Assessment, evaluate
-from melonnet.evaluation.held_out import AnyRows, HeldOutTest, choose_holdout, count_repeats
+from melonnet.evaluation.held_out import HeldOutTest, choose_holdout, count_repeats
 from melonnet.evaluation.testing import Split, Testing
 from melonnet.files import PathLike
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
 from melonnet.parallel.executors import Executor
-from melonnet.parallel.pool import side_by_side
 from melonnet.planning.asked import given, seed_of
 from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.training.columns import find_target_codes, without_codes
-from melonnet.training.fit import Fitting, prepare_fit
 from melonnet.training.jobs import Progress
 from melonnet.workflow.arranging import arrange
-from melonnet.workflow.cautions import odd_targets, score_cautions, twin_classes
+from melonnet.workflow.fitting.cautions import odd_targets, score_cautions, twin_classes
+from melonnet.workflow.fitting.fits import Fits
 from melonnet.workflow.question import Question, Roles, pose
 from melonnet.workflow.scoring import score_table
 from melonnet.workflow.sources import Files
@@ -35,7 +33,6 @@ if TYPE_CHECKING:
     from melonnet.parallel.partitions import Workers
 
 _MOST_OWN_ROWS = 20_000
-_SIDE_BY_SIDE_CELLS = 500_000  # each fit in the making holds its own copy of the table
 _NO_EFFECT = mark("{idle} has no effect with {other}.")
 
 
@@ -142,43 +139,12 @@ def study(
     check_test_fraction(test_fraction, test is not None)
     rows = question.stream or question.data
     posed = [] if test or rows.count < FEWEST_ROWS else questions_posed(question, settings.split)
-    shares: dict[object, float] = {}  # of each fit that is done
-
-    def prepare(rows: AnyRows, classes: Classes | None, stage: str) -> Fitting:
-        key = object()
-
-        def report(done: float, _: str) -> None:
-            shares[key] = done
-            if progress:
-                progress(sum([*shares.values()]) / len(fits), stage)
-
-        return prepare_fit(
-            settings,
-            rows,
-            with_baseline=True,
-            executor=executor,
-            classify=question.classify,
-            readings=question.readings,
-            target_codes=question.target_codes,
-            classes=classes,
-            progress=progress and report,
-        )
-
-    def train_without(trial: HeldOutTest, fold: int) -> Model:
-        classes = whole.target if isinstance(whole.target, Classes) else None
-        return prepare(trial.without(fold), classes, tr("Training again, to score")).train()
-
-    whole, seed = prepare(rows, None, tr("Training on all rows")), seed_of(settings)
-    choose = partial(choose_holdout, rows, share=test_fraction, is_design=whole.is_design)
-    trials = [HeldOutTest(rows, whole, testing, choose(testing), seed) for testing in posed]
-    fits = [whole.train]
-    fits += [partial(train_without, trial, fold) for trial in trials for fold in trial.folds]
-    is_small = not question.stream and question.data.X.size <= _SIDE_BY_SIDE_CELLS
-    is_shared = is_small and (executor is None or executor.is_local)
-    trained = side_by_side(fits, settings.n_jobs) if is_shared else [fit() for fit in fits]
-    models = (replace(each, source=question.source) for each in trained)
-    model = next(models)
-    tests = [trial.assess([next(models) for _ in trial.folds], model) for trial in trials]
+    seed = seed_of(settings)  # once, as fits in threads would draw from a generator in any order
+    fits = Fits(replace(settings, random_state=seed), question, progress, executor)
+    choose = partial(choose_holdout, rows, share=test_fraction, is_design=fits.whole.is_design)
+    dealt = [HeldOutTest(rows, fits.whole, testing, choose(testing), seed) for testing in posed]
+    model, scoring = fits.run(dealt)
+    tests = [each.assess(models, model) for each, models in zip(dealt, scoring, strict=True)]
     inputs = question.stream.inputs if question.stream else question.data.X
     notes = [*model.encoder.describe_codes(inputs), *twin_classes(model)]
     if test is not None:

@@ -1,0 +1,1 @@
+"""From a question to a model with an honest score."""
