@@ -15,10 +15,14 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-# These serve what kernels don't have: closures, array expressions, and references to count.
+# These serve what kernels don't have: closures, exceptions, literals to unroll, array expressions,
+# references to count. Even with nothing to do, each takes a millisecond or more for each kernel.
 _IDLE_PASSES = {
-    "with_lifting", "inline_closure_likes", "inline_overloads", "nopython_rewrites",
-    "ir_legalization",
+    "with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function",
+    "inline_inlinables", "inline_overloads", "Rewrite dynamic raises", "find_literally",
+    "literal_unroll", "LiteralPropagation", "rewrite_semantic_constants", "nopython_rewrites",
+    "nopython_supported_feature_validation", "ir_legalization", "annotate_types",
+    "dump_parfor_diagnostics",
 }  # fmt: skip
 
 
