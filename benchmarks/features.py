@@ -3,7 +3,8 @@
     python benchmarks/features.py [--tables short long wide] [--only WORD ...]
 
 The tables are generated. Commands run within this process, so starting Python and compiling aren't
-counted. The yardstick for each table is HistGradientBoosting, fitted to the same file.
+counted. The yardstick for each table is HistGradientBoosting, fitted to the same file. A whole run
+takes about a quarter of an hour.
 """
 
 import argparse
@@ -103,7 +104,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             write_tables(*TABLES.get(table, (600, 4)))
             yardstick = min(timed(boost)[0] for _ in range(3))
-            print(f"{table:30}{'seconds':>9}{'÷ boosting':>12}")
+            print(f"{table:30}{'seconds':>9}{'÷ boosting':>12}" if table in TABLES else table)
             for name, task in tasks.items():
                 seconds, result = timed(task)
                 if table in TABLES:

@@ -215,7 +215,7 @@ def _patience(descent: Descent, summary: Summary) -> int:
 
 def _full_batch(asked: Asked, solver: SolverName, objective: Objective) -> Recipe:
     """One small layer on smooth inputs, as these solvers suit."""
-    marquardt = Marquardt(bayes=True, settled=_SETTLED) if solver == "bayes" else Marquardt()
+    marquardt = Marquardt(bayes=solver == "bayes", settled=_SETTLED)
     small = Recipe(
         solver, marquardt, objective, Stopping(1000, patience=100),
         (10,), "tanh", "lines", "glorot", "float64", combine="best",
