@@ -20,7 +20,8 @@ from melonnet.training import jobs
 from melonnet.training.portfolio import ensemble, race
 from melonnet.training.stream import blocks
 from melonnet.training.stream.scratch import Here
-from melonnet.workflow import question, sources, study, survey
+from melonnet.workflow import question, sources, survey
+from melonnet.workflow.fitting import study
 
 ROWS = 3000
 QUICK = ("--hidden", "16", "--epochs", "6", "--batch-size", "32")
