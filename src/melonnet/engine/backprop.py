@@ -69,14 +69,14 @@ def _is_rectified(work: Workspace, dropout: float) -> bool:
 
 @inlined
 def prepare(work: Workspace, params: Pointer) -> None:
-    if len(work.lookup.ends):
+    if work.lookup.rows:
         table, q = buffer(work, LOOKUP, TABLE), layer_at(work.layers, 1).q
         combine(table_lines(work.lookup), q, params, table, table, q)
 
 
 @inlined
 def settle(work: Workspace, gradient: Pointer) -> None:
-    if len(work.lookup.ends):
+    if work.lookup.rows:
         lines, q = table_lines(work.lookup), layer_at(work.layers, 1).q
         table = buffer(work, LOOKUP, TABLE_GRADIENT)
         distribute(lines, q, gradient, table, table, q)
@@ -114,7 +114,7 @@ def _activate(
 def _carry_forward(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     work, params, X, chosen, count, dropout, key = task
     top, rows = span(count, TILE_ROWS, piece, pieces)
-    depth, picks, x = len(work.layers), len(work.lookup.ends) > 0, _rows_of(work, OUTPUT, 0, top)
+    depth, picks, x = len(work.layers), work.lookup.rows > 0, _rows_of(work, OUTPUT, 0, top)
     if not picks:
         expand(work.features, X, at(chosen, top), rows, x.first, x.down)
     for layer in range(1, depth + 1):
@@ -166,7 +166,7 @@ def _add_gradient(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
         d, q, weights, biases = layer_at(work.layers, layer)
         x, delta = _rows_of(work, OUTPUT, layer - 1, 0), _rows_of(work, DELTA, layer, 0)
         dw, db = Matrix(at(gradient, weights), q, 1), Matrix(at(gradient, biases), q, 1)
-        if layer == 1 and len(work.lookup.ends):
+        if layer == 1 and work.lookup.rows:
             if piece == 0:
                 table = buffer(work, LOOKUP, TABLE_GRADIENT)
                 distribute(_input_lines(work, 0, rows), q, dw.first, table, delta.first, delta.down)
@@ -194,7 +194,7 @@ def forward(
     work: Workspace, params: Pointer, X: Array, chosen: Pointer, rows: int, dropout: float, key: int
 ) -> Pointer:
     """Carry the chosen rows through the network; return the output units' net inputs."""
-    if len(work.lookup.ends):
+    if work.lookup.rows:
         list_picks(work.lookup, work.features, X, chosen, _input_lines(work, 0, rows))
     task = work, params, X, chosen, rows, dropout, key
     _share_forward(work.board, rows // _PIECE_ROWS, buffer(work, DELTA, 0), task)

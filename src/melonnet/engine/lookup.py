@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from melonnet.arrays import Array
 from melonnet.engine.features import FILL, SHIFT, Feature, fetch_channels, shape_inputs
@@ -27,20 +27,29 @@ LEAST_BATCH = 12  # rows that it takes to repay rebuilding the table
 _PICK, _CURVE = 1.7, 5.0  # what they cost, against an input of the dense product
 _SLACK = 1e-5  # ramps meet only to rounding; an input may change by this much to make them meet
 _LARGEST_INPUT = 64  # at a knot; beyond it, rounding in the running sum would show
+_FIELDS = len(Feature._fields)
+_PADDING = VECTOR_BYTES // 4  # after the segments, as the search reads whole vectors
 _BASE = ~0  # the table's first row: the biases, and all one-hot inputs at their value for "no"
 
 
 class Lookup(NamedTuple):
-    plain: Array  # the features of inputs that are picked one by one
-    plain_picks: Array
-    choices: Array  # for each one-hot channel: its number, its first input, and how many it has
-    curves: Array  # for each curve: its channel, its first row of the table, and how many knots
-    # (5, rows of the table and padding): a knot, and a, b, c and d. At a distance u past the knot,
-    # the row counts a + b·u times, and the next row c + d·u times.
-    segments: Array
-    ends: Array  # with `picks` and `values`, the lines that make the table; empty if there is none
-    picks: Array
-    values: Array
+    """Its lists lie end to end in two arrays, since each array adds to the cost of a kernel's call.
+
+    `integers` has the pick of each plain input; for each one-hot channel, its number, its first
+    input and how many it has; for each curve, its channel, its first row of the table and how many
+    knots; and the ends and the picks of the lines that make the table.
+
+    `floats` has the plain inputs' features; the segments; and the values of those lines. Segments
+    are (5, rows and padding): a knot, and a, b, c and d. At a distance u past the knot, the row
+    counts a + b·u times, and the next row c + d·u times.
+    """
+
+    rows: int  # of the table; none, if the first layer is dense
+    plain: int  # inputs that are picked one by one
+    choices: int  # one-hot channels
+    curves: int
+    integers: Array
+    floats: Array
 
 
 class _Curve(NamedTuple):
@@ -74,7 +83,7 @@ def plan_lookup(features: Array) -> Lookup:
 
 @lru_cache(maxsize=32)
 def _plan(table: bytes) -> Lookup:
-    features = np.frombuffer(table, np.float32).reshape(len(Feature._fields), -1)
+    features = np.frombuffer(table, np.float32).reshape(_FIELDS, -1)
     count, channels = features.shape[1], features[0].astype(int)
     plain: list[int] = []
     choices, curves, segments = [], [], [np.zeros((5, 1))]
@@ -96,27 +105,19 @@ def _plan(table: bytes) -> Lookup:
     if _PICK * (1 + len(plain) + len(choices)) + _CURVE * len(curves) > 0.8 * count:
         return DENSE
     lines.insert(0, (np.count_nonzero([base], axis=1), np.flatnonzero(base), base[base != 0]))
-    segments.append(np.zeros((5, VECTOR_BYTES // 4)))  # the search reads whole vectors
+    segments.append(np.zeros((5, _PADDING)))
     lengths, picks, values = map(np.concatenate, zip(*lines, strict=True))
     ends = np.append(0, lengths.cumsum())
-    return Lookup(
-        _floats(features[:, plain]), _integers(plain), _integers(choices), _integers(curves),
-        _floats(np.hstack(segments)), _integers(ends), _integers(picks), _floats(values),
-    )  # fmt: skip
+    integers = _joined(np.int32, plain, choices, curves, ends, picks)
+    floats = _joined(np.float32, features[:, plain], np.hstack(segments), values)
+    return Lookup(rows, len(plain), len(choices), len(curves), integers, floats)
 
 
-def _floats(values: ArrayLike) -> Array:
-    return readonly(np.array(values, np.float32, order="C", ndmin=2))
+def _joined(dtype: DTypeLike, *lists: ArrayLike) -> Array:
+    return readonly(np.concatenate([np.asarray(each, dtype).ravel() for each in lists]))
 
 
-def _integers(values: ArrayLike) -> Array:
-    return readonly(np.array(values, np.int32).ravel())
-
-
-DENSE = Lookup(
-    _floats([]), _integers([]), _integers([]), _integers([]),
-    _floats([]), _integers([]), _integers([]), _floats([]),
-)  # fmt: skip
+DENSE = Lookup(0, 0, 0, 0, _joined(np.int32, []), _joined(np.float32, []))
 
 
 def _is_one_hot(run: Array) -> bool:
@@ -154,26 +155,27 @@ def _knots(bends: Array, slopes: Array) -> Array:
 
 @inlined
 def table_lines(lookup: Lookup) -> Lines:
-    return Lines(
-        len(lookup.ends) - 1, at(lookup.ends, 0), at(lookup.picks, 0), at(lookup.values, 0)
-    )
+    ends = at(lookup.integers, lookup.plain + 3 * (lookup.choices + lookup.curves))
+    values = at(lookup.floats, _FIELDS * lookup.plain + 5 * (lookup.rows + _PADDING))
+    return Lines(lookup.rows, ends, at(ends, lookup.rows + 1), values)
 
 
 @kernel
 def list_picks(lookup: Lookup, features: Array, X: Array, chosen: Pointer, lines: Lines) -> None:
     """Write a line for each chosen row of X. It has at most one pick more than there are inputs."""
     _, ends, picks, values = lines
-    plain, choices, curves = len(lookup.plain_picks), len(lookup.choices), len(lookup.curves)
+    plain, choices, curves = lookup.plain, lookup.choices, lookup.curves
+    integers, floats = at(lookup.integers, 0), at(lookup.floats, 0)
     ends[0] = end = 0
     for i in range(lines.total):
         channels = row_at(X, chosen[i])
         if plain:
-            fetch_channels(plain, at(lookup.plain, 0), channels, at(values, end))
+            fetch_channels(plain, floats, channels, at(values, end))
             for j in range(plain):
-                picks[end + j] = at(lookup.plain_picks, 0)[j]
+                picks[end + j] = integers[j]
             end += plain
-        for j in range(0, choices, 3):
-            choice = at(lookup.choices, j)
+        for j in range(choices):
+            choice = at(integers, plain + 3 * j)
             z, first, count = channels[choice[0]], choice[1], choice[2]
             if 0 <= z < count and z == np.int64(z):
                 picks[end], values[end] = first + np.int64(z), 1
@@ -184,19 +186,21 @@ def list_picks(lookup: Lookup, features: Array, X: Array, chosen: Pointer, lines
                     picks[end], values[end] = pick, fills[pick] - shifts[pick]
                     end += 1
         picks[end], values[end] = _BASE, 1
-        ends[i + 1] = end = end + 1 + 2 * (curves // 3)
+        ends[i + 1] = end = end + 1 + 2 * curves
     for i in range(lines.total):
-        shape_inputs(plain, at(lookup.plain, 0), at(values, ends[i]))
-    for j in range(curves // 3):
-        _pick_segments(lookup.segments, at(lookup.curves, 3 * j), X, chosen, lines, 2 * j + 2)
+        shape_inputs(plain, floats, at(values, ends[i]))
+    segments, down = at(floats, _FIELDS * plain), lookup.rows + _PADDING
+    for j in range(curves):
+        curve = at(integers, plain + 3 * (choices + j))
+        _pick_segments(segments, down, curve, X, chosen, lines, 2 * j + 2)
 
 
 @inlined
 def _pick_segments(
-    segments: Array, curve: Pointer, X: Array, chosen: Pointer, lines: Lines, back: int
+    segments: Pointer, down: int, curve: Pointer, X: Array, chosen: Pointer, lines: Lines, back: int
 ) -> None:
     """Give each line one curve's two picks, `back` places from its end."""
-    channel, first, count, down = at(X, curve[0]), curve[1], curve[2], segments.shape[1]
+    channel, first, count = at(X, curve[0]), curve[1], curve[2]
     knots, vector = at(segments, first + 1), lanes(segments)
     for i in range(lines.total):
         z = channel[chosen[i] * X.shape[1]]

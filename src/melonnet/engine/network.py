@@ -62,11 +62,16 @@ class Network:
             end += (d + 1) * q
         return layout
 
-    @property
+    @cached_property
     def layers(self) -> list[tuple[Array, Array]]:
         """Each layer's weights (d, q) and biases (q,), as views of `params`."""
         params = self.params
         return [(params[w:b].reshape(d, q), params[b : b + q]) for d, q, w, b in self.layout]
+
+    @property
+    def is_exposed(self) -> bool:
+        """Whether anyone has had its `layers`, through which the weights can be changed."""
+        return "layers" in vars(self)
 
     @property
     def is_weight(self) -> Array:

@@ -52,8 +52,8 @@ class Workspace(NamedTuple):
         lengths[SLOPE, 0] = max(chunk, *pitches)  # a row of zeros
         panel = SCRATCH_VALUES if skips_zeros else PANEL_BYTES // dtype.itemsize
         lengths[DELTA, 0] = max(panel, chunk * pitches[-1])
-        if len(lookup.ends):
-            table = len(lookup.ends) * layout[0].q
+        if lookup.rows:
+            table = lookup.rows * layout[0].q
             lengths[LOOKUP, :3] = table, table, lengths[OUTPUT, 0]
         places, space = lay_out(lengths, dtype)
         places[PITCH, : len(pitches)] = pitches

@@ -83,8 +83,9 @@ class Model:
 
     def in_float64(self) -> "Model":
         """The same model in slower arithmetic, which is smooth enough to take differences of."""
-        if (wide := self._widened) and len(self.members) == 1:  # a user may have edited its weights
-            wide.members[0].network.params[...] = self.members[0].network.params
+        wide, network = self._widened, self.members[0].network
+        if wide and network.is_exposed and len(self.members) == 1:  # a user may have edited it
+            wide.members[0].network.params[...] = network.params
         return wide or self
 
     @cached_property

@@ -99,7 +99,7 @@ class Descender:
         chunk = TILE_ROWS * -(-self.batch // (TILE_ROWS * chunks))
         self.work = network.workspace(chunk, self.batch < LEAST_BATCH, skips_zeros=skips_zeros)
         variant += "_sparse" if skips_zeros else ""
-        multiplied = network.layout[bool(len(self.work.lookup.ends)) :]
+        multiplied = network.layout[bool(self.work.lookup.rows) :]
         products = chunk * sum(d * q for d, q, *_ in multiplied)
         self.helpers = max(min(run.crew.threads, products // _PRODUCTS_PER_THREAD) - 1, 0)
         if self.helpers:
