@@ -115,3 +115,12 @@ def test_groups_reach_fit_directly_and_by_metadata_routing():
         routed = {"cv": GroupKFold(2), "params": {"groups": groups}, "return_estimator": True}
         fitted = cross_validate(model, X, y, **routed)["estimator"]
     assert all(each.model_.chosen.validation.grouped for each in fitted)
+
+
+def test_a_weight_edited_in_place_reaches_the_next_single_row():
+    rows = np.random.default_rng(0).normal(size=(80, 3))
+    model = MLPRegressor(4, preprocess=None, max_iter=2).fit(rows, rows[:, 0])
+    before, biases = model.predict(rows[:1]), model.intercepts_[1]
+    for step in (1, 2):
+        biases += 1
+        np.testing.assert_allclose(model.predict(rows[:1]), before + step, rtol=1e-6)
