@@ -10,7 +10,7 @@ import sys
 import numba, numpy as np
 from melonnet.engine.kernels import simd
 
-simd.VECTOR_BYTES = int(sys.argv[1])
+simd.VECTOR_BYTES, simd.X86 = int(sys.argv[1]), sys.argv[2] == "x86"
 from melonnet.engine.kernels.matmul import PANEL_BYTES, multiply
 from melonnet.engine.kernels.pointers import at
 from melonnet.engine.kernels.tiles import ADMIT, KEEP, RECTIFY, SCALE, Matrix
@@ -37,8 +37,8 @@ for n in [*range(1, 140), 256, 257] * 3:
 """
 
 
-@pytest.mark.parametrize("width", [16, 32, 64])
-def test_products_match_numpy(width):
-    command = [sys.executable, "-c", PROGRAM, str(width)]
+@pytest.mark.parametrize(("width", "family"), [(16, "arm"), (32, "x86"), (64, "x86")])
+def test_products_match_numpy(width, family):
+    command = [sys.executable, "-c", PROGRAM, str(width), family]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
