@@ -3,8 +3,8 @@
     python benchmarks/features.py [--tables short long wide] [--only WORD ...]
 
 The tables are generated. Commands run within this process, so starting Python and compiling aren't
-counted. The yardstick for each table is HistGradientBoosting, fitted to the same file. A whole run
-takes about a quarter of an hour.
+counted. The yardstick for each table is HistGradientBoosting, fitted to the same file. The
+second-order solvers take minutes on the wide table.
 """
 
 import argparse

@@ -32,7 +32,7 @@ for n in [*range(1, 140), 256, 257] * 3:
     expected = {KEEP: s, RECTIFY: s.clip(0), ADMIT: s * (g > 0), SCALE: s * g}
     finish, laid = int(rng.integers(4)), (b.T.copy(), 1, k) if rng.integers(2) else (b, n, 1)
     product(m, n, k, a, *laid, bias, c, finish, gate, panel)
-    np.testing.assert_allclose(c[:m, :n], expected[finish], atol=2e-4)
+    np.testing.assert_allclose(c[:m, :n], expected[finish], atol=1e-4)
     assert (c[m] == 7).all() and (c[:, n:] == 7).all(), "wrote past an edge"
 """
 

@@ -227,7 +227,7 @@ class Encoder:
         is_few = len(table) <= _FEW_ROWS and len(left) > _FEW_COLUMNS * len(self.columns)
         few = cells_by_row(table) if is_few else []
         for number in left:
-            column, position, at = self.columns[number], positions[number], self._starts[number]
+            column, position, at = self.columns[number], positions[number], self.starts[number]
             usual = [column.usual_channel(row[position]) for row in few]
             if usual and None not in usual:
                 matrix[:, at] = usual
@@ -257,11 +257,11 @@ class Encoder:
 
     @cached_property
     def _plain(self) -> PlainNumbers:
-        return PlainNumbers(self.columns, self.codes)
+        return PlainNumbers(self.columns, self.starts, self.codes)
 
     @cached_property
-    def _starts(self) -> list[int]:
-        """Each column's first channel."""
+    def starts(self) -> list[int]:
+        """Each column's first channel, and then the number of channels."""
         return list(accumulate((column.width for column in self.columns), initial=0))
 
     def _cells_of(self, some: list[C], table: Tabular) -> Iterator[tuple[C, pd.Series]]:

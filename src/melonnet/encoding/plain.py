@@ -14,7 +14,9 @@ _FEWEST_CELLS, _MOST_CELLS = 500, 1 << 20
 
 
 class PlainNumbers:
-    def __init__(self, columns: Sequence[Column], codes: Sequence[float]) -> None:
+    def __init__(
+        self, columns: Sequence[Column], starts: Sequence[int], codes: Sequence[float]
+    ) -> None:
         plain = {
             at: c
             for at, c in enumerate(columns)
@@ -22,8 +24,7 @@ class PlainNumbers:
         }
         self.are_all, self._all = len(plain) == len(columns), range(len(columns))
         self._which, self._codes = np.array(list(plain), int), codes
-        starts = np.cumsum([0, *(column.width for column in columns)])
-        self._channels = slice(None) if self.are_all else starts[self._which]
+        self._channels = slice(None) if self.are_all else np.take(starts, self._which)
         # Finite bounds keep out an infinity, which is then refused by name.
         lines = np.nan_to_num([(c.centre, c.scale, *c.bounds) for c in plain.values()])
         self._lines = tuple(lines.reshape(-1, 4).T.copy())

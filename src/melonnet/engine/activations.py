@@ -19,9 +19,7 @@ f32: Any = np.float32
 
 @intrinsic
 def _is_float32(_: Any, x: Any) -> Any:
-    return types.boolean(
-        x
-    ), lambda *_: cgutils.true_bit if x == types.float32 else cgutils.false_bit
+    return types.boolean(x), lambda *_: cgutils.bool_t(x == types.float32)
 
 
 @intrinsic
@@ -57,15 +55,14 @@ def sigmoid(z: float) -> float:
 
 
 @inlined
-def softplus(z: float) -> float:
-    """ln(1 + eᶻ). In float32 it is by the series ln(1 + u) = 2(s + s³/3 + …), which vectorises."""
-    u = exp(-abs(z))
-    if not _is_float32(z):
-        return math.log1p(u) + (z if z > 0 else f32(0))
+def log1p(u: float) -> float:
+    """ln(1 + u), for u in [0, 1]. In float32 it is the series 2(s + s³/3 + …), which vectorises."""
+    if not _is_float32(u):
+        return math.log1p(u)
     s = u / (f32(2) + u)
     t = s * s
     tail = f32(2 / 5) + t * (f32(2 / 7) + t * (f32(2 / 9) + t * f32(2 / 11)))
-    result: float = greater(z, f32(0)) + s * (f32(2) + t * (f32(2 / 3) + t * tail))
+    result: float = s * (f32(2) + t * (f32(2 / 3) + t * tail))
     return result
 
 

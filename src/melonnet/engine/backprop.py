@@ -28,6 +28,7 @@ from melonnet.engine.workspace import (
     OUTPUT,
     PICKS,
     PITCH,
+    RUN,
     SLOPE,
     TABLE,
     TABLE_GRADIENT,
@@ -37,7 +38,6 @@ from melonnet.engine.workspace import (
 )
 
 _PIECE_ROWS = 32  # the fewest that repay handing to another thread
-_RUN = 1024
 
 
 class RowBlock(NamedTuple):
@@ -102,8 +102,8 @@ def _activate(
     activation: int, n: int, z: Pointer, slope: Pointer, dropout: float, key: int, skipped: int
 ) -> None:
     done = 0
-    while done < n:  # a little at a time, which stays in the nearest cache between the loops
-        count = lesser(_RUN, n - done)
+    while done < n:
+        count = lesser(RUN, n - done)
         activate(activation, count, at(z, done), at(slope, done))
         if dropout > 0:
             drop(dropout, key, skipped + done, count, at(z, done), at(slope, done))

@@ -104,9 +104,7 @@ def _shape_vector(_: Any, features: Any, down: Any, x: Any, count: Any) -> Any:
             for row in range(LEVEL, FILL + 1)
         )
 
-        def where(a: Any, comparison: str, b: Any, then: Any, otherwise: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(comparison, a, b), then, otherwise)
-
+        where = vectors.where
         z, zero = vectors.load(args[2], I64(0), mask), vectors.type(None)
         is_level = where(z, "==", level, vectors.type([1.0] * vectors.count), zero)
         u = vectors.multiply_add(slope, where(level, "<", zero, z, is_level), shift)

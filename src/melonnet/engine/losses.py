@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from melonnet.arrays import Array
 from melonnet.choices import Loss
-from melonnet.engine.activations import exp, sigmoid, softplus
+from melonnet.engine.activations import exp, log1p, sigmoid
 from melonnet.engine.kernels.compiling import inlined, kernel, summing
 from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser, like
 
@@ -76,7 +76,7 @@ def _compare_value(loss: int, floats: Pointer, z: float, y: float) -> tuple[floa
     p = sigmoid(z)
     miss = abs(p - y) * math.sqrt(abs(p - y))
     if loss == BINARY:  # in this form nothing cancels
-        return 1.0 * (softplus(-abs(z)) + (greater(z, zero) - z * y)), p - y, miss
+        return 1.0 * (log1p(exp(-abs(z))) + (greater(z, zero) - z * y)), p - y, miss
     return 0.5 * (p - y) * (p - y), (p - y) * p * (one - p), miss
 
 

@@ -59,7 +59,6 @@ class Gauge:
     ) -> None:  # fmt: skip
         self._network, self._loss, self._poll = network, objective.code, poll
         self._dtype, self._crew = network.params.dtype, crew or Crew(1)
-        self._whole: dict[Rows, RowBlock] = {}
         most = network.rows_per_call
         self._piece = max(most // _PIECES_PER_CALL, min(most, _LEAST_PIECE))
 
@@ -77,9 +76,7 @@ class Gauge:
         count = -(-rows.count // self._piece)
         if count == len(rows.blocks) == 1:  # a small table's solver comes here very often
             self._poll()
-            if rows not in self._whole:
-                self._whole[rows] = rows.block(0)
-            return self._visit(snapshots, slopes, self._whole[rows])
+            return self._visit(snapshots, slopes, rows.block(0))
         totals: Sequence[Array] = ()
         pieces = rows.pieces(-(-rows.count // count))
         for sums in self._crew.map(partial(self._visit, snapshots, slopes), pieces, count):

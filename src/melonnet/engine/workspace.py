@@ -15,6 +15,7 @@ from melonnet.engine.lookup import Lookup
 # A layer's buffers. Those that a layer has no use for, such as the inputs' δ, serve as scratch.
 OUTPUT, SLOPE, DELTA, LOOKUP, PITCH = range(5)
 TABLE, TABLE_GRADIENT, PICKS = range(3)  # in place of a layer, for LOOKUP
+RUN = 1024  # values that stay in the nearest cache from one loop over them to the next
 _LINE = 16  # float32 values in a cache line
 
 

@@ -30,11 +30,10 @@ def has_copies(channels: Array, Y: Array, encoder: Encoder) -> bool:
         return False
     # Categories often go together, and so repeat by chance; but then their targets would differ.
     are_copies = len(pd.unique(hash_rows(channels, Y))) == len(distinct)
-    starts = np.cumsum([0, *(column.width for column in encoder.columns)])
     sample = distinct[:: -(-len(distinct) // _LEVEL_ROWS)]
     combinations = math.prod(
         len(pd.unique(channels[sample, at]))
-        for at, column in zip(starts, encoder.columns, strict=False)
+        for at, column in zip(encoder.starts, encoder.columns, strict=False)
         if are_copies or not isinstance(column, TextColumn)
     )
     return combinations >= _SPARSE * len(distinct)

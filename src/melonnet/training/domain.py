@@ -20,9 +20,10 @@ _STEADY_SPREAD = 0.05  # of the total itself
 def learn_domain(encoder: Encoder, X: Tabular) -> Domain:
     rows = sample_rows(len(X), min(_ROWS, max(_VALUES // encoder.width, 50)))
     channels = encoder.apply(take_rows(X, rows), np.float64)[0]
-    starts = np.cumsum([0, *(column.width for column in encoder.columns)])
     numbers = {
-        at: c for at, c in zip(starts, encoder.columns, strict=False) if isinstance(c, NumberColumn)
+        at: c
+        for at, c in zip(encoder.starts, encoder.columns, strict=False)
+        if isinstance(c, NumberColumn)
     }
     names = np.array([column.name for column in numbers.values()], object)
     centres, scales = np.array([(c.centre, c.scale) for c in numbers.values()]).reshape(-1, 2).T

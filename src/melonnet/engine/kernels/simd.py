@@ -91,6 +91,10 @@ class VectorCode:
         whole = [I64(j * self.count) for j in range(registers - 1)]
         return RowCode(self, [*whole, self.builder.sub(n, I64(self.count))], None)
 
+    def where(self, a: Any, comparison: str, b: Any, then: Any, otherwise: Any) -> Any:
+        """Lane by lane. A comparison with NaN is false."""
+        return self.builder.select(self.builder.fcmp_ordered(comparison, a, b), then, otherwise)
+
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
         return self._call(f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
 

@@ -45,9 +45,6 @@ def _emit_tiles(vectors: VectorCode, height: int, width: int, args: Any) -> None
         for i, row in enumerate(rows):
             line.store(values[i * width : (i + 1) * width], step(c.first, row, c.down))
 
-    def where(comparison: str, tested: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(comparison, tested, zero), then, otherwise)
-
     with cgutils.for_range_slice(builder, I64(0), m, I64(height)) as (top, _):
         rows = [builder.add(top, I64(i)) for i in range(height)]
         rows = [builder.select(builder.icmp_signed("<", row, m), row, last) for row in rows]
@@ -83,9 +80,10 @@ def _emit_tiles(vectors: VectorCode, height: int, width: int, args: Any) -> None
         with finishes(KEEP):
             store(sums)
         with finishes(RECTIFY):
-            store([where("<", total, zero, total) for total in sums])
+            store([vectors.where(total, "<", zero, zero, total) for total in sums])
         with finishes(ADMIT):
-            store([where(">", g, s, zero) for g, s in zip(load(gate, c.down), sums, strict=True)])
+            pairs = zip(load(gate, c.down), sums, strict=True)
+            store([vectors.where(g, ">", zero, s, zero) for g, s in pairs])
         with finishes(SCALE):
             store(list(map(builder.fmul, load(gate, c.down), sums)))
 

@@ -86,7 +86,7 @@ def step(_: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         zeros, ones = (args[0].type([value] * vector.count) for value in (0.0, 1.0))
-        return builder.select(builder.fcmp_ordered(">", args[0], zeros), ones, zeros)
+        return vector.code(context, builder).where(args[0], ">", zeros, ones, zeros)
 
     return vector(vector), generate
 

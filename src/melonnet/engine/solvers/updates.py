@@ -8,13 +8,12 @@ from melonnet.engine.kernels.compiling import estimating, inlined, kernel
 from melonnet.engine.kernels.matmul import dot
 from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser, like, row_at
 from melonnet.engine.kernels.sharing import shared, span
-from melonnet.engine.workspace import Workspace, layer_at
+from melonnet.engine.workspace import RUN, Workspace, layer_at
 
 # The rows of `moments`, each as long as the parameters.
 GRADIENT, VELOCITY, VARIANCE, AVERAGE, OWED_ABOVE, OWED_BELOW = range(6)
 _GAIN_RATE, _LEAST_GAIN = 6.0, 0.02
 _PIECE = 4096  # the fewest weights that repay handing to another thread
-_RUN = 1024
 
 
 class UpdateRule(NamedTuple):
@@ -79,8 +78,8 @@ def _move_piece(piece: int, pieces: int, _: Pointer, task: Any) -> None:
     rule, params, gradient, length, total, terms = task
     start, count = span(total, 256, piece, pieces)
     end = start + count
-    while start < end:  # a little at a time, which stays in the nearest cache between the loops
-        count, w, moments = lesser(_RUN, end - start), at(params, start), at(gradient, start)
+    while start < end:
+        count, w, moments = lesser(RUN, end - start), at(params, start), at(gradient, start)
         _descend(rule, terms, count, w, moments, length)
         if terms.charge > 0:
             _pay_l1(rule, terms.charge, count, w, moments, length)
