@@ -33,7 +33,7 @@ def trial(X, y, seed):
     with patch.object(build, "calibrate", wraps=build.calibrate) as calibrate:
         model = melonnet.MLPRegressor(random_state=seed, n_jobs=1).fit(X.iloc[train], y[train])
     target, held = model.model_.target, calibrate.call_args.args[1]
-    errors = np.abs(target.unscaled(held.Y) - target.answers(held.z[0]))
+    errors = np.abs(target.unscaled(held.Y) - target.decode(held.z[0]))
     margin = np.sort(errors, axis=0)[math.ceil(COVERAGE * (len(errors) + 1)) - 1]
     answers = y[test], model.predict(X.iloc[test]), *model.predict_interval(X.iloc[test], COVERAGE)
     truth, predicted, lower, upper = (np.reshape(each, (len(test), -1)) for each in answers)

@@ -96,9 +96,9 @@ TABLE = pd.DataFrame(
     ],
 )
 def test_odd_cells_are_told_apart(change, labels):
-    oddities = Encoder.learn(TABLE, "auto").apply(TABLE.assign(**change), float)[1]
-    assert [oddity.label for oddity in oddities] == labels
-    assert all(oddity.column.name in oddity.describe() for oddity in oddities)
+    unusual_cells = Encoder.learn(TABLE, "auto").apply(TABLE.assign(**change), float)[1]
+    assert [unusual.label for unusual in unusual_cells] == labels
+    assert all(unusual.column.name in unusual.describe() for unusual in unusual_cells)
 
 
 def test_a_column_that_only_the_sample_had_blank_is_not_blank():
@@ -111,11 +111,11 @@ def test_a_column_that_only_the_sample_had_blank_is_not_blank():
 def test_an_array_is_encoded_as_it_would_be_cell_by_cell(odd):
     X = np.vstack([rng.uniform(0, 5000, (50, 2)), [-999, 1]])
     encoder, new = Encoder.learn(X, "auto"), np.vstack([X[:5], [odd, 7]])
-    (ours, said), (theirs, told) = (
+    (ours, predicted), (theirs, told) = (
         encoder.apply(t, np.float32) for t in (new, pd.DataFrame(new, dtype=object))
     )
     np.testing.assert_array_equal(ours, theirs)
-    assert [oddity.label for oddity in said] == [oddity.label for oddity in told]
+    assert [unusual.label for unusual in predicted] == [unusual.label for unusual in told]
 
 
 @pytest.mark.parametrize("preprocess", ["auto", None])

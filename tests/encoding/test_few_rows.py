@@ -42,10 +42,10 @@ def table():
 
 def outcome(encoder, frame):
     try:
-        channels, oddities = encoder.apply(frame, "f8")
+        channels, unusual_cells = encoder.apply(frame, "f8")
     except (MelonError, TypeError) as error:
         return type(error)
-    return channels[0].tobytes(), [oddity.kind for oddity in oddities]
+    return channels[0].tobytes(), [unusual.kind for unusual in unusual_cells]
 
 
 @pytest.mark.parametrize("missing", [None, ("-1", "green")])

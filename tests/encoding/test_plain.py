@@ -28,8 +28,12 @@ def test_channels_oddities_and_ranges_are_the_same(seed, rows, is_mixed, monkeyp
     new = new[rng.permutation(new.columns)] if seed else new
 
     def results():
-        channels, oddities = encoder.apply(new, "f4")
-        return channels, [each.describe() for each in oddities], encoder.covering(new, True).columns
+        channels, unusual_cells = encoder.apply(new, "f4")
+        return (
+            channels,
+            [each.describe() for each in unusual_cells],
+            encoder.covering(new, True).columns,
+        )
 
     channels, *rest = results()
     monkeypatch.setattr(PlainNumbers, "values", lambda *_: None)

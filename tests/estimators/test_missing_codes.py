@@ -8,7 +8,7 @@ import pytest
 
 from melonnet import DataWarning, MelonError, MLPClassifier, MLPRegressor, Perceptron, load
 from melonnet.planning.settings import Settings
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
 from melonnet.training.stream.blocks import Stream
 from melonnet.training.stream.scratch import Here
@@ -97,7 +97,7 @@ def test_classifiers_find_codes_in_inputs_but_keep_every_class(model):
 
 
 def test_a_stream_leaves_codes_out_of_its_tallies():
-    rows = Labelled(X.mask(X > 38, -9999), y.mask(every(10), -9999).to_frame())
+    rows = Dataset(X.mask(X > 38, -9999), y.mask(every(10), -9999).to_frame())
     stream = Stream.of(Here.of(np.arange(300).reshape(3, 100)).map(rows.take), room=120)
     model, kept = prepare_fit(Settings(**QUICK), stream, classify=False).train(), ~every(10)
     assert (model.rows, model.target.missing) == (270, ((-9999,),))

@@ -13,7 +13,7 @@ from melonnet.model.storage import save_model
 from melonnet.model.summary import describe_training
 from melonnet.planning.settings import Settings
 from melonnet.training import perceptron as training
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -92,11 +92,11 @@ def test_pickles_of_the_first_release_open_and_train_on(tmp_path):
 def test_the_solver_scales_its_inputs_and_gives_the_verdict(tmp_path):
     X, settings = 1e6 + 1000 * CORNERS, Settings(solver="perceptron", learning_rate_init=0.5)
     xor, both = (
-        prepare_fit(settings, Labelled(X, y), classify=True).train()
+        prepare_fit(settings, Dataset(X, y), classify=True).train()
         for y in ([0, 1, 1, 0], [0, 0, 0, 1])
     )
     assert "no line separates these classes" in " ".join(describe_training(xor))
-    assert both.answers(X).tolist() == [[1, 0], [1, 0], [1, 0], [0, 1]]
+    assert both.predict(X).tolist() == [[1, 0], [1, 0], [1, 0], [0, 1]]
     assert not both.has_probabilities and both.baseline is not None
     save_model(both, tmp_path / "and.melon")
     model = load(tmp_path / "and.melon")
@@ -113,7 +113,7 @@ def test_the_solver_scales_its_inputs_and_gives_the_verdict(tmp_path):
     ],
 )
 def test_the_solver_refuses_what_it_cannot_use(settings, classify, message):
-    rows = Labelled(CORNERS, [0, 0, 0, 1])
+    rows = Dataset(CORNERS, [0, 0, 0, 1])
     with pytest.raises(MelonError, match=message):
         prepare_fit(Settings(solver="perceptron", **settings), rows, classify=classify)
 

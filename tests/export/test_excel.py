@@ -132,7 +132,9 @@ def test_a_cell_is_read_as_meant_or_not_at_all(cases, recalculated, table):
             assert found == "See the red cell", cell
         else:
             channels = estimator.model_.encode(table[1:2].assign(**{name: meant}))[0]
-            assert found == pytest.approx(estimator.model_.answer(channels).item(), abs=0.1), cell
+            assert found == pytest.approx(
+                estimator.model_.predict_encoded(channels).item(), abs=0.1
+            ), cell
 
 
 def test_a_gap_that_predict_would_refuse_spoils_only_its_row(cases, recalculated):
@@ -148,8 +150,8 @@ def test_odd_cells_are_marked(cases, folder):
     first = [line[0] for line in lines].index("1 if unusual, 2 if unreadable") + 1
     estimator, _, rows = cases["regression"]
     marked = {(line[0], at) for line in lines[first:][:10] for at, x in enumerate(line[2:]) if x}
-    oddities = estimator.model_.encode(rows)[1]
-    assert marked == {(oddity.column.name, at) for oddity in oddities for at in oddity.rows}
+    unusual_cells = estimator.model_.encode(rows)[1]
+    assert marked == {(unusual.column.name, at) for unusual in unusual_cells for at in unusual.rows}
 
 
 def test_the_first_sheet_has_the_names_as_text_and_rows_ready(folder):

@@ -40,7 +40,7 @@ def test_a_loaded_model_is_the_saved_one(model, target, tmp_path):
     loaded = load(tmp_path / "first")
     assert loaded.get_params() == model.get_params()
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
-    np.testing.assert_array_equal(loaded.model_.answers(X), model.model_.answers(X))
+    np.testing.assert_array_equal(loaded.model_.predict(X), model.model_.predict(X))
     pd.testing.assert_frame_equal(loaded.history_, model.history_)
     loaded.save(tmp_path / "second")
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()

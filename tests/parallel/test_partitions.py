@@ -79,10 +79,12 @@ def test_a_sorted_folder_is_learned_predicted_and_scored(run, tmp_path):
     assert accuracy["value"] > 0.9 > 0.7 > accuracy["linear"]
 
     assert "Wrote 3,000 rows" in run("predict", model, folder, "--out", tmp_path / "said")
-    said = pd.concat(pd.read_csv(tmp_path / "said" / f"part-{n}.csv") for n in (9, 10, 11))
-    np.testing.assert_array_equal(said.predicted_y, load(model).predict(frame))
+    predicted = pd.concat(pd.read_csv(tmp_path / "said" / f"part-{n}.csv") for n in (9, 10, 11))
+    np.testing.assert_array_equal(predicted.predicted_y, load(model).predict(frame))
     scored = run("evaluate", model, folder / "part-*.csv", "--json")
-    assert scored["scores"]["y"]["accuracy"]["value"] == (said.predicted_y == said.y).mean()
+    assert (
+        scored["scores"]["y"]["accuracy"]["value"] == (predicted.predicted_y == predicted.y).mean()
+    )
     assert scored["is_training_table"]
 
 
@@ -130,9 +132,11 @@ def test_a_dask_frame_has_the_statistics_of_the_whole_table(client):
     assert ours.score(parts, parts.y) == pytest.approx(r2_score(answered.y, ours.predict(answered)))
     assert ours.score(parts, parts.y) > 0.8
     lower, upper = ours.predict_interval(parts)
-    said = parts.assign(said=ours.predict(parts), lower=lower, upper=upper).compute()
-    np.testing.assert_allclose(said.said, ours.predict(frame), atol=1e-5)
-    assert said.y.between(said.lower, said.upper).mean() == pytest.approx(0.9, abs=0.04)
+    predicted = parts.assign(predicted=ours.predict(parts), lower=lower, upper=upper).compute()
+    np.testing.assert_allclose(predicted.predicted, ours.predict(frame), atol=1e-5)
+    assert predicted.y.between(predicted.lower, predicted.upper).mean() == pytest.approx(
+        0.9, abs=0.04
+    )
 
 
 def test_weights_count_over_the_table_and_not_within_partitions(client):
@@ -157,8 +161,8 @@ def test_the_shuffle_keeps_every_row_once_and_orders_them_by_key(client):
     records = np.zeros(600, [("key", "u8"), ("row", "i4", 3)])
     records["key"], records["row"] = pd.util.hash_array(np.arange(600)), np.arange(600)[:, None]
     with closing(Workers(client)) as workers:
-        dealt = workers.blocks(np.split(records, 3)).shuffled(records.dtype, 4)
-        parts = list(workers.blocks(dealt))
+        assigned = workers.blocks(np.split(records, 3)).shuffled(records.dtype, 4)
+        parts = list(workers.blocks(assigned))
     np.testing.assert_array_equal(np.sort(np.concatenate(parts)), np.sort(records))
     for part in parts:
         np.testing.assert_array_equal(part["key"], np.sort(part["key"]))

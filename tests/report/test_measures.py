@@ -50,12 +50,12 @@ def test_of_many_classes_the_confused_ones_are_kept_with_all_their_rows():
 def test_a_thinned_roc_curve_lies_on_the_exact_one():
     random = np.random.default_rng(0)
     members = random.random(50_000) < 0.1
-    said = (members + random.normal(size=len(members))).round(3)
-    true, false = classes.OneClass("", members, said > 0.5, said).alarms()
+    y_pred = (members + random.normal(size=len(members))).round(3)
+    true, false = classes.OneClass("", members, y_pred > 0.5, y_pred).alarms()
     ours = false / (~members).sum(), true / members.sum()
-    exact = metrics.roc_curve(members, said, drop_intermediate=False)[:2]
+    exact = metrics.roc_curve(members, y_pred, drop_intermediate=False)[:2]
     assert set(zip(*ours, strict=True)) <= set(zip(*exact, strict=True))
-    assert metrics.auc(*ours) == pytest.approx(metrics.roc_auc_score(members, said), abs=1e-3)
+    assert metrics.auc(*ours) == pytest.approx(metrics.roc_auc_score(members, y_pred), abs=1e-3)
     assert len(true) <= 200
 
 
@@ -92,9 +92,9 @@ def test_a_wide_table_costs_fewer_rows_and_still_finds_its_column(monkeypatch):
     X = np.random.default_rng(0).normal(size=(3000, 100))
     estimator = MLPRegressor((), solver="lm", n_networks=1, preprocess=None)
     assessment = assess(estimator.fit(X[:500], X[:500, 77]), X[500:], X[500:, 77])
-    asked, answer = [], Model.answer
+    asked, answer = [], Model.predict_encoded
     monkeypatch.setattr(probing, "_WEIGHTS_VISITED", 2e7)
-    monkeypatch.setattr(Model, "answer", lambda m, X: asked.append(len(X)) or answer(m, X))
+    monkeypatch.setattr(Model, "predict_encoded", lambda m, X: asked.append(len(X)) or answer(m, X))
     ranked = probing.importances(assessment)
     assert ranked[0].column == 77
     assert sorted(each.column for each in ranked) == list(range(100))
@@ -126,7 +126,7 @@ def test_the_spread_scores_each_network_alone(cases):
     estimator, X, y = cases["regression"]
     model, found = estimator.model_, probing.spread(assess(estimator, X, y))
     outputs = [member.network.net_inputs(model.encode(X)[0]) for member in model.members]
-    alone = [metrics.r2_score(y, model.target.answers(z)) for z in outputs]
+    alone = [metrics.r2_score(y, model.target.decode(z)) for z in outputs]
     assert_allclose(np.concatenate(list(found.alone.values())), alone, rtol=1e-5)
     assert found.together == pytest.approx(estimator.score(X, y))
 

@@ -27,9 +27,9 @@ from melonnet.report.sections.scores import scores
 from melonnet.report.sections.summary import summary
 from melonnet.report.subject import assess
 from melonnet.tables.read import ReadOptions, open_table
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.workflow.fitting.study import study
-from melonnet.workflow.question import pose
+from melonnet.workflow.problem import define_problem
 from melonnet.workflow.scoring import open_answered, score_table
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -59,8 +59,8 @@ def words(path):
 def studied(path, frame, test=None, **settings):
     frame.to_csv(path, index=False)
     table = open_table(path)
-    question = pose(table, [frame.columns[-1]])
-    return *study(Settings(n_jobs=1, **settings), question, test and open_table(test))[:2], table
+    problem = define_problem(table, [frame.columns[-1]])
+    return *study(Settings(n_jobs=1, **settings), problem, test and open_table(test))[:2], table
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -172,7 +172,7 @@ def test_rows_that_repeat_are_not_called_unseen(cases):
 
 def test_the_questions_are_told_apart_and_cautions_come_first(cases):
     ours = assess(*cases["regression"])
-    poor = {who: said + 2 for who, said in ours.answers.items()}
+    poor = {who: predicted + 2 for who, predicted in ours.answers.items()}
     new, known = (
         replace(ours.testing, kind=kind, group="patient") for kind in ("groups", "random")
     )
@@ -213,15 +213,15 @@ def test_training_scores_stand_beside_held_out_ones(cases):
     )
     table = scores(ours).blocks[1]
     assert table.head[:4] == ["sales", "this model", "95% interval", "on training rows"]
-    rows, said, sales = (
+    rows, predicted, sales = (
         {name: cells for name, *cells in table.rows},
         estimator.predict(X)[:, 1],
         y["sales"],
     )
-    mape = mean_absolute_percentage_error(sales[:100], said[:100])
+    mape = mean_absolute_percentage_error(sales[:100], predicted[:100])
     assert rows["MAPE"][0] == f"{100 * mape:#.3g}%"
-    assert rows["R"][2] == decimal(np.corrcoef(sales[100:], said[100:])[0, 1])
-    assert rows["bias"][2] == number((said - sales)[100:].mean())
+    assert rows["R"][2] == decimal(np.corrcoef(sales[100:], predicted[100:])[0, 1])
+    assert rows["bias"][2] == number((predicted - sales)[100:].mean())
 
 
 def test_a_page_says_how_often_the_intervals_hold(cases, pages):
@@ -259,7 +259,7 @@ def test_a_blend_shows_each_kind_of_network(cases, page):
         ),
     )
     blend = replace(model, members=members)
-    write_page(page, render_report(blend, evaluate(blend, Labelled(X, y))))
+    write_page(page, render_report(blend, evaluate(blend, Dataset(X, y))))
     assert "blends 3 kinds of network" in words(page)
     assert "The data determine 7.0 of" in words(page)
     assert re.findall(r"Loss in training by (\w+)", words(page)) == ["Adam", "Bayesian"]

@@ -44,7 +44,7 @@ def test_the_simplest_good_size_is_chosen_and_tested_on_rows_that_had_no_say(fit
     assert seen[20:] == [choosing, choosing]
 
     def errors(model, rows):
-        return model.answers(X[rows])[:, 0] - Y[rows]
+        return model.predict(X[rows])[:, 0] - Y[rows]
 
     final, test = errors(fits[20][2], ~X.x.isin(choosing)), rows.attrs["test"]
     assert test["rows"] == len(final) == 24

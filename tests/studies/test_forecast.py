@@ -24,9 +24,9 @@ def mae(rows, truth):
 def test_a_filter_forecasts_as_its_recursion_would():
     r, a, b = noise(30), np.array([1, -0.5, 0, 0.2]), np.array([1, 0.4])
     origins = np.array([1, 10, 29])
-    for origin, said in zip(origins, Filter(a, b).forecast(r, origins, 6), strict=True):
+    for origin, y_pred in zip(origins, Filter(a, b).forecast(r, origins, 6), strict=True):
         errors = np.append(lfilter(a, b, r[: origin + 1]), np.zeros(6))
-        np.testing.assert_allclose(said, lfilter(b, a, errors)[-6:])
+        np.testing.assert_allclose(y_pred, lfilter(b, a, errors)[-6:])
 
 
 def test_growth_and_a_season_are_carried_on_across_gaps():
@@ -57,7 +57,9 @@ def test_no_forecast_depends_on_a_later_value():
         later = tuple(each._replace(values=each.values[20:]) for each in inputs)
         result = roll([Series(0, 0, y, inputs), Series(1, 20, 2 * y[20:], later)], [4], 3)
         pairs = zip(result.tracks, result.predicted, strict=True)
-        return np.vstack([said[each.series.start + each.origins < turn] for each, said in pairs])
+        return np.vstack(
+            [y_pred[each.series.start + each.origins < turn] for each, y_pred in pairs]
+        )
 
     before = rolled(y, x, z)
     y[turn:], x[turn + 3 :], z[turn:] = -noise(20, 3), 9, 9

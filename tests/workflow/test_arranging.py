@@ -8,9 +8,9 @@ from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
 from melonnet.training.stream import blocks
 from melonnet.workflow import survey
-from melonnet.workflow.fitting.study import read_question
+from melonnet.workflow.fitting.study import read_problem
 from melonnet.workflow.leaks import restatements
-from melonnet.workflow.question import Roles
+from melonnet.workflow.problem import Roles
 from melonnet.workflow.times import runs_like_a_log
 
 N = np.arange(600)
@@ -25,7 +25,7 @@ def ask(tmp_path):
     def run(columns, stream=False, **roles):
         pd.DataFrame({"x": X, "y": Y} | columns).to_csv(tmp_path / "t.csv", index=False)
         path = str(tmp_path / "t.csv")
-        return read_question(path, Roles(["y"], **roles), Settings(), ReadOptions(), stream=stream)
+        return read_problem(path, Roles(["y"], **roles), Settings(), ReadOptions(), stream=stream)
 
     return run
 
@@ -53,9 +53,9 @@ def ask(tmp_path):
     ],
 )
 def test_an_identity_that_repeats_is_a_group(ask, name, values, groups, is_input):
-    question = ask({name: values})
-    assert (question.grouping and len(np.unique(question.data.groups))) == groups
-    assert (name in question.data.X) == is_input
+    problem = ask({name: values})
+    assert (problem.grouping and len(np.unique(problem.data.groups))) == groups
+    assert (name in problem.data.X) == is_input
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_an_identity_that_repeats_is_a_group(ask, name, values, groups, is_input
 def test_a_column_with_one_answer_to_a_value_is_an_identity_by_any_name(
     ask, values, y, is_group, is_input
 ):
-    question = ask({"k": values, "y": y})
-    assert (question.source.group == "k", "k" in question.data.X) == (is_group, is_input)
+    problem = ask({"k": values, "y": y})
+    assert (problem.source.group == "k", "k" in problem.data.X) == (is_group, is_input)
 
 
 def test_machines_with_one_answer_each_are_groups_however_long_they_run(ask):
@@ -87,9 +87,9 @@ def test_the_coarser_identity_is_the_group_and_neither_is_an_input(ask):
 
 
 def test_dropping_a_column_does_not_hide_the_group_or_the_time(ask):
-    question = ask({"patient_id": N // 10, "seen": DAYS}, drop=["patient_id", "seen"])
-    assert (question.source.group, question.source.time) == ("patient_id", "seen")
-    assert list(question.data.X) == ["x"]
+    problem = ask({"patient_id": N // 10, "seen": DAYS}, drop=["patient_id", "seen"])
+    assert (problem.source.group, problem.source.time) == ("patient_id", "seen")
+    assert list(problem.data.X) == ["x"]
 
 
 def test_groups_are_found_in_a_stream_whose_sample_hardly_repeats_them(ask, monkeypatch):
@@ -97,8 +97,8 @@ def test_groups_are_found_in_a_stream_whose_sample_hardly_repeats_them(ask, monk
     monkeypatch.setattr(survey, "_FIRST_ANSWERS", 0)
     monkeypatch.setattr(survey, "MAX_CLASSES", 0)
     monkeypatch.setattr(survey, "_COUNTED", 100)
-    question = ask({"patient_id": N % 300}, stream=True)
-    assert len(np.unique(np.concatenate([block.groups for block in question.stream.blocks]))) == 300
+    problem = ask({"patient_id": N % 300}, stream=True)
+    assert len(np.unique(np.concatenate([block.groups for block in problem.stream.blocks]))) == 300
 
 
 @pytest.mark.parametrize(
@@ -123,9 +123,9 @@ def test_groups_are_found_in_a_stream_whose_sample_hardly_repeats_them(ask, monk
     ],
 )
 def test_the_time_is_when_a_row_was_observed(ask, columns, time):
-    question = ask(columns)
-    assert question.source.time == time
-    assert time is None or (np.diff(question.data.times) >= 0).all()
+    problem = ask(columns)
+    assert problem.source.time == time
+    assert time is None or (np.diff(problem.data.times) >= 0).all()
 
 
 def test_a_log_is_told_from_a_sorted_table():
@@ -159,7 +159,7 @@ PRICE = np.exp(5 + Y / 2).round(2)
     ],
 )
 def test_only_a_restatement_of_the_target_is_named(columns, y, named):
-    said = list(
+    predicted = list(
         restatements(pd.DataFrame({"x": X} | columns), pd.DataFrame({"y": y}), y.dtype.kind == "U")
     )
-    assert [f"restated by {named}:" in each for each in said] == [True] * bool(named)
+    assert [f"restated by {named}:" in each for each in predicted] == [True] * bool(named)

@@ -6,9 +6,9 @@ import pytest
 
 from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
-from melonnet.workflow.fitting.study import read_question, study
+from melonnet.workflow.fitting.study import read_problem, study
 from melonnet.workflow.predicting import predict_file
-from melonnet.workflow.question import Roles
+from melonnet.workflow.problem import Roles
 from melonnet.workflow.scoring import open_answered, score_table
 
 QUICK, GUESS = Settings((4,), n_networks=1, max_iter=5, n_jobs=1), ReadOptions()
@@ -31,8 +31,8 @@ def path(tmp_path):
 
 def test_results_and_notes_are_returned_and_nothing_is_printed(path, tmp_path, capsys):
     shares = []
-    question = read_question(path, Roles(["y"]), QUICK, GUESS)
-    model, held_out, _ = study(QUICK, question, progress=lambda done, _: shares.append(done))
+    problem = read_problem(path, Roles(["y"]), QUICK, GUESS)
+    model, held_out, _ = study(QUICK, problem, progress=lambda done, _: shares.append(done))
     again, notes = score_table(model, open_answered(model, path, GUESS))
     assert (held_out.testing.rows, held_out.testing.folds, again.repeats) == (39, 5, 39)
     assert notes == ["Left out 1 row with a blank target."]
@@ -42,11 +42,11 @@ def test_results_and_notes_are_returned_and_nothing_is_printed(path, tmp_path, c
 
 
 def test_cancelling_leaves_nothing_behind(path, tmp_path):
-    question = read_question(path, Roles(["y"]), QUICK, GUESS)
+    problem = read_problem(path, Roles(["y"]), QUICK, GUESS)
     with pytest.raises(Cancelled):
-        study(QUICK, question, progress=cancel)
+        study(QUICK, problem, progress=cancel)
     with pytest.raises(Cancelled):
-        read_question(path, Roles(["y"]), QUICK, GUESS, stream=True, progress=cancel)
+        read_problem(path, Roles(["y"]), QUICK, GUESS, stream=True, progress=cancel)
     with pytest.raises(Cancelled):
-        predict_file(study(QUICK, question).model, path, tmp_path / "p.csv", GUESS, None, cancel)
+        predict_file(study(QUICK, problem).model, path, tmp_path / "p.csv", GUESS, None, cancel)
     assert [each.name for each in tmp_path.iterdir()] == ["t.csv"]

@@ -72,9 +72,9 @@ def test_the_parts_make_the_whole_table(run, data):
         (TABLE.assign(b="12%"), "p10.csv, 'b' has another unit"),
     ],
 )
-def test_a_file_that_differs_is_named(run, tmp_path, odd, said):
+def test_a_file_that_differs_is_named(run, tmp_path, odd, predicted):
     odd.to_csv("parts/p10.csv", index=False)
-    assert said in run("fit", "parts", *BRIEF).err.replace("\\", "/")
+    assert predicted in run("fit", "parts", *BRIEF).err.replace("\\", "/")
     assert not (tmp_path / "parts.melon").exists()
 
 
@@ -82,8 +82,8 @@ def test_predictions_go_to_one_table_or_to_a_file_each_but_never_over_an_input(r
     assert run("predict", model, "parts").out == run("predict", model, "whole.csv").out
     for _ in range(2):  # our own output may be replaced
         assert "Wrote 600 rows" in run("predict", model, "parts", "--out", "said").err
-    said = pd.concat(pd.read_csv(f"said/p{number}.csv") for number in (9, 10, 12))
-    np.testing.assert_allclose(said.predicted_y, load(model).predict(TABLE), atol=1e-6)
+    predicted = pd.concat(pd.read_csv(f"said/p{number}.csv") for number in (9, 10, 12))
+    np.testing.assert_allclose(predicted.predicted_y, load(model).predict(TABLE), atol=1e-6)
     for out in ("parts", "parts/p10.csv"):
         assert "also an input" in run("predict", model, "parts", "--out", out, "--force").err
 

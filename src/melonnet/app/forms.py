@@ -16,7 +16,7 @@ from melonnet.tables.options import ReadOptions
 from melonnet.text import quoted
 from melonnet.workflow.commands import spell_option
 from melonnet.workflow.options import READING, reading_from, settings_from
-from melonnet.workflow.question import Roles
+from melonnet.workflow.problem import Roles
 
 Form = dict[str, list[str]]  # without the controls that were left blank
 
@@ -30,15 +30,15 @@ _NOT_A_NUMBER = {
 
 
 @dataclass
-class Problem:
+class Mistake:
     message: str = ""  # empty if there is none
     flags: list[str] = field(default_factory=list)  # of the options that would settle it
 
 
 @contextmanager
-def catching() -> Iterator[Problem]:
+def catching() -> Iterator[Mistake]:
     """End the block at a user's mistake, and note which options its message speaks of."""
-    problem, spelt = Problem(), {}
+    mistake, spelt = Mistake(), {}
 
     def spell(name: str, value: object) -> str:
         spelt[words := spell_option(name, value)] = spell_option(name, ...)
@@ -46,10 +46,10 @@ def catching() -> Iterator[Problem]:
 
     try:
         with spelling_options(spell):
-            yield problem
+            yield mistake
     except MelonError as error:
-        problem.message = str(error)
-        problem.flags = [flag for words, flag in spelt.items() if words in problem.message]
+        mistake.message = str(error)
+        mistake.flags = [flag for words, flag in spelt.items() if words in mistake.message]
 
 
 def first(form: Form, name: str) -> str | None:

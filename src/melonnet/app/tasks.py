@@ -35,7 +35,7 @@ from melonnet.studies.what_if import WhatIf
 from melonnet.tables.read import open_table
 from melonnet.tables.write import write_blocks
 from melonnet.workflow.commands import fit_options, reading_options, spell_command, spell_options
-from melonnet.workflow.fitting.study import read_question, study, with_missing
+from melonnet.workflow.fitting.study import read_problem, study, with_missing
 from melonnet.workflow.options import hidden_choices
 from melonnet.workflow.predicting import predict_file
 from melonnet.workflow.scored_rows import scored_rows
@@ -52,13 +52,13 @@ class Order(NamedTuple):
 
 
 def perform(order: Order, send: Callable[[Result], None]) -> tuple[str, Result]:
-    """The run's last state, and its result or its problem."""
+    """The run's last state, and its result or its mistake."""
     with (
         speaking(order.run.language),
         closing(Reporter(send)) as reporter,
         announcing(reporter.stage),
         warnings.catch_warnings(record=True) as warned,
-        forms.catching() as problem,
+        forms.catching() as mistake,
     ):
         try:
             reporter.stage(tr("Working"))
@@ -69,11 +69,11 @@ def perform(order: Order, send: Callable[[Result], None]) -> tuple[str, Result]:
             raise
         except MemoryError:
             advice = tr("Close other programs, or use fewer rows.")
-            problem.message = tr("Error: there isn't enough memory. {advice}", advice=advice)
+            mistake.message = tr("Error: there isn't enough memory. {advice}", advice=advice)
         except Exception as error:
             traceback.print_exc()
-            problem.message = tr("MelonNet failed unexpectedly: {error}", error=repr(error))
-    return "failed", asdict(problem)
+            mistake.message = tr("MelonNet failed unexpectedly: {error}", error=repr(error))
+    return "failed", asdict(mistake)
 
 
 def _fit(order: Order, reporter: Reporter) -> Result:
@@ -81,20 +81,20 @@ def _fit(order: Order, reporter: Reporter) -> Result:
     roles, reading = forms.roles_of(run.form), forms.reading_of(run.form)
     settings = with_missing(forms.settings_of(run.form), reading)
     share = values(run.form, {"test_fraction": float})
-    question = read_question(data, roles, settings, reading)
+    problem = read_problem(data, roles, settings, reading)
     executor = Watched(configured_executor(settings.n_jobs), reporter)
-    model, assessment, notes = study(settings, question, None, reporter.progress, executor, **share)
+    model, assessment, notes = study(settings, problem, None, reporter.progress, executor, **share)
     reporter.stage(tr("Writing the report"))
     save_model(model, folder / "model.melon")
-    write_page(folder / "report.html", render_report(model, assessment, question.table))
+    write_page(folder / "report.html", render_report(model, assessment, problem.table))
     if assessment:
-        write_blocks([scored_rows(assessment, question.table)], folder / "scored.csv")
-    options = [*fit_options(list(question.table.frame), roles, settings, reading)]
+        write_blocks([scored_rows(assessment, problem.table)], folder / "scored.csv")
+    options = [*fit_options(list(problem.table.frame), roles, settings, reading)]
     options += spell_options(share)
     return {
         "command": _command("fit", run.name, options, report=f"{run.stem}_report.html"),
         "options": " ".join(options[2 * len(roles.targets) :]),
-        "notes": [*question.notes, *notes],
+        "notes": [*problem.notes, *notes],
         "files": ["report.html", *["scored.csv"] * bool(assessment)],
         "score": assessment and headline_score(assessment),
     }
@@ -107,12 +107,12 @@ def _compare(order: Order, reporter: Reporter) -> Result:
     texts = forms.several(first(form, "sizes") or "")
     sizes = [layers for text in texts for layers in hidden_choices(text)]
     asked = {"solver": form.get("solvers", []), "start": form.get("starts", [])}
-    question = read_question(_given(order.data), roles, settings, reading)
-    result = compare_choices(question, settings, hidden=sizes, progress=reporter.progress, **asked)
+    problem = read_problem(_given(order.data), roles, settings, reading)
+    result = compare_choices(problem, settings, hidden=sizes, progress=reporter.progress, **asked)
     reporter.stage(tr("Writing the report"))
-    columns, (layers, solver, start) = list(question.table.frame), result.best
+    columns, (layers, solver, start) = list(problem.table.frame), result.best
     best = fit_options(columns, roles, result.best.applied_to(settings), reading)
-    command, notes = spell_command("fit", run.name, best), [*question.notes, *result.notes]
+    command, notes = spell_command("fit", run.name, best), [*problem.notes, *result.notes]
     write_page(order.folder / "report.html", render_comparison(result, run.name, command, notes))
     compared = [*spell_options({"hidden": texts, **asked})]
     options = [*fit_options(columns, roles, settings, reading), *compared]

@@ -54,8 +54,8 @@ def compare(
     from melonnet.pages.terminal import block_as_text
     from melonnet.report.studies import comparison as page
     from melonnet.studies.comparing.run import compare_choices
-    from melonnet.workflow.fitting.study import read_question, with_missing
-    from melonnet.workflow.question import Roles
+    from melonnet.workflow.fitting.study import read_problem, with_missing
+    from melonnet.workflow.problem import Roles
 
     if report is not None:
         check_page(report, [data], force)
@@ -64,16 +64,16 @@ def compare(
         note(tr("That is one network of several layers. To compare sizes, repeat --hidden."))
     roles = Roles(target, task, drop or (), keep or (), categorical or (), group, time)
     settings = with_missing(settings, reading)
-    question = read_question(data, roles, settings, reading)
-    note(*question.notes)
+    problem = read_problem(data, roles, settings, reading)
+    note(*problem.notes)
     solver, start = ([name.lower() for name in names or ()] for names in (solver, start))
     with announcing_compilation(), progress_bar() as progress:
         result = compare_choices(
-            question, settings, hidden=sizes, solver=solver, start=start, progress=progress
+            problem, settings, hidden=sizes, solver=solver, start=start, progress=progress
         )
     note(*result.notes)
 
-    columns = list(question.table.frame.columns)
+    columns = list(problem.table.frame.columns)
     options = fit_options(columns, roles, result.best.applied_to(settings), reading)
     command = spell_command("fit", data, options)
     if json:
@@ -86,8 +86,8 @@ def compare(
             show(line)
         show(f"  {command}")
     if report is not None:
-        notes = [*question.notes, *result.notes]
+        notes = [*problem.notes, *result.notes]
         # A page is shared, and a path is private.
         command = spell_command("fit", Path(data).name, options)
-        write_page(report, page.render_comparison(result, question.table.name, command, notes))
+        write_page(report, page.render_comparison(result, problem.table.name, command, notes))
         note(tr("Wrote the report to {file}.", file=report))

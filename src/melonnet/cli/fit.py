@@ -54,11 +54,11 @@ def fit(
     from melonnet.tables.read import open_table
     from melonnet.workflow.fitting.study import (
         check_test_fraction,
-        read_question,
+        read_problem,
         study,
         with_missing,
     )
-    from melonnet.workflow.question import Roles
+    from melonnet.workflow.problem import Roles
     from melonnet.workflow.sources import is_spread, local_files, stem_of
 
     if data == test == "-":
@@ -89,24 +89,24 @@ def fit(
     roles = Roles(target, task, drop or (), keep or (), categorical or (), group, time)
     with open_cluster(cluster) as workers:
         with progress_bar() if stream or spread else nullcontext() as progress:
-            question = read_question(
+            problem = read_problem(
                 data, roles, settings, reading, stream=stream, progress=progress, workers=workers
             )
         if is_default_name and not force:
-            refuse_model_of_other_targets(out, question.source.targets)
-        tested = None if test is None else open_table(test, reading, question.known_readings)
-        note(*question.notes)
+            refuse_model_of_other_targets(out, problem.source.targets)
+        tested = None if test is None else open_table(test, reading, problem.known_readings)
+        note(*problem.notes)
         with announcing_compilation(), progress_bar() as progress:
             executor = workers.executor() if workers else None
-            result = study(settings, question, tested, progress, executor, test_fraction)
+            result = study(settings, problem, tested, progress, executor, test_fraction)
     save_model(result.model, out)
     note(*result.notes)
     if json:
         note(*result.assessment.cautions if result.assessment else ())
-        show_json(study_as_json(question, result, out))
+        show_json(study_as_json(problem, result, out))
     else:
-        show_study(question, result, out)
+        show_study(problem, result, out)
     if scored is not None:
-        write_scored(result.assessment, scored, tested or question.table)
+        write_scored(result.assessment, scored, tested or problem.table)
     if report is not None:
-        write_report(result.model, result.assessment, report, question.table)
+        write_report(result.model, result.assessment, report, problem.table)

@@ -22,7 +22,7 @@ from melonnet.text import commas
 
 if TYPE_CHECKING:
     from melonnet.workflow.fitting.study import Study
-    from melonnet.workflow.question import Question
+    from melonnet.workflow.problem import Problem
 
 _MOST_COLUMNS = 40
 _BASELINES = {
@@ -33,19 +33,19 @@ _BASELINES = {
 _UNKNOWN = Score(math.nan)
 
 
-def show_study(question: "Question", study: "Study", out: Path) -> None:
-    table, model = question.table, study.model
+def show_study(problem: "Problem", study: "Study", out: Path) -> None:
+    table, model = problem.table, study.model
     facts = commas(tr("{name} {fact}", name=name, fact=fact) for name, fact in table.described)
     rows = table.sampled_from or len(table.frame)
     show(tr("Read {file}: {rows:,} rows; {facts}.", file=table.name, rows=rows, facts=facts))
-    why = question.why.describe()
+    why = problem.why.describe()
     show(tr("The task is {task}, because {why}.", task=describe_target(model), why=why))
-    if question.unlabelled:
+    if problem.unlabelled:
         show(
             ntr(
                 "Left out {count:,} row with a blank target; predict fills it in.",
                 "Left out {count:,} rows with a blank target; predict fills them in.",
-                question.unlabelled,
+                problem.unlabelled,
             )
         )
     show()
@@ -65,17 +65,17 @@ def show_study(question: "Question", study: "Study", out: Path) -> None:
     show_networks(model)
 
 
-def study_as_json(question: "Question", study: "Study", out: Path) -> dict[str, Any]:
+def study_as_json(problem: "Problem", study: "Study", out: Path) -> dict[str, Any]:
     from melonnet.evaluation.influence import measure_influence
 
     model, test, _ = study
     return {
         **summarise(model),
         "model": str(out),
-        "unlabelled_rows": question.unlabelled,
+        "unlabelled_rows": problem.unlabelled,
         **({"separable": model.step.separable} if model.step else {}),
-        "group": question.source.group,
-        "time": question.source.time,
+        "group": problem.source.group,
+        "time": problem.source.time,
         "test": test and scores_as_json(test),
         "other_tests": [scores_as_json(other) for other in test.others] if test else [],
         "training": test and test.training and scores_as_json(test.training),

@@ -28,10 +28,10 @@ from melonnet.encoding.missing import (
     share_codes,
     spell_code,
 )
-from melonnet.encoding.oddities import Oddity
 from melonnet.encoding.people import are_phone_numbers
 from melonnet.encoding.plain import PlainNumbers
 from melonnet.encoding.statistics import as_floats
+from melonnet.encoding.unusual_cells import UnusualCells
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.text import listed, quoted
@@ -182,12 +182,12 @@ class Encoder:
         columns = tuple(wider.get(column.name, column) for column in self.columns)
         return replace(self, columns=columns) if wider else self
 
-    def new_categories(self, table: Tabular) -> Iterator[Oddity]:
+    def new_categories(self, table: Tabular) -> Iterator[UnusualCells]:
         """The cells of more training rows for which there is no input, not even a pooled one."""
         closed = [c for c in self.columns if isinstance(c, TextColumn) and not c.rare]
         for column, cells in self._cells_of(closed, table):
             if (odd := column.channels(cells, False)[1]["unseen"]).any():
-                yield Oddity.among("unseen", column, cells, odd)
+                yield UnusualCells.among("unseen", column, cells, odd)
 
     def describe_codes(self, table: Tabular | Blocks[Tabular]) -> list[str]:
         """A note for each code that was found in the training table."""
@@ -217,11 +217,11 @@ class Encoder:
             hashes = hashes * np.uint64(1_000_003) + column.hash_others(cells)
         return hashes
 
-    def apply(self, table: Tabular, dtype: DTypeLike) -> tuple[NDArray[Any], list[Oddity]]:
+    def apply(self, table: Tabular, dtype: DTypeLike) -> tuple[NDArray[Any], list[UnusualCells]]:
         """One row of channels for each row of the table. Values are centred before they narrow."""
         if self.preprocess is None:
             return self._as_given(table, dtype), []
-        matrix, oddities = np.empty((len(table), self.width), dtype), list[Oddity]()
+        matrix, unusual_cells = np.empty((len(table), self.width), dtype), list[UnusualCells]()
         positions = self._positions(table)
         left = self._plain.fill(matrix, table, positions)
         is_few = len(table) <= _FEW_ROWS and len(left) > _FEW_COLUMNS * len(self.columns)
@@ -238,8 +238,8 @@ class Encoder:
                 matrix[:, at + offset] = channel
             for kind, rows in odd.items():
                 if np.count_nonzero(rows):
-                    oddities.append(Oddity.among(kind, column, cells, rows))
-        return matrix, oddities
+                    unusual_cells.append(UnusualCells.among(kind, column, cells, rows))
+        return matrix, unusual_cells
 
     def usual_row(self, X: Any) -> NDArray[np.float64] | None:
         """`apply`, for what a server sends: one row, in which no cell is odd. Otherwise None."""

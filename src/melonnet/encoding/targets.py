@@ -184,7 +184,7 @@ class Quantities:
         scaling = self.log or self
         return self.untransformed(outputs * scaling.scales + scaling.centres)
 
-    def answers(self, outputs: Floats) -> Floats:
+    def decode(self, outputs: Floats) -> Floats:
         """A network's outputs as predictions, in the targets' units."""
         is_scaled, has_floor = self._alters
         values = self.unscaled(outputs) if is_scaled else outputs
@@ -276,7 +276,7 @@ class Classes:
             raise MelonError(tr(sentence, row=row + 1, found=found, ours=listed(self.class_names)))
         return codes
 
-    def answers(self, outputs: Floats) -> Floats:
+    def decode(self, outputs: Floats) -> Floats:
         """A network's outputs as a probability for every class."""
         return np.hstack([1 - outputs, outputs]) if self.outputs == 1 else outputs
 

@@ -27,7 +27,7 @@ from melonnet.planning.clashes import why_not_partial, without_idle
 from melonnet.planning.recipes import FEW_ROWS
 from melonnet.planning.settings import Settings
 from melonnet.training.columns import holds_codes
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
 from melonnet.training.stream.blocks import Stream
 
@@ -168,10 +168,10 @@ class NetworkEstimator(Settings, ModelEstimator):
         """
         if (X_val is None) != (y_val is None):
             raise MelonError(tr("Give both X_val and y_val, or neither."))
-        validation = None if X_val is None else Labelled(X_val, y_val)
-        return self._train(Labelled(X, y, sample_weight, groups), validation=validation)
+        validation = None if X_val is None else Dataset(X_val, y_val)
+        return self._train(Dataset(X, y, sample_weight, groups), validation=validation)
 
-    def _train(self, data: Labelled, partial: bool = False, **options: Any) -> Self:
+    def _train(self, data: Dataset, partial: bool = False, **options: Any) -> Self:
         if self.solver == "perceptron":
             raise SettingError(tr(_NOT_AN_MLP, solver=option("solver", "perceptron")))
         earlier = getattr(self, "model_", None) if partial or self.warm_start else None

@@ -25,7 +25,7 @@ from melonnet.model.fitted import Model
 from melonnet.model.pickling import from_plain, to_plain
 from melonnet.model.storage import save_model
 from melonnet.text import prose
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 
 _FEW_ROWS = 64
 _UNFITTED = mark("This {kind} isn't fitted. Call fit.")
@@ -49,7 +49,7 @@ class ModelEstimator(BaseEstimator):  # type: ignore[misc]
                 self, "predict", X, columns_named(target.names, kind).squeeze(axis=1)
             )
         model, channels = self._encode(X)
-        return model.target.predictions(model.answer(channels))
+        return model.target.predictions(model.predict_encoded(channels))
 
     def save(self, path: PathLike) -> None:
         """Write one file that `melonnet.load` and the command line can open."""
@@ -106,7 +106,7 @@ class Classifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted rightly."""
         if is_partitioned(X):
-            return score_partitions(self, Labelled(X, y, sample_weight))
+            return score_partitions(self, Dataset(X, y, sample_weight))
         return float(super().score(X, y, sample_weight))
 
     @property

@@ -14,7 +14,7 @@ from melonnet.estimators.partitioned import (
     is_partitioned,
     score_partitions,
 )
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 
 
 class MLPClassifier(Classifier, NetworkEstimator):
@@ -28,14 +28,14 @@ class MLPClassifier(Classifier, NetworkEstimator):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """Train for one more epoch. If the first rows lack a class, list them all in `classes`."""
         known = self._listed_classes(y, classes)
-        return self._train(Labelled(X, y, sample_weight), partial=True, classes=known)
+        return self._train(Dataset(X, y, sample_weight), partial=True, classes=known)
 
     def predict_proba(self, X: Any) -> Any:
         """Each row's probability of each class, in the order of `classes_`."""
         if is_partitioned(X):
             return by_partition(self, "predict_proba", X, columns_named(self._classes.class_names))
         model, channels = self._encode(X)
-        return model.answer(channels)
+        return model.predict_encoded(channels)
 
     def predict_log_proba(self, X: Any) -> Any:
         with np.errstate(divide="ignore"):
@@ -54,17 +54,17 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
     @Incremental
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one more epoch. The first call fixes how columns are scaled and coded."""
-        return self._train(Labelled(X, y, sample_weight), partial=True)
+        return self._train(Dataset(X, y, sample_weight), partial=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², on the rows whose target isn't a code for no value."""
         if is_partitioned(X):
-            return score_partitions(self, Labelled(X, y, sample_weight))
+            return score_partitions(self, Dataset(X, y, sample_weight))
         coded, notes = self._left_out(y)
         if coded is not None:
             warn_of(notes, stacklevel=2)
             weight = ~coded * (1.0 if sample_weight is None else np.asarray(sample_weight))
-            rows = Labelled(X, y, weight).checked()
+            rows = Dataset(X, y, weight).checked()
             X, y, sample_weight = rows.X, rows.y, rows.weight
         return float(super().score(X, y, sample_weight))
 
@@ -80,7 +80,7 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
             lower, upper = (both[end if len(end) > 1 else end[0]] for end in ends)
             return lower, upper
         model, channels = self._encode(X)
-        lower, upper = model.interval(channels, model.answer(channels), coverage)
+        lower, upper = model.interval(channels, model.predict_encoded(channels), coverage)
         return model.target.predictions(lower), model.target.predictions(upper)
 
     def __sklearn_tags__(self) -> Tags:

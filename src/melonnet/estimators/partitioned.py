@@ -16,7 +16,7 @@ from melonnet.encoding.targets import Quantities, as_target_array
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.training.columns import without_coded_rows
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.stream.blocks import Stream, room_for
 from melonnet.training.stream.scratch import Here
 
@@ -32,7 +32,7 @@ def is_partitioned(X: Any) -> bool:
 
 
 @contextmanager
-def opened(data: Labelled) -> Iterator[Labelled | Stream]:
+def opened(data: Dataset) -> Iterator[Dataset | Stream]:
     """Dask frames as a stream, for as long as it is needed; any other rows as they are."""
     if not is_partitioned(data.X):
         yield data
@@ -63,20 +63,23 @@ def columns_named(names: Sequence[Any], dtype: Any = float) -> pd.DataFrame:
     return pd.DataFrame(np.empty((0, len(names)), dtype), columns=list(names))
 
 
-def score_partitions(estimator: Any, data: Labelled) -> float:
+def score_partitions(estimator: Any, data: Dataset) -> float:
     """Accuracy or R², as scikit-learn has them, from each block's weighted sums."""
     target = estimator._model.target
 
-    def sums(block: Labelled) -> list[Any]:
+    def sums(block: Dataset) -> list[Any]:
         weight = np.ones(block.count) if block.weight is None else block.weight
-        said = estimator.predict(block.X).reshape(block.count, -1)
+        predicted = estimator.predict(block.X).reshape(block.count, -1)
         if not isinstance(target, Quantities):
-            return [weight.sum(), weight @ (said == as_target_array(block.y)[0]).all(axis=1)]
+            return [weight.sum(), weight @ (predicted == as_target_array(block.y)[0]).all(axis=1)]
         truth = target.truth(block.y)
         centred = truth - target.means  # or a large mean would swamp the variance
-        return [weight.sum(), *(weight @ v for v in ((truth - said) ** 2, centred, centred**2))]
+        return [
+            weight.sum(),
+            *(weight @ v for v in ((truth - predicted) ** 2, centred, centred**2)),
+        ]
 
-    def partition_sums(blocks: Iterator[Labelled]) -> list[Any]:
+    def partition_sums(blocks: Iterator[Dataset]) -> list[Any]:
         codes = target.missing if isinstance(target, Quantities) else ()
         answered = (without_coded_rows(block, codes) for block in blocks)
         nothing = [0.0] * (4 if isinstance(target, Quantities) else 2)
@@ -94,7 +97,7 @@ def score_partitions(estimator: Any, data: Labelled) -> float:
 
 
 @contextmanager
-def _partitions(data: Labelled) -> Iterator[Blocks[Iterator[Labelled]]]:
+def _partitions(data: Dataset) -> Iterator[Blocks[Iterator[Dataset]]]:
     """On the workers of Dask's current client or, if there is none, here and one at a time."""
     import dask
 
@@ -122,8 +125,8 @@ def _client() -> Any:
         return default_client()
 
 
-def _blocks(parts: dict[str, Any], number: int) -> Iterator[Labelled]:
-    rows = Labelled(parts["X"], parts["y"], parts.get("sample_weight"))
+def _blocks(parts: dict[str, Any], number: int) -> Iterator[Dataset]:
+    rows = Dataset(parts["X"], parts["y"], parts.get("sample_weight"))
     if not rows.count:
         return
     if "groups" in parts:

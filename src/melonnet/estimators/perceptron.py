@@ -25,7 +25,7 @@ from melonnet.model.step import Step, Verdict, net_inputs
 from melonnet.model.summary import describe_verdict
 from melonnet.planning import rules
 from melonnet.planning.settings import SETTINGS, Missing, Seed
-from melonnet.training.data import InMemory, Labelled
+from melonnet.training.data import Dataset, InMemory
 from melonnet.training.perceptron import (
     Course,
     should_fire,
@@ -103,14 +103,14 @@ class Perceptron(Classifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on an array, list, or pandas or Polars frame."""
-        self._train(Labelled(X, y), partial=False)
+        self._train(Dataset(X, y), partial=False)
         if not self.converged_:
             warnings.warn(describe_verdict(self.model_), ConvergenceWarning, stacklevel=2)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: ArrayLike | None = None) -> Self:
         """Run one epoch on from the present weights. The first call needs all the `classes`."""
-        self._train(Labelled(X, y), partial=True, classes=self._listed_classes(y, classes))
+        self._train(Dataset(X, y), partial=True, classes=self._listed_classes(y, classes))
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -164,7 +164,7 @@ class Perceptron(Classifier):
         assert self._model.step is not None
         return self._model.step
 
-    def _train(self, data: Labelled, partial: bool, classes: Classes | None = None) -> None:
+    def _train(self, data: Dataset, partial: bool, classes: Classes | None = None) -> None:
         """A refusal or Ctrl-C leaves the estimator as it was."""
         asked = {name: rule.check(name, getattr(self, name)) for name, rule in _RULES.items()}
         self._check_target(data.y)
@@ -189,7 +189,7 @@ class Perceptron(Classifier):
             trace = pd.concat([trace, *_tabulate(model, rows, units, done)], ignore_index=True)
         self.model_, self._key, self._trace = replace(model, settings=_stored(asked)), key, trace
 
-    def _learn_encoder(self, data: Labelled) -> Encoder:
+    def _learn_encoder(self, data: Dataset) -> Encoder:
         missing = stated_gaps(self.missing, self.preprocess)
         if self.preprocess == "auto":
             encoder = Encoder.learn_unscaled(data.X, missing)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.encoding.oddities import Oddity
 from melonnet.encoding.targets import Quantities, Target
+from melonnet.encoding.unusual_cells import UnusualCells
 from melonnet.evaluation.scores import Score, runs_of, score
 from melonnet.evaluation.testing import Testing
 from melonnet.model.fingerprints import hash_rows, share_seen
 from melonnet.model.fitted import Model
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 
 FEWEST_ROWS = 10  # to score at all
 _LEAST_DIFFERENCE = 0.01  # in R² or accuracy, to be worth a second score
@@ -29,12 +29,12 @@ class Part(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Assessment:
     testing: Testing
-    data: Labelled
+    data: Dataset
     parts: tuple[Part, ...]
     truth: Array  # as `Target.truth` gives it
     answers: dict[str, Array]  # of the "network", the "constant", and any "linear" or "quadratic"
     repeats: int  # tested rows that equal a training row, inputs and target
-    oddities: tuple[Oddity, ...] = ()
+    unusual_cells: tuple[UnusualCells, ...] = ()
     others: tuple["Assessment", ...] = ()  # of the other questions that the table poses
     training: "Assessment | None" = None  # the saved model, on its own rows
     cautions: tuple[str, ...] = ()  # sentences on why not to take the score as it stands
@@ -52,8 +52,8 @@ class Assessment:
         """By contender, then target, then measure."""
         are_probabilities = self.parts[0].model.has_probabilities
         return {
-            who: score(self.target, self.truth, said, self.draws, are_probabilities)
-            for who, said in self.answers.items()
+            who: score(self.target, self.truth, predicted, self.draws, are_probabilities)
+            for who, predicted in self.answers.items()
         }
 
     @cached_property
@@ -78,14 +78,17 @@ class Assessment:
         return False
 
 
-def evaluate(model: Model, data: Labelled, file: str = "") -> Assessment:
+def evaluate(model: Model, data: Dataset, file: str = "") -> Assessment:
     """Score a fitted model on rows that should be new to it."""
     data, target = data.checked(), model.target
-    channels, oddities = model.encode(data.X)
+    channels, unusual_cells = model.encode(data.X)
     constant = target.means if isinstance(target, Quantities) else target.shares
-    answers = {"network": model.answer(channels), **dict(model.baseline_answers(channels))}
+    answers = {
+        "network": model.predict_encoded(channels),
+        **dict(model.baseline_predictions(channels)),
+    }
     answers["constant"] = np.tile(constant, (len(channels), 1))
     repeats = round(len(channels) * share_seen(model.fingerprints, model.hash_rows(data.X, data.y)))
     parts = (Part(model, np.arange(len(channels))),)
     testing, truth = Testing("given", len(channels), file=file), target.truth(data.y)
-    return Assessment(testing, data, parts, truth, answers, repeats, tuple(oddities))
+    return Assessment(testing, data, parts, truth, answers, repeats, tuple(unusual_cells))

@@ -91,12 +91,12 @@ def class_names(assessment: Assessment) -> list[str]:
 
 
 def each_class(assessment: Assessment) -> list[OneClass]:
-    truth, said = assessment.truth, assessment.answers["network"]
+    truth, y_pred = assessment.truth, assessment.answers["network"]
     names = enumerate(class_names(assessment))
     if assessment.target.task == "multilabel":
-        return [OneClass(n, truth[:, j] == 1, said[:, j] > 0.5, said[:, j]) for j, n in names]
-    best = said.argmax(axis=1)
-    return [OneClass(n, truth[:, 0] == j, best == j, said[:, j]) for j, n in names]
+        return [OneClass(n, truth[:, j] == 1, y_pred[:, j] > 0.5, y_pred[:, j]) for j, n in names]
+    best = y_pred.argmax(axis=1)
+    return [OneClass(n, truth[:, 0] == j, best == j, y_pred[:, j]) for j, n in names]
 
 
 def ranked_classes(assessment: Assessment) -> list[OneClass]:
@@ -110,11 +110,11 @@ def weakest_first(classes: list[OneClass]) -> list[OneClass]:
 
 def confusion(assessment: Assessment, label: int = 0) -> Confusion:
     """Of a multilabel model, for one `label`. Classes new to the model share a last row."""
-    truth, said = assessment.truth[:, label].astype(int), assessment.answers["network"]
+    truth, y_pred = assessment.truth[:, label].astype(int), assessment.answers["network"]
     if assessment.target.task == "multilabel":
-        names, chosen = ["0", "1"], said[:, label] > 0.5
+        names, chosen = ["0", "1"], y_pred[:, label] > 0.5
     else:
-        names, chosen = class_names(assessment), said.argmax(axis=1)
+        names, chosen = class_names(assessment), y_pred.argmax(axis=1)
     actual = names + [tr("(unknown)")] * bool((truth < 0).any())
     counts = np.zeros((len(actual), len(names)), int)
     np.add.at(counts, (truth, chosen.astype(int)), 1)
@@ -140,13 +140,13 @@ def condensed(matrix: Confusion) -> Confusion:
 
 def calibration(assessment: Assessment) -> Calibration:
     """Of the second class if there are two, the chosen class if more, or all labels together."""
-    truth, said = assessment.truth, assessment.answers["network"]
+    truth, y_pred = assessment.truth, assessment.answers["network"]
     if assessment.target.task == "multilabel":
-        stated, came_true = said.ravel(), truth.ravel() == 1
+        stated, came_true = y_pred.ravel(), truth.ravel() == 1
     elif assessment.target.task == "binary":
-        stated, came_true = said[:, 1], truth[:, 0] == 1
+        stated, came_true = y_pred[:, 1], truth[:, 0] == 1
     else:
-        stated, came_true = said.max(axis=1), truth[:, 0] == said.argmax(axis=1)
+        stated, came_true = y_pred.max(axis=1), truth[:, 0] == y_pred.argmax(axis=1)
     bins = int(np.clip(len(stated) // 25, 3, 10))
     groups = np.minimum(stated * bins, bins - 1).astype(int)
     filled = np.bincount(groups) > 0

@@ -14,12 +14,12 @@ from melonnet.evaluation.testing import Testing
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.fit import Fitting
-from melonnet.training.folds import Dealer
+from melonnet.training.folds import FoldAssigner
 from melonnet.training.stream.blocks import Stream
 
-AnyRows = Labelled | Stream
+AnyRows = Dataset | Stream
 _SHARE, _MOST_TESTED, _FOLDS = 0.2, 100_000, 5
 _DRAWS_FOR_ONE_SPLIT, _MOST_ROWS_IN_FOLDS = 500, 20_000
 _SHORT_DESIGN = 30  # runs. It can spare one at a time, but without a fifth it has no surface.
@@ -32,7 +32,7 @@ def choose_holdout(
     ordered, grouped = testing.kind in ("later", "last"), testing.kind == "groups"
     groups = rows.sample().groups if grouped else None
     draws = rows.count if groups is None else len(np.unique(groups))
-    is_small = isinstance(rows, Labelled) and rows.count <= _MOST_ROWS_IN_FOLDS
+    is_small = isinstance(rows, Dataset) and rows.count <= _MOST_ROWS_IN_FOLDS
     if is_small and draws < _DRAWS_FOR_ONE_SPLIT and not ordered and share is None:
         most = draws if is_design and draws <= _SHORT_DESIGN else _FOLDS
         return Holdout("folds", folds=min(most, draws), grouped=grouped)
@@ -47,11 +47,11 @@ class HeldOutTest:
     def __init__(
         self, rows: AnyRows, fitting: Fitting, testing: Testing, holdout: Holdout, seed: int
     ) -> None:
-        dealer = Dealer(as_seen_by(testing, rows), fitting.encoder, fitting.target, holdout)
-        self._held, self._folds = _held_rows(dealer, seed)
+        assigner = FoldAssigner(as_seen_by(testing, rows), fitting.encoder, fitting.target, holdout)
+        self._held, self._folds = _held_rows(assigner, seed)
         if not 0 < len(self._held) < rows.count + (holdout.folds > 1):
             raise MelonError(tr("The labelled rows have too few groups or times to hold any out."))
-        self._rows, self._testing = rows, replace(testing, replicates=dealer.keeps_copies)
+        self._rows, self._testing = rows, replace(testing, replicates=assigner.keeps_copies)
         self.folds: list[int] = np.unique(self._folds).tolist()
 
     def without(self, fold: int) -> AnyRows:
@@ -69,8 +69,10 @@ class HeldOutTest:
         for fold, model in zip(self.folds, models, strict=True):
             parts.append(part := Part(model, np.flatnonzero(self._folds[chosen] == fold)))
             repeats += count_repeats(whole, self.without(fold), tested := data.take(part.rows))
-            for who, said in evaluate(model, tested).answers.items():
-                answers.setdefault(who, np.empty((data.count, said.shape[1])))[part.rows] = said
+            for who, predicted in evaluate(model, tested).answers.items():
+                answers.setdefault(who, np.empty((data.count, predicted.shape[1])))[part.rows] = (
+                    predicted
+                )
         if not all(model.surface for model in models):
             answers.pop("quadratic", None)
         if len(parts) > 1:  # or the constant would rank rows by their fold
@@ -79,12 +81,12 @@ class HeldOutTest:
         return Assessment(testing, data, tuple(parts), whole.target.truth(data.y), answers, repeats)
 
 
-def count_repeats(model: Model, trained: AnyRows, tested: Labelled) -> int:
+def count_repeats(model: Model, trained: AnyRows, tested: Dataset) -> int:
     """`evaluate` has to estimate this from fingerprints; with both tables at hand it is exact."""
     theirs = model.hash_rows(tested.X, tested.y)
     is_repeat = np.zeros(len(theirs), bool)
 
-    def repeated(block: Labelled) -> Array:
+    def repeated(block: Dataset) -> Array:
         return np.flatnonzero(pd.Series(theirs).isin(model.hash_rows(block.X, block.y)))
 
     for rows in each(repeated, trained.blocks):
@@ -95,19 +97,19 @@ def count_repeats(model: Model, trained: AnyRows, tested: Labelled) -> int:
 def as_seen_by(testing: Testing, rows: AnyRows) -> AnyRows:
     """The rows with only the groups or the times that this test goes by."""
 
-    def seen(block: Labelled) -> Labelled:
+    def seen(block: Dataset) -> Dataset:
         groups = block.groups if testing.kind == "groups" else None
         return replace(block, groups=groups, times=block.times if testing.kind == "later" else None)
 
     return rows.changed(seen)
 
 
-def _held_rows(dealer: Dealer, seed: int) -> tuple[Array, Array]:
+def _held_rows(assigner: FoldAssigner, seed: int) -> tuple[Array, Array]:
     """Their positions and their folds. Memory holds nothing for a stream's other rows."""
     positions, folds, start = [], [], 0
     # Rare classes are tested too: leaving out the hard rows would flatter the score.
-    dealt = dealer.deal(seed + 1, spare_rare=False)
-    for size, rows, theirs in each(lambda f: (len(f), np.flatnonzero(f >= 0), f[f >= 0]), dealt):
+    assigned = assigner.assign(seed + 1, spare_rare=False)
+    for size, rows, theirs in each(lambda f: (len(f), np.flatnonzero(f >= 0), f[f >= 0]), assigned):
         positions.append(start + rows)
         folds.append(theirs)
         start += size

@@ -62,26 +62,26 @@ class _Sample:
 
     def answers(self, column: int | None = None, donors: Array | None = None) -> Array:
         """With each row's `column` taken from its donor, if given."""
-        said = []
+        predicted = []
         for model, channels, own in self.parts:
             changed = channels[own]
             if column is not None and donors is not None:
                 span = channels_of(model.encoder, column)
                 changed[:, span] = channels[donors[own], span]
-            said.append(model.answer(changed))
-        return self.in_order(said)
+            predicted.append(model.predict_encoded(changed))
+        return self.in_order(predicted)
 
     def in_order(self, by_part: list[Array]) -> Array:
         return np.concatenate(by_part)[np.concatenate([own for *_, own in self.parts]).argsort()]
 
-    def losses(self, said: Array) -> Array:
+    def losses(self, predicted: Array) -> Array:
         """Each row's log loss; or without probabilities, its share of 1 − R² or of the mistakes."""
         if not self.parts[0][0].has_probabilities:
-            return 1 - merits(self.target, self.truth, said, self.variances)
+            return 1 - merits(self.target, self.truth, predicted, self.variances)
         if self.target.task == "multilabel":
-            given = np.where(self.truth == 1, said, 1 - said)
+            given = np.where(self.truth == 1, predicted, 1 - predicted)
         else:
-            given = np.where(self.truth < 0, 0, np.take_along_axis(said, self.truth, axis=1))
+            given = np.where(self.truth < 0, 0, np.take_along_axis(predicted, self.truth, axis=1))
         return np.asarray(-np.log(given.clip(1e-15)).mean(axis=1))
 
 
@@ -114,15 +114,15 @@ def spread(assessment: Assessment) -> Spread:
     """Under cross-validation, a candidate's nth networks of all the folds are scored as one."""
     sample = _Sample(assessment, affordable_rows(assessment.parts[0].model, 1, 2 * _MOST_ROWS))
 
-    def score(said: Array) -> float:
-        return float(merits(sample.target, sample.truth, said, sample.variances).mean())
+    def score(predicted: Array) -> float:
+        return float(merits(sample.target, sample.truth, predicted, sample.variances).mean())
 
     def score_alone(peers: tuple[Member, ...]) -> float:
-        said = [
-            replace(model, members=(replace(member, share=1.0),)).answer(channels[own])
+        predicted = [
+            replace(model, members=(replace(member, share=1.0),)).predict_encoded(channels[own])
             for member, (model, channels, own) in zip(peers, sample.parts, strict=True)
         ]
-        return score(sample.in_order(said))
+        return score(sample.in_order(predicted))
 
     folds = [kinds(model) for model, *_ in sample.parts]
     alone = {
@@ -133,12 +133,12 @@ def spread(assessment: Assessment) -> Spread:
     return Spread(alone, score(sample.answers()), len(sample.truth))
 
 
-def merits(target: Target, truth: Array, said: Array, scales: Array | None = None) -> Array:
+def merits(target: Target, truth: Array, predicted: Array, scales: Array | None = None) -> Array:
     """A number for each row, whose mean is the headline score: R² or accuracy, over all targets."""
     if target.task == "regression":
         scales = variances(truth) if scales is None else scales
-        return np.asarray(1 - ((said - truth) ** 2 / scales).mean(axis=1))
-    chosen = said > 0.5 if target.task == "multilabel" else said.argmax(axis=1)[:, None]
+        return np.asarray(1 - ((predicted - truth) ** 2 / scales).mean(axis=1))
+    chosen = predicted > 0.5 if target.task == "multilabel" else predicted.argmax(axis=1)[:, None]
     return np.asarray((chosen == truth).mean(axis=1))
 
 

@@ -82,7 +82,9 @@ def _set(model: Model, rows: Array, column: int, sweep: Sweep) -> Iterator[Array
 
 
 def _means(model: Model, rows: Array, column: int, sweep: Sweep) -> Array:
-    return np.array([model.answer(each).mean(axis=0) for each in _set(model, rows, column, sweep)])
+    return np.array(
+        [model.predict_encoded(each).mean(axis=0) for each in _set(model, rows, column, sweep)]
+    )
 
 
 def _coarser(sweep: Sweep) -> Sweep:

@@ -166,7 +166,7 @@ def _features(table: op.Array) -> Iterator[op.Step]:
 
 
 def _link(model: Model) -> Iterator[op.Step]:
-    """`losses.predictions`, then `Target.answers`."""
+    """`losses.predictions`, then `Target.decode`."""
     target, function = model.target, OUTPUT_FUNCTIONS[model.loss]
     if model.step:
         function = "from_zero" if model.step.at_zero else "above_zero"

@@ -20,7 +20,7 @@ from melonnet.messages import option, tr
 from melonnet.model.summary import LEFT_OUT
 from melonnet.tables.read import ReadOptions, Table, open_table
 from melonnet.text import listed, prose, quoted, semicolons
-from melonnet.workflow.question import pose
+from melonnet.workflow.problem import define_problem
 
 MOST_ROWS, MOST_INPUTS, MOST_CLASSES = 5_000, 200, 10
 _MOST_MEGABYTES = 20
@@ -40,23 +40,23 @@ def read_sample(
     table = _open_small(data, options or ReadOptions())
     target = find_column(list(table.frame.columns), target)
     are_classes = positive is not None or table.frame[target].nunique() == 2
-    question = pose(table, [target], "classification" if are_classes else None, drop)
+    problem = define_problem(table, [target], "classification" if are_classes else None, drop)
 
     notes = list(table.notes)
     notes += [
         tr("{name} is left out: {why}.", name=quoted(name), why=tr(LEFT_OUT[why]))
-        for name, why in question.source.left_out.items()
+        for name, why in problem.source.left_out.items()
     ]
-    if question.unlabelled:
-        rows = counted(question.unlabelled, "row")
+    if problem.unlabelled:
+        rows = counted(problem.unlabelled, "row")
         notes.append(tr("Left out: {rows} with no {target}.", rows=rows, target=quoted(target)))
-    values = question.data.y[target]
+    values = problem.data.y[target]
     if values.nunique() < 2:
         raise MelonError(
             tr("The target {name} needs at least two different values.", name=quoted(target))
         )
-    X, inputs, sources = _inputs(question.data.X, table, notes)
-    Y, classes = _classes(values, positive, notes) if question.classify else _scaled(values, notes)
+    X, inputs, sources = _inputs(problem.data.X, table, notes)
+    Y, classes = _classes(values, positive, notes) if problem.classify else _scaled(values, notes)
     axes = _axes(X, Y, inputs, sources, plot)
     if len(inputs) > 2:
         notes.append(tr(

@@ -12,8 +12,8 @@ from melonnet.arrays import Array
 from melonnet.choices import Loss, Method
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, as_tabular
-from melonnet.encoding.oddities import Oddity, describe_oddities
 from melonnet.encoding.targets import Classes, Quantities, Target
+from melonnet.encoding.unusual_cells import UnusualCells, describe_unusual_cells
 from melonnet.engine.history import History
 from melonnet.engine.losses import predictions
 from melonnet.engine.memory import Memory
@@ -98,18 +98,18 @@ class Model:
         )
         return replace(self, members=tuple(members))
 
-    def encode(self, X: Any) -> tuple[Array, list[Oddity]]:
+    def encode(self, X: Any) -> tuple[Array, list[UnusualCells]]:
         return self.encoder.apply(as_tabular(X), self.dtype)
 
-    def answer(self, channels: Array) -> Array:
+    def predict_encoded(self, channels: Array) -> Array:
         """For encoded rows, a column for each target's value or for each class's probability.
 
         A perceptron gives only 0 and 1.
         """
         if self.step and isinstance(self.target, Classes):
             net = net_inputs(self.members[0].network, channels)
-            return self.target.answers(self.step.outputs(net, self.target))
-        return self.target.answers(predictions(self.loss, blend(*self._voters, channels)))
+            return self.target.decode(self.step.outputs(net, self.target))
+        return self.target.decode(predictions(self.loss, blend(*self._voters, channels)))
 
     @cached_property
     def _voters(self) -> tuple[list[Network], list[float]]:
@@ -118,14 +118,14 @@ class Model:
 
     def channels(self, table: Tabular) -> Array:
         """`encode`, with a warning of any cells unlike those in training."""
-        channels, oddities = self.encoder.apply(table, self.dtype)
-        if oddities:
-            warnings.warn(prose(describe_oddities(oddities)), DataWarning, stacklevel=4)
+        channels, unusual_cells = self.encoder.apply(table, self.dtype)
+        if unusual_cells:
+            warnings.warn(prose(describe_unusual_cells(unusual_cells)), DataWarning, stacklevel=4)
         return channels
 
-    def answers(self, X: Any) -> Array:
-        """`answer` for a raw table."""
-        return self.answer(self.channels(as_tabular(X)))
+    def predict(self, X: Any) -> Array:
+        """`predict_encoded` for a raw table."""
+        return self.predict_encoded(self.channels(as_tabular(X)))
 
     def hash_rows(self, X: Any, y: Any) -> Array:
         """A hash of each row's inputs and targets, of the kind that `fingerprints` keeps."""
@@ -136,8 +136,8 @@ class Model:
             Y = target.scaled(target.truth(y).clip(_TINY if target.log else -np.inf))
         return hash_examples(self.encode(table)[0], Y, self.encoder.hash_others(table))
 
-    def baseline_answers(self, channels: Array) -> Iterator[tuple[str, Array]]:
-        """`answer`, by each baseline. They have neither the networks' log scale nor their floor."""
+    def baseline_predictions(self, channels: Array) -> Iterator[tuple[str, Array]]:
+        """Predict by each baseline, with neither the log scale nor the floor of the networks."""
         target = self.target
         for name, network in {"linear": self.baseline, "quadratic": self.surface}.items():
             if network is None:
@@ -146,7 +146,7 @@ class Model:
             if isinstance(target, Quantities):
                 yield name, z * target.scales + target.centres
             else:
-                yield name, target.answers(predictions(self.loss, z))
+                yield name, target.decode(predictions(self.loss, z))
 
     def interval(self, channels: Array, answers: Array, coverage: float) -> tuple[Array, Array]:
         """For encoded rows and their answers, bounds that hold that share of the truths."""

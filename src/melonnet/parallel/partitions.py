@@ -146,9 +146,9 @@ class Partitions(Blocks[T]):
         frames = dd.from_delayed(
             self.map(_as_frame)._tasks(), _as_frame(np.empty(0, record)), verify_meta=False
         )
-        dealt = frames.shuffle("key", ignore_index=True, npartitions=count, shuffle_method="p2p")
+        assigned = frames.shuffle("key", ignore_index=True, npartitions=count, shuffle_method="p2p")
         return self.workers.compute(
-            [delayed(_as_records)(part, record) for part in dealt.to_delayed()]
+            [delayed(_as_records)(part, record) for part in assigned.to_delayed()]
         )
 
     def _tasks(self) -> list[Any]:

@@ -26,7 +26,7 @@ class Layout(NamedTuple):
 
 
 class Splitter(Protocol):
-    def deal(self, block: Layout, before: int = 0) -> Array:
+    def assign(self, block: Layout, before: int = 0) -> Array:
         """For each row, the fold in which it is held out, or −1.
 
         `before` is the sum of `counted` over the earlier blocks, so that any may be dealt first.
@@ -86,7 +86,7 @@ class _ByRow(Splitter):
     def counted(self, block: Layout) -> int:
         return block.rows if self._plentiful is None else int(self._plentiful[block.classes].sum())
 
-    def deal(self, block: Layout, before: int = 0, by: Array | None = None) -> Array:
+    def assign(self, block: Layout, before: int = 0, by: Array | None = None) -> Array:
         """Rows are spread evenly by class, and within a class by `by`."""
         folds, held = np.full(block.rows, -1, np.int8), self._held
         if not held:
@@ -122,10 +122,10 @@ class _ByGroup(Splitter):
             np.minimum.at(rarest, members, np.argsort(by_rarity)[sample.classes])
             counts = np.bincount(classes := by_rarity[rarest])
         even = Holdout(holdout.kind, holdout.folds, self._share)
-        dealer = _ByRow(even, len(hashes), counts if spare_rare else None, seed)
-        self._theirs = dealer.deal(Layout(len(hashes), classes), by=np.log2(sizes).round())
+        assigner = _ByRow(even, len(hashes), counts if spare_rare else None, seed)
+        self._theirs = assigner.assign(Layout(len(hashes), classes), by=np.log2(sizes).round())
 
-    def deal(self, block: Layout, before: int = 0) -> Array:
+    def assign(self, block: Layout, before: int = 0) -> Array:
         assert block.groups is not None
         known = self._known.get_indexer(block.groups)
         drawn = (block.groups / 2.0**64 + self._offset) % 1 // self._share
@@ -148,7 +148,7 @@ class _ByTime(Splitter):
             nearest = np.abs(before[:, None] + after - 1).argmin(axis=0)
             self._starts = distinct[1:][nearest]
 
-    def deal(self, block: Layout, before: int = 0) -> Array:
+    def assign(self, block: Layout, before: int = 0) -> Array:
         times = block.times if self._is_timed else None
         if times is None:
             times = before + np.arange(block.rows)

@@ -9,7 +9,7 @@ from melonnet.evaluation.assess import Assessment, evaluate
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 from melonnet.text import listed, quoted
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 
 
 def model_of(estimator: Any) -> Model:
@@ -25,7 +25,7 @@ def model_of(estimator: Any) -> Model:
 
 def assess(estimator: Any, X: Any, y: Any) -> Assessment:
     model, table = model_of(estimator), as_tabular(X)
-    return evaluate(model, Labelled(table, y))
+    return evaluate(model, Dataset(table, y))
 
 
 def position_of(wanted: str | int, names: Sequence[str], *, is_column: bool = False) -> int:

@@ -55,7 +55,7 @@ class WhatIf:
     def ask(self, point: Sequence[float]) -> Answer:
         model = self.model
         channels, _ = model.encode(self.rows(point))
-        answers = model.answer(channels)
+        answers = model.predict_encoded(channels)
         bounds = model.interval(channels, answers, COVERAGE) if self.has_intervals else None
         return Answer(answers, bounds, list(self._warnings(self._whole(point))))
 

@@ -17,7 +17,7 @@ from melonnet.planning.settings import Settings
 from melonnet.training.calibration import calibrate, smeared_in_sample, with_piled_floors
 from melonnet.training.chosen import record_plan
 from melonnet.training.copies import has_copies
-from melonnet.training.data import Examples, InMemory, Labelled
+from melonnet.training.data import Dataset, Examples, InMemory
 from melonnet.training.jobs import JobFactory, Progress
 from melonnet.training.partitions.shuffled import Shuffled
 from melonnet.training.portfolio.blend import HeldOut
@@ -32,13 +32,13 @@ _TRIAL_ROWS = 8000
 
 class Builder:
     def __init__(
-        self, settings: Settings, plan: Plan, data: Labelled | Stream, encoder: Encoder,
+        self, settings: Settings, plan: Plan, data: Dataset | Stream, encoder: Encoder,
         executor: Executor, progress: Progress | None,
     ) -> None:  # fmt: skip
         self._settings, self._plan, self._data, self._encoder = settings, plan, data, encoder
         self._executor, self._progress, self._seed = executor, progress, seed_of(settings)
 
-    def build(self, target: Target, validation: Labelled | None, earlier: Model | None) -> Model:
+    def build(self, target: Target, validation: Dataset | None, earlier: Model | None) -> Model:
         plan, checked = self._plan, None
         if isinstance(target, Quantities) and earlier is None:
             target = self._choose_scale(target)
@@ -110,7 +110,7 @@ class Builder:
         is_split = self._plan.holdout.kind in ("shared", "folds")
         return self._with_copies(examples) if is_split else examples
 
-    def _encode(self, rows: Labelled, target: Target) -> InMemory:
+    def _encode(self, rows: Dataset, target: Target) -> InMemory:
         return InMemory.encode(self._encoder, target, rows, self._plan.recipes[0].dtype)
 
     def _with_copies(self, rows: InMemory) -> InMemory:

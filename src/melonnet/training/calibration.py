@@ -38,8 +38,8 @@ def calibrate(factory: JobFactory, held: HeldOut, loss: Loss) -> tuple[Quantitie
     if loss == "squared_error":
         target = smeared(target, held.Y, outputs, held.weight)
     if factory.encoder.preprocess is not None:
-        target = _floored_at_zero(target, truth, target.answers(outputs))
-    answers = target.answers(outputs)
+        target = _floored_at_zero(target, truth, target.decode(outputs))
+    answers = target.decode(outputs)
     errors = target.transformed(truth) - target.transformed(answers)
     scalers, scales = _fit_scalers(factory, held, target.scaled(answers), np.abs(errors))
     signed = len(errors) >= _SIGNED_FROM

@@ -30,15 +30,15 @@ from melonnet.encoding.targets import MAX_CLASSES, Classes, Quantities, as_quant
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.planning.settings import Settings
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.stream.blocks import Stream
 
-Data = TypeVar("Data", bound=Labelled | Stream)
+Data = TypeVar("Data", bound=Dataset | Stream)
 
 _ONLY_CODES = mark("Every row's target is a code that means no value. If it is real, give {off}.")
 
 
-def find_target_codes(settings: Settings, data: Labelled | Stream) -> TargetCodes:
+def find_target_codes(settings: Settings, data: Dataset | Stream) -> TargetCodes:
     """The numbers that mean no value in a regression's targets: stated, or found."""
     stated = stated_gaps(settings.missing, settings.preprocess)
     if stated == ():
@@ -64,7 +64,7 @@ def holds_codes(y: Any, codes: TargetCodes) -> Array:
     return np.asarray(np.any([np.isin(values, in_any_precision(own)) for values, own in pairs], 0))
 
 
-def without_coded_rows(rows: Labelled, codes: TargetCodes) -> Labelled:
+def without_coded_rows(rows: Dataset, codes: TargetCodes) -> Dataset:
     coded = holds_codes(rows.y, codes) if codes else np.empty(0, bool)
     return rows.take(np.flatnonzero(~coded)) if coded.any() else rows
 
@@ -81,7 +81,7 @@ def without_codes(data: Data, codes: TargetCodes) -> Data:
 
 def learn_encoder(
     settings: Settings,
-    data: Labelled | Stream,
+    data: Dataset | Stream,
     readings: Mapping[str, Reading] | None,
     target_codes: TargetCodes = (),
 ) -> Encoder:
@@ -89,7 +89,7 @@ def learn_encoder(
     learn = partial(
         Encoder.learn, sample.X, settings.preprocess, readings, missing, every_code(target_codes)
     )
-    if isinstance(data, Labelled) or settings.preprocess is None:
+    if isinstance(data, Dataset) or settings.preprocess is None:
         return learn()
     encoder = (draft := learn()).tallied(data.inputs)
     # A sample may miss a rare code, or the larger values that show a number to be none.
@@ -117,15 +117,15 @@ def _outermost(columns: Callable[[Any], Iterable[Array]], blocks: Iterable[Any])
     )
 
 
-def learn_quantities(settings: Settings, data: Labelled | Stream) -> Quantities:
+def learn_quantities(settings: Settings, data: Dataset | Stream) -> Quantities:
     scaled = settings.preprocess is not None
     target = Quantities.learn(data.targets, scaled, settings.loss == "poisson")
     is_robust = scaled and settings.loss in ("absolute_error", "huber")
     return target.robust(data.sample().y) if is_robust else target
 
 
-def find_classes(data: Labelled | Stream) -> Classes:
-    if isinstance(data, Labelled):
+def find_classes(data: Dataset | Stream) -> Classes:
+    if isinstance(data, Dataset):
         return Classes.learn(data.y)
     distinct = None
     for labels in data.targets.map(lambda y: y.drop_duplicates().head(MAX_CLASSES + 1)):

@@ -30,7 +30,7 @@ _STRANGERS = mark("class_weight names {strangers}; the classes are {labels}.")
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class Dataset:
     """Rows with their answers, in any form that the estimators take."""
 
     X: Tabular
@@ -45,7 +45,7 @@ class Labelled:
 
     # Like a `Stream`, of one block that is its own sample.
     @property
-    def blocks(self) -> list["Labelled"]:
+    def blocks(self) -> list["Dataset"]:
         return [self]
 
     answers = blocks
@@ -58,13 +58,13 @@ class Labelled:
     def targets(self) -> list[Any]:
         return [self.y]
 
-    def changed(self, change: Callable[["Labelled"], "Labelled"]) -> "Labelled":
+    def changed(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         return change(self)
 
-    def sample(self) -> "Labelled":
+    def sample(self) -> "Dataset":
         return self
 
-    def checked(self) -> "Labelled":
+    def checked(self) -> "Dataset":
         """The same as a table, without the rows that weigh nothing."""
         table, targets = as_tabular(self.X), len(as_target_array(self.y)[0])
         if len(table) != targets:
@@ -73,12 +73,12 @@ class Labelled:
             raise MelonError(tr(_NO_ROWS, shape=table.shape))
         weight = None if self.weight is None else check_weights(self.weight, len(table))
         groups = None if self.groups is None else _hash_groups(self.groups, len(table))
-        whole = Labelled(table, self.y, weight, groups, self.times)
+        whole = Dataset(table, self.y, weight, groups, self.times)
         return whole if weight is None or weight.all() else whole.take(weight.nonzero()[0])
 
-    def take(self, rows: Array) -> "Labelled":
+    def take(self, rows: Array) -> "Dataset":
         others = (None if a is None else a[rows] for a in (self.weight, self.groups, self.times))
-        return Labelled(take_rows(self.X, rows), take_targets(self.y, rows), *others)
+        return Dataset(take_rows(self.X, rows), take_targets(self.y, rows), *others)
 
 
 class Split(NamedTuple):
@@ -111,7 +111,7 @@ class InMemory:
     others: Array | None = None  # (rows,) from `Encoder.hash_others`
 
     @classmethod
-    def encode(cls, encoder: Encoder, target: Target, rows: Labelled, dtype: str) -> "InMemory":
+    def encode(cls, encoder: Encoder, target: Target, rows: Dataset, dtype: str) -> "InMemory":
         Y, weight = target.encode(rows.y), rows.weight
         classes = classes_of(target, Y)
         weight = np.empty(0) if weight is None else weight / weight.mean()
@@ -163,7 +163,7 @@ class InMemory:
         members = rows.blocks[0].members
         if among:
             layout = Layout(rows.count, *(None if a is None else a[members] for a in layout[1:]))
-        folds = make_splitter(holdout, layout, seed).deal(layout)
+        folds = make_splitter(holdout, layout, seed).assign(layout)
         turns = [
             [members[np.isin(folds, side)] for side in sides(holdout, k)]
             for k in range(holdout.folds)

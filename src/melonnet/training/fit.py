@@ -35,7 +35,7 @@ from melonnet.training.columns import (
     without_codes,
 )
 from melonnet.training.copies import has_copies
-from melonnet.training.data import InMemory, Labelled, weigh_classes
+from melonnet.training.data import Dataset, InMemory, weigh_classes
 from melonnet.training.domain import learn_domain
 from melonnet.training.features import count_inputs, count_numbers
 from melonnet.training.jobs import Progress
@@ -58,11 +58,11 @@ class Fitting(NamedTuple):
 
 def prepare_fit(
     settings: Settings,
-    data: Labelled | Stream,
+    data: Dataset | Stream,
     *,
     classify: bool,
     classes: Classes | None = None,
-    validation: Labelled | None = None,
+    validation: Dataset | None = None,
     readings: Mapping[str, Reading] | None = None,
     target_codes: TargetCodes = (),
     earlier: Model | None = None,
@@ -84,7 +84,7 @@ def prepare_fit(
         refuse_for_partitions(settings)
     if settings.solver == "perceptron":
         refuse_for_perceptron(settings, data, classify)
-    data = data.checked() if isinstance(data, Labelled) else data
+    data = data.checked() if isinstance(data, Dataset) else data
     if not data.count:
         if earlier is None:
             raise MelonError(tr("Every sample weight is zero, so there is nothing to learn from."))
@@ -111,7 +111,7 @@ def prepare_fit(
             encoder, target, partial(fit_perceptron, settings, data.sample(), encoder, target)
         )
 
-    data = _weighed(settings, target, data) if isinstance(data, Labelled) else data
+    data = _weighed(settings, target, data) if isinstance(data, Dataset) else data
     if validation is not None:
         validation = _weighed(settings, target, validation.checked())
     first = data.sample()
@@ -150,7 +150,7 @@ def prepare_fit(
     return Fitting(encoder, target, train, summary.is_design)
 
 
-def _count_copies(settings: Settings, rows: Labelled, encoder: Encoder, target: Target) -> int:
+def _count_copies(settings: Settings, rows: Dataset, encoder: Encoder, target: Target) -> int:
     if rows.count > _SHORT or settings.split != "auto" or names_a_network(given(settings)):
         return 0
     encoded = InMemory.encode(encoder, target, rows, "float32")
@@ -158,6 +158,6 @@ def _count_copies(settings: Settings, rows: Labelled, encoder: Encoder, target: 
     return rows.count - len(np.unique(hash_rows(encoded.X))) if is_copied else 0
 
 
-def _weighed(settings: Settings, target: Target, rows: Labelled) -> Labelled:
+def _weighed(settings: Settings, target: Target, rows: Dataset) -> Dataset:
     weight = weigh_classes(settings.class_weight, target, rows.y, rows.weight)
     return rows if weight is rows.weight else replace(rows, weight=weight).checked()

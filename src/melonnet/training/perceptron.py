@@ -26,7 +26,7 @@ from melonnet.planning.asked import given, seed_of, to_json
 from melonnet.planning.candidates import linear_recipe
 from melonnet.planning.recipes import Summary
 from melonnet.planning.settings import Settings
-from melonnet.training.data import InMemory, Labelled, Split
+from melonnet.training.data import Dataset, InMemory, Split
 from melonnet.training.features import count_inputs, design_inputs
 from melonnet.training.jobs import JobFactory
 from melonnet.training.stream.blocks import Stream
@@ -59,7 +59,7 @@ class Course:
     trace: bool = False
 
 
-def refuse_for_perceptron(settings: Settings, data: Labelled | Stream, classify: bool) -> None:
+def refuse_for_perceptron(settings: Settings, data: Dataset | Stream, classify: bool) -> None:
     solver = option("solver", "perceptron")
     if not classify:
         raise SettingError(tr(_CLASSES_ONLY, solver=solver))
@@ -70,7 +70,7 @@ def refuse_for_perceptron(settings: Settings, data: Labelled | Stream, classify:
             raise SettingError(tr(_UNUSED, name=option(name), solver=solver))
 
 
-def fit_perceptron(settings: Settings, data: Labelled, encoder: Encoder, target: Classes) -> Model:
+def fit_perceptron(settings: Settings, data: Dataset, encoder: Encoder, target: Classes) -> Model:
     """What `solver="perceptron"` trains, with a linear baseline to compare its score with."""
     asked, seed = given(settings), seed_of(settings)
     encoder = replace(encoder, preprocess=encoder.preprocess and "standard")

@@ -56,8 +56,8 @@ def widen_encoder(earlier: Model, asked: Asked, X: Tabular) -> Encoder:
 
 
 def warn_of_new_categories(encoder: Encoder, X: Tabular) -> None:
-    for oddity in encoder.new_categories(X):
-        warnings.warn(prose([oddity.describe(), tr(_NEW_CATEGORIES)]), DataWarning, stacklevel=6)
+    for unusual in encoder.new_categories(X):
+        warnings.warn(prose([unusual.describe(), tr(_NEW_CATEGORIES)]), DataWarning, stacklevel=6)
 
 
 def resume(earlier: Model, plan: Plan, factory: JobFactory, trainer: Trainer) -> Model:

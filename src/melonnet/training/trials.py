@@ -41,7 +41,7 @@ def favours_log(plan: Plan, linear: JobFactory, logged: JobFactory) -> bool:
         if held is None or not isinstance(target, Quantities):
             return False
         truth, outputs = target.unscaled(held.Y), held.z[0]
-        answers = smeared(target, held.Y, outputs, held.weight).answers(outputs)
+        answers = smeared(target, held.Y, outputs, held.weight).decode(outputs)
         losses.append(_errors_of_the_mean(truth, answers, held.weight))
     return bool(np.log(losses[1] / losses[0]).mean() < 0)
 

@@ -9,7 +9,7 @@ from melonnet.planning.settings import SETTINGS, Settings
 from melonnet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from melonnet.workflow.question import Roles
+    from melonnet.workflow.problem import Roles
 
 _PLAIN = re.compile(r"[\w./:+-]+")
 _QUOTABLE = re.compile(r"(?!.*\\\\)[^\"$`!%\x00-\x1f\x7f-\x9f“”„]*(?<!\\)")  # alike in every shell

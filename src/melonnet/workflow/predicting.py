@@ -13,8 +13,8 @@ import pandas as pd
 
 from melonnet.arrays import Array
 from melonnet.cells.names import distinct_names
-from melonnet.encoding.oddities import Oddity
 from melonnet.encoding.targets import Classes
+from melonnet.encoding.unusual_cells import UnusualCells
 from melonnet.errors import MelonError, cause_of
 from melonnet.files import PathLike
 from melonnet.messages import ntr, tr
@@ -165,7 +165,7 @@ class Predictor:
     watch: Callable[[pd.DataFrame], None] | None = None
     rows: int = 0
     _notes: list[str] = field(default_factory=list)
-    _oddities: dict[str, Oddity] = field(default_factory=dict)
+    _unusual_cells: dict[str, UnusualCells] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -174,14 +174,16 @@ class Predictor:
 
     @property
     def notes(self) -> list[str]:
-        odd = [oddity.describe(self._counts[label]) for label, oddity in self._oddities.items()]
+        odd = [
+            unusual.describe(self._counts[label]) for label, unusual in self._unusual_cells.items()
+        ]
         return list(dict.fromkeys(self._notes)) + odd
 
     def annotate(self, tables: Iterable[Table]) -> Iterator[pd.DataFrame]:
         for table in tables:
-            channels, oddities = self.model.encode(inputs_of(self.model, table))
+            channels, unusual_cells = self.model.encode(inputs_of(self.model, table))
             added = self._columns(channels)
-            added["warning"] = self._warnings(oddities, len(channels))
+            added["warning"] = self._warnings(unusual_cells, len(channels))
             self.rows += len(table.all_cells)
             self._notes += table.notes
             if self.progress:
@@ -192,7 +194,7 @@ class Predictor:
             yield block
 
     def _columns(self, channels: Array) -> dict[str, Any]:
-        answers = self.model.answer(channels)
+        answers = self.model.predict_encoded(channels)
         columns = predicted_columns(self.model, answers)
         if self.coverage is not None:
             lower, upper = self.model.interval(channels, answers, self.coverage)
@@ -200,11 +202,13 @@ class Predictor:
                 columns |= {f"lower_{name}": lower[:, j], f"upper_{name}": upper[:, j]}
         return columns
 
-    def _warnings(self, oddities: list[Oddity], rows: int) -> Array:
+    def _warnings(self, unusual_cells: list[UnusualCells], rows: int) -> Array:
         warnings = np.full(rows, "", object)
-        for oddity in oddities:
-            self._oddities.setdefault(oddity.label, oddity)
-            self._counts[oddity.label] += len(oddity.rows)
-            warnings[oddity.rows] += np.where(warnings[oddity.rows] == "", "", "; ").astype(object)
-            warnings[oddity.rows] += oddity.label
+        for unusual in unusual_cells:
+            self._unusual_cells.setdefault(unusual.label, unusual)
+            self._counts[unusual.label] += len(unusual.rows)
+            warnings[unusual.rows] += np.where(warnings[unusual.rows] == "", "", "; ").astype(
+                object
+            )
+            warnings[unusual.rows] += unusual.label
         return warnings

@@ -18,11 +18,11 @@ from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.text import listed
 from melonnet.training.columns import without_codes
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.stream.blocks import room_for
 from melonnet.workflow import new_rows
 from melonnet.workflow.identities import Grouping
-from melonnet.workflow.question import read_targets, refuse_unlabelled
+from melonnet.workflow.problem import read_targets, refuse_unlabelled
 from melonnet.workflow.sources import Files
 from melonnet.workflow.survey import Survey
 from melonnet.workflow.times import clock_of
@@ -74,7 +74,7 @@ def score_table(
     labelled = y.notna().all(axis=1).to_numpy()
     refuse_unlabelled(table, names, int(labelled.sum()))
     groups, times = _groups_and_times(model, table, grouping)
-    rows = Labelled(new_rows.inputs_of(model, table), y, groups=groups, times=times)
+    rows = Dataset(new_rows.inputs_of(model, table), y, groups=groups, times=times)
     rows = rows.take(np.flatnonzero(labelled))
     codes = target.missing if isinstance(target, Quantities) else ()
     rows = without_codes(rows, codes)
@@ -82,7 +82,7 @@ def score_table(
     if (among := table.sampled_from or 0) > len(table.frame):
         assessment = replace(assessment, testing=replace(assessment.testing, among=among))
 
-    notes = [*table.notes, *(oddity.describe() for oddity in assessment.oddities)]
+    notes = [*table.notes, *(unusual.describe() for unusual in assessment.unusual_cells)]
     notes += describe_left_out(names, codes, int(labelled.sum()) - rows.count)
     if blanks := int((~labelled).sum()):
         notes.append(

@@ -20,12 +20,12 @@ from melonnet.encoding.targets import MAX_CLASSES
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.tables.read import Table
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.jobs import Progress
 from melonnet.training.stream.blocks import Stream, pick, room_for
 from melonnet.workflow.arranging import arrange
 from melonnet.workflow.identities import Grouping
-from melonnet.workflow.question import Question, Roles, labelled_rows, pose
+from melonnet.workflow.problem import Problem, Roles, define_problem, labelled_rows
 from melonnet.workflow.sources import Files, head_of, reconciled, refuse_other_columns, with_rows
 
 # Gives a block's targets, and those of its columns whose cells are needed as they were written.
@@ -38,13 +38,13 @@ _OTHER_TARGET = mark(
 )
 
 
-def pose_stream(
+def problem_from_stream(
     files: Files,
     tables: Blocks[Iterator[Table]],
     roles: Roles,
     split: str = "auto",
     progress: Progress | None = None,
-) -> Question:
+) -> Problem:
     """As `pose` and `arrange`, for the blocks of each of the files."""
     columns = partial(_find_targets, roles.targets, files.is_spread)
     survey = Survey(files, tables, columns, progress)
@@ -52,16 +52,16 @@ def pose_stream(
     sample = survey.sample(room)
     is_whole = len(sample.frame) == survey.count
     extents = None if is_whole else survey.extents
-    question = pose(sample, survey.targets, roles.task, roles.drop, roles.keep, extents)
-    question = arrange(question, roles, split, None if is_whole else survey.count_groups)
+    problem = define_problem(sample, survey.targets, roles.task, roles.drop, roles.keep, extents)
+    problem = arrange(problem, roles, split, None if is_whole else survey.count_groups)
     if is_whole:
-        return question
-    gist = replace(question, table=survey.first.head, data=Labelled(None, None))  # light to send
-    stream = Stream.of(survey.tables.map(partial(labelled_rows, question=gist)), room)
-    question = replace(question, unlabelled=survey.count - stream.count)
+        return problem
+    gist = replace(problem, table=survey.first.head, data=Dataset(None, None))  # light to send
+    stream = Stream.of(survey.tables.map(partial(labelled_rows, problem=gist)), room)
+    problem = replace(problem, unlabelled=survey.count - stream.count)
     if stream.count <= room:
-        return replace(question, data=stream.sample())
-    return replace(question, stream=stream)
+        return replace(problem, data=stream.sample())
+    return replace(problem, stream=stream)
 
 
 class _Part(NamedTuple):

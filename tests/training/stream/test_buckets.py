@@ -27,7 +27,7 @@ HOLDOUTS = [
 ]
 
 
-def dealt(holdout, classes, block_rows, bucket_rows):
+def assigned(holdout, classes, block_rows, bucket_rows):
     """Rows whose input and weight are their position."""
     splitter = make_splitter(holdout, Layout(len(classes), classes), 0)
     at = np.arange(len(classes), dtype=np.float32)
@@ -36,7 +36,7 @@ def dealt(holdout, classes, block_rows, bucket_rows):
         for part in (slice(start, start + block_rows) for start in range(0, len(at), block_rows))
     ]
     layouts = [block.layout for block in blocks]
-    folds = list(map(splitter.deal, layouts, np.cumsum([0, *map(splitter.counted, layouts)])))
+    folds = list(map(splitter.assign, layouts, np.cumsum([0, *map(splitter.counted, layouts)])))
     examples = OnDisk(holdout, Counter(np.concatenate(folds).tolist()), bucket_rows, seed=0)
     for block, theirs in zip(blocks, folds, strict=True):
         examples.add(block, theirs)
@@ -50,13 +50,13 @@ def positions(rows):
 @given(st.sampled_from(HOLDOUTS), st.integers(50, 300), st.integers(7, 400), st.integers(5, 400))
 def test_folds_divide_the_rows_as_they_do_in_memory(holdout, rows, block_rows, bucket_rows):
     classes = np.repeat([2, 0, 1], [2, 20, rows - 22])
-    examples = dealt(holdout, classes, block_rows, bucket_rows)
+    examples = assigned(holdout, classes, block_rows, bucket_rows)
     X, Y, weight, _ = gather(examples.everything().blocks)
     assert sorted(X[:, 0]) == list(range(rows))
     np.testing.assert_array_equal(Y[:, 0], classes[X[:, 0].astype(int)])
     np.testing.assert_array_equal(weight, X[:, 0])
 
-    in_memory = make_splitter(holdout, Layout(rows, classes), 0).deal(Layout(rows, classes))
+    in_memory = make_splitter(holdout, Layout(rows, classes), 0).assign(Layout(rows, classes))
     for fold, split in enumerate(examples.splits(holdout, 0)):
         held = positions(split.held) if split.held else []
         assert sorted([*positions(split.train), *held]) == list(range(rows))
@@ -68,7 +68,7 @@ def test_folds_divide_the_rows_as_they_do_in_memory(holdout, rows, block_rows, b
 
 @pytest.mark.parametrize("holdout", HOLDOUTS[:3])
 def test_every_bucket_and_sample_of_a_sorted_table_holds_each_class_in_proportion(holdout):
-    examples = dealt(holdout, np.repeat([0, 1], [3000, 9000]), 700, 500)
+    examples = assigned(holdout, np.repeat([0, 1], [3000, 9000]), 700, 500)
     for block in [*examples.everything().blocks, *examples.sample(2000).blocks]:
         assert block.Y.mean() == pytest.approx(0.75, abs=0.03)
 
@@ -102,7 +102,7 @@ def test_sampling_lets_go_of_each_bucket():
 def test_buckets_have_no_name_to_leave_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", None)
-    examples = dealt(HOLDOUTS[1], np.arange(100) % 2, 30, 10)
+    examples = assigned(HOLDOUTS[1], np.arange(100) % 2, 30, 10)
     assert examples.everything().count == 100
     examples.close()
     assert not list(tmp_path.iterdir())

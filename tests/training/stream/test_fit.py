@@ -20,7 +20,7 @@ from melonnet.training import jobs
 from melonnet.training.portfolio import ensemble, race
 from melonnet.training.stream import blocks
 from melonnet.training.stream.scratch import Here
-from melonnet.workflow import question, sources, survey
+from melonnet.workflow import problem, sources, survey
 from melonnet.workflow.fitting import study
 
 ROWS = 3000
@@ -177,13 +177,13 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     product(rows).to_csv(tmp_path / "t.csv", index=False)
     block = read.open_table(tmp_path / "t.csv")
     quick = settings.Settings((4,), max_iter=1, n_networks=2, n_jobs=1)
-    study.study(quick, question.pose(block, ["y"]))  # so that loading code isn't counted
+    study.study(quick, problem.define_problem(block, ["y"]))  # so that loading code isn't counted
 
     def peak(count):
         files, tables = sources.Files.at(tmp_path / "t.csv"), Here.of([[block] * count])
         tracemalloc.start()
         try:
-            study.study(quick, survey.pose_stream(files, tables, question.Roles(["y"])))
+            study.study(quick, survey.problem_from_stream(files, tables, problem.Roles(["y"])))
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

@@ -129,11 +129,11 @@ def answer(id: str) -> dict[str, Any]:
     is_known = len(point) == len(asked.inputs) and output in range(len(asked.outputs))
     if not (is_known and np.isfinite(point).all()):
         abort(400)
-    said = asked.ask(point)
-    lines = [each[:, output] for each in (said.values, *(said.bounds or ()))]
+    predicted = asked.ask(point)
+    lines = [each[:, output] for each in (predicted.values, *(predicted.bounds or ()))]
     return {
-        "figures": _figures(asked, said),
-        "warnings": said.warnings,
+        "figures": _figures(asked, predicted),
+        "warnings": predicted.warnings,
         # As bytes, since spelling so many numbers takes longer than a small model's predictions.
         "lines": [
             b64encode(np.nan_to_num(line).astype("<f8").tobytes()).decode() for line in lines
@@ -141,9 +141,9 @@ def answer(id: str) -> dict[str, Any]:
     }
 
 
-def _figures(asked: WhatIf, said: Answer) -> list[dict[str, object]]:
+def _figures(asked: WhatIf, predicted: Answer) -> list[dict[str, object]]:
     """The prediction in words: each target's value, or the likeliest classes."""
-    values, names = said.values[0].tolist(), asked.outputs
+    values, names = predicted.values[0].tolist(), asked.outputs
     if isinstance(asked.model.target, Classes):
         likeliest = sorted(zip(names, values, strict=True), key=lambda pair: -pair[1])
         if not asked.model.has_probabilities:
@@ -152,8 +152,8 @@ def _figures(asked: WhatIf, said: Answer) -> list[dict[str, object]]:
     figures: list[dict[str, object]] = []
     for at, name in enumerate(names):
         figures.append({"name": name, "value": spell(values[at])})
-        if said.bounds:
-            low, high = (float(each[0, at]) for each in said.bounds)
+        if predicted.bounds:
+            low, high = (float(each[0, at]) for each in predicted.bounds)
             figures[-1]["detail"] = tr("90% interval: {span}", span=interval(low, high, spell))
     return figures
 

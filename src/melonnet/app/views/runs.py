@@ -6,7 +6,7 @@ from flask import Blueprint, abort, request, send_file
 from werkzeug import Response
 
 from melonnet.app.fields import reading_fields
-from melonnet.app.forms import Problem
+from melonnet.app.forms import Mistake
 from melonnet.app.store import Run, Upload
 from melonnet.app.views import lessons, models
 from melonnet.app.views.common import go_to, kept, page, posted, start, store, title_of, worker
@@ -24,7 +24,7 @@ def show(id: str) -> str | Response:
         return go_to("models.what_if", id=id)
     if run.kind == "optimize" and state == "done":
         return models.what_if_page(kept(Run, run.parent), run)
-    problem = Problem(**result) if state == "failed" else None
+    mistake = Mistake(**result) if state == "failed" else None
     parent = store().find(Run, run.parent)
     owner = parent or (run if (run.kind, state) == ("fit", "done") else None)  # of a model
     source = owner or run
@@ -36,7 +36,7 @@ def show(id: str) -> str | Response:
         run=run,
         state=state,
         result=result,
-        problem=problem,
+        mistake=mistake,
         # Other runs' controls are on their table's page.
         reading=[*reading_fields({}).values()] if run.kind == "predict" else [],
         upload=None if source.kind == "model" else store().find(Upload, source.upload),

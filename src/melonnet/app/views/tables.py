@@ -10,7 +10,7 @@ from werkzeug import Response
 
 from melonnet.app import forms
 from melonnet.app.fields import Field, guessed, listing, reading_fields, setting_fields
-from melonnet.app.forms import Form, Problem, catching
+from melonnet.app.forms import Form, Mistake, catching
 from melonnet.app.store import Run, Upload
 from melonnet.app.tasks import FIRST_ROWS, MOST_COLUMNS, cells_of
 from melonnet.app.views.common import go_to, kept, page, posted, start, store
@@ -22,8 +22,8 @@ from melonnet.planning.settings import Settings
 from melonnet.tables.excel.workbook import sheet_names
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
-from melonnet.workflow.fitting.study import pose_table, with_missing
-from melonnet.workflow.question import Question
+from melonnet.workflow.fitting.study import problem_from_table, with_missing
+from melonnet.workflow.problem import Problem
 
 views = Blueprint("tables", __name__, url_prefix="/tables/<id>/<any(fit,compare,forecast):job>")
 
@@ -34,8 +34,8 @@ class Look:
 
     form: Form
     table: Table | None = None
-    question: Question | None = None
     problem: Problem | None = None
+    mistake: Mistake | None = None
 
 
 @views.get("")
@@ -56,8 +56,8 @@ def show(id: str, job: str) -> str:
         job=job,
         form=look.form,
         table=table,
-        question=look.question,
         problem=look.problem,
+        mistake=look.mistake,
         runs=runs_on(upload.id),
         **_fields(upload, look, job),
         **_preview(look),
@@ -74,7 +74,7 @@ def choose(id: str, job: str) -> Response:
 def begin(id: str, job: str) -> Response:
     upload = _remember(id)
     look = look_at(upload, job)
-    if look.problem:
+    if look.mistake:
         return go_to("tables.show", id=id, job=job)
     return start(Run(job, look.form, id, name=upload.name))
 
@@ -100,19 +100,19 @@ def look_at(upload: Upload, job: str) -> Look:
         look.table = replace(table, notes=list(table.notes))  # posing a question adds to them
         look.form = forms.among(look.form, table.frame)
 
-    with catching() as problem:
+    with catching() as mistake:
         read()
-    if problem.message:
-        with catching() as problem:
+    if mistake.message:
+        with catching() as mistake:
             read(is_lenient=True)  # shows the columns, of which one may be the trouble
             read()
-    if look.table and not problem.message and job in ("fit", "compare"):
-        with catching() as problem:
+    if look.table and not mistake.message and job in ("fit", "compare"):
+        with catching() as mistake:
             split = Settings(**forms.values(look.form, {"split": str}))
             settings = with_missing(split, forms.reading_of(look.form))
-            look.question = pose_table(look.table, forms.roles_of(look.form), settings)
+            look.problem = problem_from_table(look.table, forms.roles_of(look.form), settings)
             forms.settings_of(look.form, forms.COMPARED if job == "compare" else ())
-    look.problem = problem if problem.message else None
+    look.mistake = mistake if mistake.message else None
     return look
 
 
@@ -124,10 +124,10 @@ def _read(path: Named, reading: ReadOptions, text: tuple[str], is_lenient: bool,
 
 def _fields(upload: Upload, look: Look, job: str) -> dict[str, dict[str, Field]]:
     """The controls, by the part of the page that they are in."""
-    table, question, settings = look.table, look.question, setting_fields()
+    table, problem, settings = look.table, look.problem, setting_fields()
     columns = listing(table.frame if table else ())
-    found = (question.source.group, question.source.time) if question else (None, None)
-    group, time = (guessed((name or tr("none")) if question else None) for name in found)
+    found = (problem.source.group, problem.source.time) if problem else (None, None)
+    group, time = (guessed((name or tr("none")) if problem else None) for name in found)
     roles = [
         Field(
             "group", tr("Group"), tr("Rows that share it are held out together."), columns, group
@@ -173,7 +173,7 @@ def _fields(upload: Upload, look: Look, job: str) -> dict[str, dict[str, Field]]
 def _preview(look: Look) -> dict[str, Any]:
     if look.table is None:
         return {"columns": [], "rows": []}
-    frame, source = look.table.frame, look.question and look.question.source
+    frame, source = look.table.frame, look.problem and look.problem.source
     if frame.shape[1] > MOST_COLUMNS:  # the target is often last
         frame = frame.iloc[:, [*range(MOST_COLUMNS - 5), *range(-5, 0)]]
     left_out = source.left_out if source else {}

@@ -242,9 +242,9 @@ def _worked_row(
         yield table(header, ([_math(own.unit, h), *map(_worked, step)] for h, step in steps))
 
     row = pd.DataFrame({name: [cell] for name, cell in cells.items()})
-    answers = model.answer(model.encode(row)[0])[0, -model.target.outputs :]
-    said = (f"{_math(_OUTPUT.unit, j)} = {_worked(y)}" for j, y in enumerate(answers, 1))
-    yield tr("For the same row, MelonNet gives {answers}.", answers=commas(said))
+    answers = model.predict_encoded(model.encode(row)[0])[0, -model.target.outputs :]
+    predicted = (f"{_math(_OUTPUT.unit, j)} = {_worked(y)}" for j, y in enumerate(answers, 1))
+    yield tr("For the same row, MelonNet gives {answers}.", answers=commas(predicted))
 
 
 def _math(symbol: str, index: int) -> str:

@@ -119,9 +119,9 @@ def read(table: Any, columns: list[Any], named: bool) -> NDArray[Any]:
     )
 
 
-def warn(rows: Any, oddity: str) -> None:
+def warn(rows: Any, unusual: str) -> None:
     if count := np.count_nonzero(rows):
-        warnings.warn(f"{count} row(s) have {oddity}.", stacklevel=2)
+        warnings.warn(f"{count} row(s) have {unusual}.", stacklevel=2)
 
 
 def fold(name: str) -> str:

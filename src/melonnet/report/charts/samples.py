@@ -28,20 +28,20 @@ def draw_samples(
         rows = np.argsort(assessment.data.times, kind="stable")
     rows = rows[:MOST_SAMPLES]
     target = assessment.target
-    actual, said = (
+    actual, y_pred = (
         assessment.truth[rows, which],
         assessment.answers["network"][rows],
     )
     is_regression = target.task == "regression"
-    ax = ax or new_axes(WIDE[0], WIDE[1] if is_regression else 1.3 + 0.25 * max(said.shape[1], 2))
+    ax = ax or new_axes(WIDE[0], WIDE[1] if is_regression else 1.3 + 0.25 * max(y_pred.shape[1], 2))
     if is_regression:
-        predicted = said[:, which]
+        predicted = y_pred[:, which]
         number_ticks(ax.yaxis)
     elif target.task == "multilabel":
-        predicted = said[:, which] > 0.5
+        predicted = y_pred[:, which] > 0.5
         name_ticks(ax.yaxis, ["0", "1"])
     else:
-        predicted = said.argmax(axis=1)
+        predicted = y_pred.argmax(axis=1)
         name_ticks(ax.yaxis, class_names(assessment), 16)
     x, size = np.arange(1, len(actual) + 1), 5 if len(actual) <= 100 else 3.5
     (true,) = ax.plot(x, actual, "o", color=INK, ms=size, mfc="none", mew=0.8, zorder=3)
@@ -55,7 +55,7 @@ def draw_samples(
         band = ax.fill_between(x, low, high, step="mid", color=GREEN, alpha=0.18, lw=0)
         entries.append((band, tr("{coverage:.0%} interval", coverage=COVERAGE)))
     add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
-    ax.margins(x=0.015, y=0.05 if is_regression else 0.4 / max(said.shape[1] - 1, 1))
+    ax.margins(x=0.015, y=0.05 if is_regression else 0.4 / max(y_pred.shape[1] - 1, 1))
     ax.grid(axis="y")
     number_ticks(ax.xaxis, ticks=10, whole=True)
     is_one_hot = len(target.names) > assessment.truth.shape[1]

@@ -143,8 +143,8 @@ def _finding(assessment: Assessment) -> str:
 def _verdict(assessment: Assessment) -> Iterator[str]:
     """Against each baseline, row by row: far sharper than comparing two intervals."""
     losses = {
-        who: 1 - merits(assessment.target, assessment.truth, said)
-        for who, said in assessment.answers.items()
+        who: 1 - merits(assessment.target, assessment.truth, predicted)
+        for who, predicted in assessment.answers.items()
     }
     guessing = tr("always guessing the commonest answer")
     if assessment.target.task == "regression":
@@ -194,8 +194,8 @@ def _caveats(assessment: Assessment) -> Iterator[str]:
             )
         if new := int((assessment.truth < 0).sum()):
             yield tr("Counted as wrong: {rows} of a class new to the model.", rows=count_rows(new))
-    if assessment.oddities:  # their examples are users' cells, which stay off the page
-        odd = len(np.unique(np.concatenate([oddity.rows for oddity in assessment.oddities])))
-        columns = series([named(oddity.column.name) for oddity in assessment.oddities])
+    if assessment.unusual_cells:  # their examples are users' cells, which stay off the page
+        odd = len(np.unique(np.concatenate([unusual.rows for unusual in assessment.unusual_cells])))
+        columns = series([named(unusual.column.name) for unusual in assessment.unusual_cells])
         sentence = mark("Values unlike those in training turn up in {rows}, under {columns}.")
         yield tr(sentence, rows=count_rows(odd), columns=columns)

@@ -22,11 +22,11 @@ from melonnet.studies.comparing.trials import Fold, Splitter, Trial, run_trial
 from melonnet.studies.frames import table_of
 from melonnet.text import listed, quoted
 from melonnet.training.columns import find_classes, learn_encoder, learn_quantities
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
 from melonnet.training.jobs import Progress
-from melonnet.workflow.fitting.study import pose_table, questions_posed
-from melonnet.workflow.question import Question, Roles
+from melonnet.workflow.fitting.study import problem_from_table, scoring_schemes
+from melonnet.workflow.problem import Problem, Roles
 
 FEWEST_ROWS = 25
 _SHARED = ("random_state", "n_jobs", "split", "missing", "class_weight")  # with the default model
@@ -133,7 +133,7 @@ def compare(
         raise SettingError(tr("compare has no setting {names}.", names=listed(unknown)))
     if task not in (None, "classification", "regression"):
         raise SettingError(tr("{task} must be classification or regression.", task=option("task")))
-    rows, shared = Labelled(as_tabular(X), y, groups=groups).checked(), Settings(**settings)
+    rows, shared = Dataset(as_tabular(X), y, groups=groups).checked(), Settings(**settings)
     answers, targets = as_target_array(y)
     parts = [
         pd.DataFrame(rows.X).set_axis(names_of(rows.X), axis=1),
@@ -143,12 +143,14 @@ def compare(
     table = table_of(pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
     added = list(table.frame.columns[rows.X.shape[1] :])
     group = None if groups is None else added.pop()
-    question = pose_table(table, Roles(added, task, keep=keep, group=group, time=time), shared)
+    problem = problem_from_table(
+        table, Roles(added, task, keep=keep, group=group, time=time), shared
+    )
 
     result = compare_choices(
-        question, shared, hidden=hidden, solver=solver, start=start, progress=progress
+        problem, shared, hidden=hidden, solver=solver, start=start, progress=progress
     )
-    for note in [*question.notes, *result.notes]:
+    for note in [*problem.notes, *result.notes]:
         warnings.warn(note, DataWarning, stacklevel=2)
     facts = result.as_json()
     frame = pd.DataFrame(facts.pop("rows"))
@@ -157,7 +159,7 @@ def compare(
 
 
 def compare_choices(
-    question: Question,
+    problem: Problem,
     settings: Settings,
     *,
     hidden: Hidden | None = None,
@@ -166,7 +168,7 @@ def compare_choices(
     progress: Progress | None = None,
 ) -> Comparison:
     """`settings` are those that all the choices share."""
-    data, settings = question.data, replace(settings, random_state=seed_of(settings))
+    data, settings = problem.data, replace(settings, random_state=seed_of(settings))
     if data.count < FEWEST_ROWS:
         refusal = mark(
             "{count} labelled rows are too few to choose by and then to test; that takes {fewest}. "
@@ -176,27 +178,27 @@ def compare_choices(
     default = Settings(**{name: getattr(settings, name) for name in _SHARED})
     target = (
         find_classes(data).counted_in([data.y])
-        if question.classify
+        if problem.classify
         else learn_quantities(default, data)
     )
     choices = list_choices(settings, target.task, hidden, solver, start)
-    testing = questions_posed(question, settings.split)[0]
-    encoder = learn_encoder(default, data, question.readings)
+    testing = scoring_schemes(problem, settings.split)[0]
+    encoder = learn_encoder(default, data, problem.readings)
     splitter = Splitter(testing, encoder, target, seed_of(settings))
     last = splitter.share(data)
     folds = splitter.folds(last.training)
     fits, started = (len(choices) + 1) * len(folds) + 2, count()
 
     def trial(settings: Settings, folds: Sequence[Fold], stage: str) -> dict[str, Trial]:
-        def fit(rows: Labelled) -> Model:
+        def fit(rows: Dataset) -> Model:
             number = next(started)
             return prepare_fit(
                 settings,
                 rows,
-                classify=question.classify,
+                classify=problem.classify,
                 classes=target if isinstance(target, Classes) else None,
-                readings=question.readings,
-                target_codes=question.target_codes,
+                readings=problem.readings,
+                target_codes=problem.target_codes,
                 with_baseline=settings is default,
                 progress=progress and (lambda done, _: progress((number + done) / fits, stage)),
             ).train()

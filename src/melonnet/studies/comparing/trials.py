@@ -19,16 +19,16 @@ from melonnet.evaluation.testing import Testing
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
-from melonnet.training.data import Labelled
-from melonnet.training.folds import Dealer
+from melonnet.training.data import Dataset
+from melonnet.training.folds import FoldAssigner
 
 _SHARE, _FOLDS, _WINDOWS = 0.2, 5, 3
 _MOST_ROWS_IN_FOLDS, _MOST_OWN_ROWS = 20_000, 5000
 
 
 class Fold(NamedTuple):
-    training: Labelled
-    tested: Labelled
+    training: Dataset
+    tested: Dataset
 
 
 class Splitter(NamedTuple):
@@ -43,15 +43,15 @@ class Splitter(NamedTuple):
     def is_ordered(self) -> bool:
         return self.testing.kind in ("later", "last")
 
-    def share(self, rows: Labelled) -> Fold:
-        (fold,) = self._deal(rows, Holdout("shared", fraction=_SHARE))
+    def share(self, rows: Dataset) -> Fold:
+        (fold,) = self._assign(rows, Holdout("shared", fraction=_SHARE))
         return fold
 
-    def folds(self, rows: Labelled) -> list[Fold]:
+    def folds(self, rows: Dataset) -> list[Fold]:
         if rows.count > _MOST_ROWS_IN_FOLDS:
             return [self.share(rows)]
         if not self.is_ordered:
-            return list(self._deal(rows, Holdout("folds", folds=_FOLDS)))
+            return list(self._assign(rows, Holdout("folds", folds=_FOLDS)))
         folds = [self.share(rows)]  # each window is tested by training on what came before it
         while len(folds) < _WINDOWS:
             folds.append(self.share(folds[-1].training))
@@ -67,22 +67,25 @@ class Splitter(NamedTuple):
         keys = np.hstack([np.asarray(r.times if self.is_ordered else r.groups) for r in tested])
         return runs_of(keys) if self.is_ordered else np.unique(keys, return_inverse=True)[1]
 
-    def _deal(self, rows: Labelled, holdout: Holdout) -> Iterator[Fold]:
+    def _assign(self, rows: Dataset, holdout: Holdout) -> Iterator[Fold]:
         kind = self.testing.kind
         holdout = replace(holdout, ordered=self.is_ordered, grouped=kind == "groups")
-        (dealt,) = Dealer(as_seen_by(self.testing, rows), self.encoder, self.target, holdout).deal(
-            self.seed + 1, spare_rare=False
-        )
-        numbers = np.unique(dealt[dealt >= 0])
-        if len(np.unique(dealt)) < 2:
+        (assigned,) = FoldAssigner(
+            as_seen_by(self.testing, rows), self.encoder, self.target, holdout
+        ).assign(self.seed + 1, spare_rare=False)
+        numbers = np.unique(assigned[assigned >= 0])
+        if len(np.unique(assigned)) < 2:
             raise MelonError(tr("The labelled rows have too few groups or times to hold any out."))
         for number in numbers:
             yield Fold(
-                *(rows.take(np.flatnonzero(side)) for side in (dealt != number, dealt == number))
+                *(
+                    rows.take(np.flatnonzero(side))
+                    for side in (assigned != number, assigned == number)
+                )
             )
 
 
-class Answered(NamedTuple):
+class Predicted(NamedTuple):
     truth: Array
     answers: Array
 
@@ -92,8 +95,8 @@ class Trial:
     """What one kind of model said of each fold's tested rows, and of its own training rows."""
 
     target: Target
-    tested: list[Answered]
-    own: list[Answered]
+    tested: list[Predicted]
+    own: list[Predicted]
     draws: Array | None
     weights: int  # in one network
     seconds: float  # for one fit; NaN for the linear model, which comes with the others
@@ -101,7 +104,7 @@ class Trial:
     @cached_property
     def scores(self) -> dict[str, Score]:
         """Over all the tested rows together."""
-        return self._score(Answered(*map(np.vstack, zip(*self.tested, strict=True))), self.draws)
+        return self._score(Predicted(*map(np.vstack, zip(*self.tested, strict=True))), self.draws)
 
     @property
     def error(self) -> Score:
@@ -120,7 +123,7 @@ class Trial:
             facts[f"training_{measure}_sd"] = spreads[1]
         return facts
 
-    def _score(self, rows: Answered, draws: Array | None = None) -> dict[str, Score]:
+    def _score(self, rows: Predicted, draws: Array | None = None) -> dict[str, Score]:
         by_target = score(self.target, *rows, draws)
         scores = {
             measure if len(by_target) == 1 else f"{measure}_{name}": value
@@ -133,7 +136,7 @@ class Trial:
         margin = np.nan_to_num((mean.high - mean.low) / 4 / (2 * root)) if root else 0.0
         return scores | {"error": Score(root, root - float(margin), root + float(margin))}
 
-    def _squared_errors(self, rows: Answered) -> Array:
+    def _squared_errors(self, rows: Predicted) -> Array:
         """Each row's. Several quantities are first put in units of their spread."""
         (truth, answers), target = rows, self.target
         if target.task in ("binary", "multiclass"):
@@ -144,7 +147,7 @@ class Trial:
 
 
 def run_trial(
-    fit: Callable[[Labelled], Model], folds: Sequence[Fold], splitter: Splitter
+    fit: Callable[[Dataset], Model], folds: Sequence[Fold], splitter: Splitter
 ) -> dict[str, Trial]:
     """Of the "network" that `fit` gives, and of its "linear" baseline if it has one."""
     tested, own, seconds = [], [], []
@@ -160,7 +163,7 @@ def run_trial(
     for who, network in {"network": model.leader.network, "linear": model.baseline}.items():
         if network is not None and all(who in each.answers for each in tested):
             held, seen = (
-                [Answered(a.truth, a.answers[who]) for a in each] for each in (tested, own)
+                [Predicted(a.truth, a.answers[who]) for a in each] for each in (tested, own)
             )
             # The median, since a first fit also loads or compiles the kernels.
             taken = float(np.median(seconds)) if who == "network" else np.nan

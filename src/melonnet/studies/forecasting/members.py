@@ -12,7 +12,7 @@ from melonnet.planning.settings import Settings
 from melonnet.studies.forecasting.decomposition import Decomposition, decompose
 from melonnet.studies.forecasting.filters import Filter, fit_filters
 from melonnet.studies.forecasting.series import Series, lagged
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
 
 MEMBERS = ("smoothing", "changes", "seasons", "levels", "networks")
@@ -100,13 +100,15 @@ class Corrector(NamedTuple):
             target_scale="linear",
             n_jobs=1,
         )
-        early, late = (Labelled(X[rows], misses[rows] / size) for rows in (~is_late, is_late))
+        early, late = (Dataset(X[rows], misses[rows] / size) for rows in (~is_late, is_late))
         model = prepare_fit(settings, early, classify=False, validation=late).train()
-        said = cls(model, 1.0).correct(late.X)
-        return cls(model, size * np.clip(said @ late.y / (said @ said + 1e-12), 0, 1))
+        predicted = cls(model, 1.0).correct(late.X)
+        return cls(
+            model, size * np.clip(predicted @ late.y / (predicted @ predicted + 1e-12), 0, 1)
+        )
 
     def correct(self, X: Array) -> Array:
-        return self.size * self.model.answer(self.model.encode(X)[0])[:, 0]
+        return self.size * self.model.predict_encoded(self.model.encode(X)[0])[:, 0]
 
 
 def forecast_members(

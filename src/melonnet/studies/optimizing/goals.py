@@ -24,13 +24,13 @@ class Goal(NamedTuple):
     value: float = np.nan  # to hit
 
     def cost(self, target: Target, answers: Array) -> Array:
-        said = answers[:, self.output]
+        predicted = answers[:, self.output]
         if self.aim == "hit":
-            return np.asarray(((said - self.value) / spread_of(target, self.output)) ** 2)
+            return np.asarray(((predicted - self.value) / spread_of(target, self.output)) ** 2)
         if isinstance(target, Classes):  # a probability flattens out near 0 and 1
-            height = logit(said.clip(1e-15, 1 - 1e-15))
+            height = logit(predicted.clip(1e-15, 1 - 1e-15))
         else:
-            height = (said - target.means[self.output]) / spread_of(target, self.output)
+            height = (predicted - target.means[self.output]) / spread_of(target, self.output)
         return np.asarray(-height if self.aim == "maximize" else height)
 
     def is_met(self, target: Target, answer: Array) -> bool:

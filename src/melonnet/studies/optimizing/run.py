@@ -75,7 +75,7 @@ def optimize(
     goals = read_goals(target, maximize, minimize, hit)
 
     def cost(points: Array) -> Array:
-        answers = fitted.answer(fitted.encode(space.table(points))[0])
+        answers = fitted.predict_encoded(fitted.encode(space.table(points))[0])
         return np.asarray(sum(goal.cost(target, answers) for goal in goals))
 
     point = search(space, cost, central=goals[0].aim == "hit", progress=progress)
@@ -97,7 +97,10 @@ def _model_of(given: object) -> Model:
 
 def _describe(model: Model, space: Space, goals: list[Goal], point: Array) -> Optimum:
     target, channels = model.target, model.encode(space.table(point[None]))[0]
-    answers, notes = model.answer(channels), [*space.notes, *map(describe_mixture, space.mixtures)]
+    answers, notes = (
+        model.predict_encoded(channels),
+        [*space.notes, *map(describe_mixture, space.mixtures)],
+    )
     predicted = np.ravel(target.predictions(answers)).tolist()
     votes, spreads = _votes(model, channels)
     interval, probabilities = {}, {}
@@ -134,8 +137,8 @@ def _describe(model: Model, space: Space, goals: list[Goal], point: Array) -> Op
             )
         )
     doubts = [
-        tr(_DISAGREE, subject=goal.subject(target), least=min(said), most=max(said))
-        for goal, said in zip(goals, votes.T[[goal.output for goal in goals]], strict=True)
+        tr(_DISAGREE, subject=goal.subject(target), least=min(y_pred), most=max(y_pred))
+        for goal, y_pred in zip(goals, votes.T[[goal.output for goal in goals]], strict=True)
         if spreads[goal.output] > _usual_error(model, answers, goal.output)
     ]
     aims = (tr(_AIMS[goal.aim], subject=goal.subject(target), value=goal.value) for goal in goals)
@@ -160,7 +163,7 @@ def _describe(model: Model, space: Space, goals: list[Goal], point: Array) -> Op
 def _votes(model: Model, channels: Array) -> tuple[Array, Array]:
     """Each network's answers for one row, (networks, outputs), and their standard deviations."""
     alone = (replace(model, members=(replace(member, share=1.0),)) for member in model.members)
-    votes = np.vstack([each.answer(channels) for each in alone])
+    votes = np.vstack([each.predict_encoded(channels) for each in alone])
     shares = np.array([member.share for member in model.members])
     return votes, np.sqrt(shares @ (votes - shares @ votes) ** 2)
 

@@ -134,9 +134,9 @@ class Shuffled:
         )
 
 
-def _records(dealt: tuple[InMemory, Array], start: np.uint64) -> Array:
+def _records(assigned: tuple[InMemory, Array], start: np.uint64) -> Array:
     """A row's key scrambles its position and the seed, one to one, so no two rows share one."""
-    rows, folds = dealt
+    rows, folds = assigned
     fields: dict[str, Any] = {
         "key": pd.util.hash_array(start + np.arange(len(folds), dtype=np.uint64)),
         "hash": hash_examples(rows.X, rows.Y, rows.others),

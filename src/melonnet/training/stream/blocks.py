@@ -11,7 +11,7 @@ import pandas as pd
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.blocks import Blocks
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 
 T = TypeVar("T")
 
@@ -42,14 +42,14 @@ def pick(
 class Stream:
     """Frames of inputs and targets in the table's order, on this disk or on a cluster's workers."""
 
-    blocks: Blocks[Labelled]  # none is empty
-    answers: Blocks[Labelled]  # the same without their inputs, and so quick to go through
+    blocks: Blocks[Dataset]  # none is empty
+    answers: Blocks[Dataset]  # the same without their inputs, and so quick to go through
     sizes: list[int]
     room: int  # how many of these rows may be in memory at once
 
     @classmethod
     def of(
-        cls, blocks: Blocks[Labelled], room: int, answers: Blocks[Labelled] | None = None
+        cls, blocks: Blocks[Dataset], room: int, answers: Blocks[Dataset] | None = None
     ) -> "Stream":
         answers = answers or blocks.map(_without_inputs).kept()
         sizes = list(answers.map(attrgetter("count")))
@@ -67,19 +67,19 @@ class Stream:
     def targets(self) -> Blocks[Any]:
         return self.answers.map(attrgetter("y"))
 
-    def changed(self, change: Callable[..., Labelled], *arguments: Sequence[Any]) -> "Stream":
+    def changed(self, change: Callable[..., Dataset], *arguments: Sequence[Any]) -> "Stream":
         """With each block changed, in a way that doesn't depend on its inputs."""
         blocks, answers = (each.map(change, *arguments) for each in (self.blocks, self.answers))
         return self.of(blocks, self.room, answers)
 
-    def take(self, positions: Array) -> Labelled:
-        return joined(pick(Labelled.take, self.blocks, self.sizes, positions))
+    def take(self, positions: Array) -> Dataset:
+        return joined(pick(Dataset.take, self.blocks, self.sizes, positions))
 
-    def sample(self) -> Labelled:
+    def sample(self) -> Dataset:
         return self._sample
 
     @cached_property
-    def _sample(self) -> Labelled:
+    def _sample(self) -> Dataset:
         return self.take(sample_rows(self.count, self.room))
 
     def without(self, positions: Array) -> "Stream":
@@ -89,13 +89,13 @@ class Stream:
         )
 
 
-def joined(parts: Sequence[Labelled]) -> Labelled:
+def joined(parts: Sequence[Dataset]) -> Dataset:
     X, y = (pd.concat([getattr(part, name) for part in parts], ignore_index=True) for name in "Xy")
     # Blocks whose categories differ are joined as plain values, which might pass for numbers.
     X = X.astype(dict.fromkeys(parts[0].X.select_dtypes("category"), "category"))
     others = zip(*((part.weight, part.groups, part.times) for part in parts), strict=True)
-    return Labelled(X, y, *(None if each[0] is None else np.concatenate(each) for each in others))
+    return Dataset(X, y, *(None if each[0] is None else np.concatenate(each) for each in others))
 
 
-def _without_inputs(block: Labelled) -> list[Labelled]:
+def _without_inputs(block: Dataset) -> list[Dataset]:
     return [replace(block, X=pd.DataFrame(index=range(block.count)))]

@@ -25,8 +25,8 @@ from melonnet.planning.asked import seed_of
 from melonnet.planning.plan import Plan
 from melonnet.planning.settings import Settings
 from melonnet.planning.splits import sides
-from melonnet.training.data import InMemory, Labelled, Split, class_weights, classes_of
-from melonnet.training.folds import Dealer
+from melonnet.training.data import Dataset, InMemory, Split, class_weights, classes_of
+from melonnet.training.folds import FoldAssigner
 from melonnet.training.stream.blocks import Stream
 from melonnet.training.stream.scratch import Scratch
 
@@ -35,22 +35,24 @@ _BUCKETS_IN_MEMORY = 4  # each network reads its own, and several train at once
 
 def encode_blocks(
     encoder: Encoder, target: Target, stream: Stream, plan: Plan, settings: Settings
-) -> tuple[Dealer, Blocks[tuple[InMemory, Array]]]:
+) -> tuple[FoldAssigner, Blocks[tuple[InMemory, Array]]]:
     """Each block's encoded rows and their folds, and what dealt those."""
     if not settings.shuffle:
         raise SettingError(tr("shuffle=False can't be kept to: a stream is dealt at random."))
     dtype, scales = plan.recipes[0].dtype, _weight_scales(target, stream, settings)
-    dealer = Dealer(stream, encoder, target, plan.holdout, find_copies=settings.split == "auto")
+    assigner = FoldAssigner(
+        stream, encoder, target, plan.holdout, find_copies=settings.split == "auto"
+    )
 
-    def encode(dealt: tuple[Labelled, Array]) -> tuple[InMemory, Array]:
-        block, folds = dealt
+    def encode(assigned: tuple[Dataset, Array]) -> tuple[InMemory, Array]:
+        block, folds = assigned
         rows = InMemory.encode(encoder, target, block, dtype)
         if scales is not None:
             kinds, weight = _kinds_and_weights(target, block)
             rows = replace(rows, weight=(scales[kinds] * weight).astype(dtype))
         return rows, folds
 
-    return dealer, dealer.with_folds(seed_of(settings)).map(encode)
+    return assigner, assigner.with_folds(seed_of(settings)).map(encode)
 
 
 def _weight_scales(target: Target, stream: Stream, settings: Settings) -> Array | None:
@@ -66,7 +68,7 @@ def _weight_scales(target: Target, stream: Stream, settings: Settings) -> Array 
     return np.asarray(scales * stream.count / (scales @ sums))
 
 
-def _kinds_and_weights(target: Target, block: Labelled) -> tuple[Array, Array]:
+def _kinds_and_weights(target: Target, block: Dataset) -> tuple[Array, Array]:
     classes = classes_of(target, target.encode(block.y))
     kinds = np.zeros(block.count, np.int16) if classes is None else classes
     return kinds, np.ones(block.count) if block.weight is None else block.weight
@@ -85,9 +87,9 @@ class OnDisk:
         cls, encoder: Encoder, target: Target, stream: Stream, plan: Plan, settings: Settings
     ) -> "OnDisk":
         seed = seed_of(settings)
-        dealer, blocks = encode_blocks(encoder, target, stream, plan, settings)
+        assigner, blocks = encode_blocks(encoder, target, stream, plan, settings)
         sizes: Counter[int] = Counter()
-        for folds in dealer.deal(seed):
+        for folds in assigner.assign(seed):
             sizes.update(dict(enumerate(np.bincount(folds + 1).tolist(), -1)))
         examples = cls(plan.holdout, sizes, stream.room // _BUCKETS_IN_MEMORY, seed)
         for rows, folds in blocks:

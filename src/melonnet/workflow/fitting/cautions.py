@@ -14,19 +14,19 @@ from melonnet.evaluation.assess import Assessment
 from melonnet.messages import option, tr
 from melonnet.model.fitted import Model
 from melonnet.text import listed, quoted
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.workflow.leaks import restatements
-from melonnet.workflow.question import Question
+from melonnet.workflow.problem import Problem
 
 _FEWEST_ROWS = 20
 _FAR = 10  # times the span of the middle 90%
 
 
-def odd_targets(question: Question) -> Iterator[str]:
+def odd_targets(problem: Problem) -> Iterator[str]:
     """Squared error lets one slip pull every prediction."""
-    if question.classify or len(question.data.y) < _FEWEST_ROWS:
+    if problem.classify or len(problem.data.y) < _FEWEST_ROWS:
         return
-    for name, values in question.data.y.items():
+    for name, values in problem.data.y.items():
         low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], method="nearest")
         farthest = values.iloc[np.abs(values.to_numpy() - middle).argmax()]
         if high > low and abs(farthest - middle) > _FAR * (high - low):
@@ -48,11 +48,9 @@ def twin_classes(model: Model) -> Iterator[str]:
         )
 
 
-def score_cautions(question: Question, model: Model, assessment: Assessment) -> Iterator[str]:
+def score_cautions(problem: Problem, model: Model, assessment: Assessment) -> Iterator[str]:
     """Why the score may not be what the saved model gets on new rows."""
-    yield from restatements(
-        question.data.X, question.data.y, question.classify, question.source.time
-    )
+    yield from restatements(problem.data.X, problem.data.y, problem.classify, problem.source.time)
 
     has_networks = [_has_networks(part.model) for part in assessment.parts]
     if not _has_networks(model) and any(has_networks):
@@ -75,7 +73,7 @@ def score_cautions(question: Question, model: Model, assessment: Assessment) -> 
 
     tested = assessment.data.groups
     if assessment.testing.kind == "given" and tested is not None:
-        rows, are_known = question.stream or question.data, np.zeros(len(tested), bool)
+        rows, are_known = problem.stream or problem.data, np.zeros(len(tested), bool)
         for found in each(partial(_among_groups, tested), rows.answers):
             are_known[found] = True
         if known := int(are_known.sum()):
@@ -84,7 +82,7 @@ def score_cautions(question: Question, model: Model, assessment: Assessment) -> 
                 "the score isn't one for new groups.",
                 known=known,
                 rows=len(tested),
-                group=quoted(question.source.group),
+                group=quoted(problem.source.group),
             )
     for other in assessment.others:
         if other.testing.kind == "last" and assessment.differs_from(other):
@@ -95,7 +93,7 @@ def score_cautions(question: Question, model: Model, assessment: Assessment) -> 
             )
 
 
-def _among_groups(tested: Array, block: Labelled) -> Array:
+def _among_groups(tested: Array, block: Dataset) -> Array:
     return np.flatnonzero(np.isin(tested, [] if block.groups is None else block.groups))
 
 

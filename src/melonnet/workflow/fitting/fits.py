@@ -14,21 +14,21 @@ from melonnet.parallel.pool import side_by_side
 from melonnet.planning.settings import Settings
 from melonnet.training.fit import Fitting, prepare_fit
 from melonnet.training.jobs import Progress
-from melonnet.workflow.question import Question
+from melonnet.workflow.problem import Problem
 
 _SIDE_BY_SIDE_CELLS = 500_000  # each fit in the making holds its own copy of the table
 
 
 class Fits:
     def __init__(
-        self, settings: Settings, question: Question,
+        self, settings: Settings, problem: Problem,
         progress: Progress | None, executor: Executor | None,
     ) -> None:  # fmt: skip
-        self._settings, self._question = settings, question
+        self._settings, self._question = settings, problem
         self._progress, self._executor = progress, executor
         self._shares = [0.0]  # how far each fit has got
         self._is_scoring = False
-        self.whole = self._prepare(0, question.stream or question.data)
+        self.whole = self._prepare(0, problem.stream or problem.data)
 
     def run(self, tests: Sequence[HeldOutTest]) -> tuple[Model, list[list[Model]]]:
         """The model of all the rows, and each test's models."""

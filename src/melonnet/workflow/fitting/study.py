@@ -23,10 +23,10 @@ from melonnet.training.jobs import Progress
 from melonnet.workflow.arranging import arrange
 from melonnet.workflow.fitting.cautions import odd_targets, score_cautions, twin_classes
 from melonnet.workflow.fitting.fits import Fits
-from melonnet.workflow.question import Question, Roles, pose
+from melonnet.workflow.problem import Problem, Roles, define_problem
 from melonnet.workflow.scoring import score_table
 from melonnet.workflow.sources import Files
-from melonnet.workflow.survey import pose_stream
+from melonnet.workflow.survey import problem_from_stream
 from melonnet.workflow.times import runs_like_a_log
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Study(NamedTuple):
     notes: list[str]
 
 
-def read_question(
+def read_problem(
     path: PathLike,
     roles: Roles,
     settings: Settings,
@@ -51,7 +51,7 @@ def read_question(
     stream: bool = False,
     progress: Progress | None = None,
     workers: "Workers | None" = None,
-) -> Question:
+) -> Problem:
     """Read a table and settle what to learn from it. `progress` may raise, to cancel.
 
     Several files make a stream, which stays with `workers` if there are any.
@@ -62,14 +62,16 @@ def read_question(
         raise MelonError(tr(_NO_EFFECT, idle=option("time"), other=option("split", "random")))
     files = Files.at(path, workers)
     if not (stream or files.is_spread):
-        return pose_table(open_table(path, reading, text=text), roles, settings)
-    question = pose_stream(files, files.read(reading, text=text), roles, settings.split, progress)
-    return _with_targets_checked(question, settings)
+        return problem_from_table(open_table(path, reading, text=text), roles, settings)
+    problem = problem_from_stream(
+        files, files.read(reading, text=text), roles, settings.split, progress
+    )
+    return _with_targets_checked(problem, settings)
 
 
-def pose_table(table: Table, roles: Roles, settings: Settings) -> Question:
-    question = pose(table, roles.targets, roles.task, roles.drop, roles.keep)
-    return _with_targets_checked(arrange(question, roles, settings.split), settings)
+def problem_from_table(table: Table, roles: Roles, settings: Settings) -> Problem:
+    problem = define_problem(table, roles.targets, roles.task, roles.drop, roles.keep)
+    return _with_targets_checked(arrange(problem, roles, settings.split), settings)
 
 
 def with_missing(settings: Settings, reading: ReadOptions) -> Settings:
@@ -77,38 +79,34 @@ def with_missing(settings: Settings, reading: ReadOptions) -> Settings:
     return settings if reading.missing is None else replace(settings, missing=list(reading.missing))
 
 
-def _with_targets_checked(question: Question, settings: Settings) -> Question:
+def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
     """Codes such as −9999 go before any split, so that they are neither learned nor scored."""
-    rows, targets = question.stream or question.data, question.source.targets
+    rows, targets = problem.stream or problem.data, problem.source.targets
     if any(reading.kind != "number" for reading in targets.values()):
-        return question
+        return problem
     codes = find_target_codes(settings, rows)
-    if question.classify:  # 99 may well be a class
+    if problem.classify:  # 99 may well be a class
         codes = tuple(tuple(code for code in own if code < -9) for own in codes)
-    data = without_codes(question.data, codes)
-    stream = question.stream and without_codes(question.stream, codes)
-    question.notes.extend(
+    data = without_codes(problem.data, codes)
+    stream = problem.stream and without_codes(problem.stream, codes)
+    problem.notes.extend(
         describe_left_out(list(targets), codes, rows.count - (stream or data).count)
     )
-    question = replace(question, data=data, stream=stream, target_codes=codes)
-    question.notes.extend(odd_targets(question) if settings.loss == "auto" else ())
-    return question
+    problem = replace(problem, data=data, stream=stream, target_codes=codes)
+    problem.notes.extend(odd_targets(problem) if settings.loss == "auto" else ())
+    return problem
 
 
-def questions_posed(question: Question, split: str) -> list[Testing]:
+def scoring_schemes(problem: Problem, split: str) -> list[Testing]:
     """The ways in which new rows could be new, the leading one first."""
-    group, time = question.source.group, question.source.time
+    group, time = problem.source.group, problem.source.time
     kinds: list[Split] = ["groups"] if group else []
     if split == "ordered":
         kinds.insert(0, "later" if time else "last")
     elif time:
         kinds.append("later")
     kinds.append("random")
-    if (
-        split == "auto"
-        and kinds == ["random"]
-        and runs_like_a_log(question.data.X, question.answers)
-    ):
+    if split == "auto" and kinds == ["random"] and runs_like_a_log(problem.data.X, problem.answers):
         kinds.append("last")
     return [Testing(kind, group=group, time=time) for kind in kinds]
 
@@ -129,7 +127,7 @@ def check_test_fraction(share: float | None, has_test: bool) -> None:
 
 def study(
     settings: Settings,
-    question: Question,
+    problem: Problem,
     test: Table | None = None,
     progress: Progress | None = None,
     executor: Executor | None = None,
@@ -137,23 +135,23 @@ def study(
 ) -> Study:
     """Train on all the rows, and score that: on `test`, if given. `progress` may raise."""
     check_test_fraction(test_fraction, test is not None)
-    rows = question.stream or question.data
-    posed = [] if test or rows.count < FEWEST_ROWS else questions_posed(question, settings.split)
+    rows = problem.stream or problem.data
+    posed = [] if test or rows.count < FEWEST_ROWS else scoring_schemes(problem, settings.split)
     seed = seed_of(settings)  # once, as fits in threads would draw from a generator in any order
-    fits = Fits(replace(settings, random_state=seed), question, progress, executor)
+    fits = Fits(replace(settings, random_state=seed), problem, progress, executor)
     choose = partial(choose_holdout, rows, share=test_fraction, is_design=fits.whole.is_design)
-    dealt = [HeldOutTest(rows, fits.whole, testing, choose(testing), seed) for testing in posed]
-    model, scoring = fits.run(dealt)
-    tests = [each.assess(models, model) for each, models in zip(dealt, scoring, strict=True)]
-    inputs = question.stream.inputs if question.stream else question.data.X
+    assigned = [HeldOutTest(rows, fits.whole, testing, choose(testing), seed) for testing in posed]
+    model, scoring = fits.run(assigned)
+    tests = [each.assess(models, model) for each, models in zip(assigned, scoring, strict=True)]
+    inputs = problem.stream.inputs if problem.stream else problem.data.X
     notes = [*model.encoder.describe_codes(inputs), *twin_classes(model)]
     if test is not None:
-        given_rows, theirs = score_table(model, test, question.grouping)
+        given_rows, theirs = score_table(model, test, problem.grouping)
         tests = [replace(given_rows, repeats=count_repeats(model, rows, given_rows.data))]
         notes += [f"{test.name}: {note}" for note in theirs]
     if not tests:
         return Study(model, None, notes)
-    own_rows = rows.take(sample_rows(rows.count, min(_MOST_OWN_ROWS, len(question.data.X))))
+    own_rows = rows.take(sample_rows(rows.count, min(_MOST_OWN_ROWS, len(problem.data.X))))
     assessment = replace(tests[0], others=tuple(tests[1:]), training=evaluate(model, own_rows))
-    cautions = tuple(score_cautions(question, model, assessment))
+    cautions = tuple(score_cautions(problem, model, assessment))
     return Study(model, replace(assessment, cautions=cautions), notes)

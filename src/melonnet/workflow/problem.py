@@ -17,7 +17,7 @@ from melonnet.messages import mark, option, tr
 from melonnet.model.records import LeftOut, Source
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted
-from melonnet.training.data import Labelled
+from melonnet.training.data import Dataset
 from melonnet.training.stream.blocks import Stream
 from melonnet.workflow.identities import Grouping, why_an_id
 from melonnet.workflow.times import Clock
@@ -60,9 +60,9 @@ class Roles(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Problem:
     table: Table  # as it was read; of a stream, a sample
-    data: Labelled
+    data: Dataset
     classify: bool
     readings: dict[str, Reading]
     why: Why
@@ -90,14 +90,14 @@ class Question:
         return {**self.readings, **dict.fromkeys(blank, Reading("text")), **self.source.targets}
 
 
-def pose(
+def define_problem(
     table: Table,
     targets: Sequence[str],
     task: str | None = None,
     drop: Collection[str] = (),
     keep: Collection[str] = (),
     extents: Mapping[str, Extent] | None = None,
-) -> Question:
+) -> Problem:
     """`task` is "classification", "regression" or None; columns go by name or by position.
 
     If `table` is only a sample of a file's rows, `extents` are those of the file's columns.
@@ -124,25 +124,25 @@ def pose(
     answers = {name: Reading("text") if is_text else table.readings[name] for name in targets}
     source = Source(tuple(names), table.has_header, dropped, answers)
     readings = {name: table.readings[name] for name in inputs}
-    question = Question(table, Labelled(None, None), classify, readings, why, 0, source)
-    data = labelled_rows(table, question)
+    problem = Problem(table, Dataset(None, None), classify, readings, why, 0, source)
+    data = labelled_rows(table, problem)
     refuse_unlabelled(table, targets, len(data.X))
-    return replace(question, data=data, unlabelled=len(table.frame) - len(data.X))
+    return replace(problem, data=data, unlabelled=len(table.frame) - len(data.X))
 
 
-def labelled_rows(table: Table, question: Question) -> Labelled:
-    """The rows that have an answer, in any part of the file of which `question` was posed."""
-    targets = question.source.targets
+def labelled_rows(table: Table, problem: Problem) -> Dataset:
+    """The rows that have an answer, in any part of the file of which `problem` was posed."""
+    targets = problem.source.targets
     is_text = any(reading.kind == "text" for reading in targets.values())
     y = read_targets(table, list(targets), is_text)
     labelled = y.notna().all(axis=1).to_numpy()
-    X, y = table.frame[list(question.readings)], y[labelled]
-    are_codes = question.classify and not is_text
-    return Labelled(
+    X, y = table.frame[list(problem.readings)], y[labelled]
+    are_codes = problem.classify and not is_text
+    return Dataset(
         X if labelled.all() else X[labelled],
         y.astype(int) if are_codes else y,
-        groups=question.grouping.keys(table)[labelled] if question.grouping else None,
-        times=question.clock.times(table)[labelled] if question.clock else None,
+        groups=problem.grouping.keys(table)[labelled] if problem.grouping else None,
+        times=problem.clock.times(table)[labelled] if problem.clock else None,
     )
 
 

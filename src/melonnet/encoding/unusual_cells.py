@@ -20,7 +20,7 @@ _LABELS: dict[OddKind, str] = {
 }
 
 
-class Oddity(NamedTuple):
+class UnusualCells(NamedTuple):
     """The cells of one column that are odd in one way."""
 
     kind: OddKind
@@ -31,7 +31,7 @@ class Oddity(NamedTuple):
     @classmethod
     def among(
         cls, kind: OddKind, column: Column, cells: pd.Series, odd: NDArray[np.bool_]
-    ) -> "Oddity":
+    ) -> "UnusualCells":
         return cls(kind, column, odd.nonzero()[0], list(cells[odd].unique()[:4]))
 
     @property
@@ -78,9 +78,9 @@ class Oddity(NamedTuple):
         )  # fmt: skip
 
 
-def describe_oddities(oddities: Sequence[Oddity]) -> list[str]:
+def describe_unusual_cells(unusual_cells: Sequence[UnusualCells]) -> list[str]:
     """A sentence for each of the first few, and a count of the rest."""
-    told = [oddity.describe() for oddity in oddities[:_MOST_TOLD]]
-    if more := len({oddity.column.name for oddity in oddities[_MOST_TOLD:]}):
+    told = [unusual.describe() for unusual in unusual_cells[:_MOST_TOLD]]
+    if more := len({unusual.column.name for unusual in unusual_cells[_MOST_TOLD:]}):
         told.append(ntr("So does {count} more column.", "So do {count} more columns.", more))
     return told
