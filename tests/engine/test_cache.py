@@ -12,7 +12,7 @@ import melonnet
 from melonnet.engine.kernels.compiling import source_digest
 
 PROBE = """
-from melonnet.engine.kernels.chance import draw
+from melonnet.engine.kernels.random import draw
 from melonnet.engine.kernels.compiling import Entry
 
 @Entry
@@ -75,7 +75,7 @@ def probe(package, preamble=""):
 def test_an_edit_to_a_kernel_reaches_its_cached_callers(package):
     assert probe(package) == (FIRST_DRAW, False)
     assert probe(package) == (FIRST_DRAW, True)
-    kernel = package / "engine" / "kernels" / "chance.py"
+    kernel = package / "engine" / "kernels" / "random.py"
     kernel.write_bytes(kernel.read_bytes().replace(b">> u64(1))", b">> u64(33))"))
     assert probe(package) == (FIRST_DRAW >> 32, False)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from melonnet.engine.loop import Observer, Run, Stopping
+from melonnet.engine.loop import Observer, Stopping, TrainingRun
 from melonnet.engine.network import Network
 from melonnet.engine.objective import Objective
 from melonnet.engine.rows import Rows
@@ -30,7 +30,9 @@ def test_the_step_and_the_evidence(activation, sizes, count, form):
     gradient = J.T @ residuals(w) + ridge * penalised * w
 
     rows = Rows.of(X, Y, "f8", weight)
-    run = Run(network, rows, None, Objective("squared_error"), Stopping(1), 0, None, Observer())
+    run = TrainingRun(
+        network, rows, None, Objective("squared_error"), Stopping(1), 0, None, Observer()
+    )
     local = linearise(run, penalised, ridge)
     assert isinstance(local, form)
     expected = np.linalg.solve(curvature + damping * np.eye(len(w)), gradient)

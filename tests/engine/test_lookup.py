@@ -9,7 +9,7 @@ from melonnet.engine.features import Feature, expanded, tabulate
 from melonnet.engine.lookup import DENSE, plan_lookup
 from melonnet.engine.loop import Stopping, train
 from melonnet.engine.network import Network
-from melonnet.engine.objective import Gauge, Objective
+from melonnet.engine.objective import LossEvaluator, Objective
 from melonnet.engine.rows import Rows
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.starts import randomise
@@ -59,7 +59,7 @@ def test_outputs_and_gradients_match(seed, hidden):
     inputs, y = expanded(features, X), np.cos(np.arange(ROWS))
     np.testing.assert_allclose(network.net_inputs(X), dense.net_inputs(inputs), 1e-5, 1e-5)
     ours, theirs = (
-        Gauge(net, Objective("squared_error"), lambda: None).gradient(net.params, rows)[1]
+        LossEvaluator(net, Objective("squared_error"), lambda: None).gradient(net.params, rows)[1]
         for net, rows in [(network, Rows.of(X, y, "f4")), (dense, Rows.of(inputs, y, "f8"))]
     )
     np.testing.assert_allclose(ours, theirs, atol=1e-5 * abs(theirs).max())

@@ -8,9 +8,8 @@ from sklearn.linear_model import Lasso, Ridge, RidgeCV
 from melonnet.engine import network as network_module
 from melonnet.engine.backprop import RowBlock
 from melonnet.engine.history import History, Stop
-from melonnet.engine.kernels.chance import shuffle
+from melonnet.engine.kernels.random import shuffle
 from melonnet.engine.loop import Observer, Stopping, train
-from melonnet.engine.memory import memory_from_plain, memory_to_plain
 from melonnet.engine.network import Network
 from melonnet.engine.objective import Objective
 from melonnet.engine.rows import Rows
@@ -20,6 +19,7 @@ from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.lbfgs import Lbfgs
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.engine.starts import randomise
+from melonnet.engine.state import state_from_plain, state_to_plain
 
 SQUARED = Objective("squared_error")
 rng = np.random.default_rng(0)
@@ -133,18 +133,18 @@ def test_kernels_leave_subnormal_arithmetic_as_they_found_it():
 )
 def test_a_solvers_memory_survives_as_plain_data(solver):
     first = train(start(3), ROWS, SQUARED, solver, Stopping(4))
-    pickled = pickle.dumps(memory_to_plain(first.state))
+    pickled = pickle.dumps(state_to_plain(first.state))
     assert b"melonnet" not in pickled
     kept, restored, lost = (
         train(first.network, ROWS, SQUARED, solver, Stopping(4), state=state).network.params
-        for state in (first.state, memory_from_plain(pickle.loads(pickled)), None)
+        for state in (first.state, state_from_plain(pickle.loads(pickled)), None)
     )
     np.testing.assert_array_equal(restored, kept)
     assert (lost != kept).any()
 
 
 def test_no_memory_stays_none():
-    assert memory_from_plain(memory_to_plain(None)) is None
+    assert state_from_plain(state_to_plain(None)) is None
 
 
 def test_the_reason_adds_restored_weights_to_the_cause():

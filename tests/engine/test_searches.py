@@ -10,7 +10,7 @@ from melonnet.engine.features import Feature, tabulate
 from melonnet.engine.loop import Observer, Stopping, train
 from melonnet.engine.losses import LOSSES
 from melonnet.engine.network import Network
-from melonnet.engine.objective import Gauge, Objective
+from melonnet.engine.objective import LossEvaluator, Objective
 from melonnet.engine.rows import Rows
 from melonnet.engine.searches.fitness import Fitness
 from melonnet.engine.searches.search import Search
@@ -52,7 +52,7 @@ def test_fitness_is_the_training_loss(loss, activation, monkeypatch):
     objective = Objective(loss, alpha=0.1, l1=0.001)
     population = rng.normal(0, 0.2, (7, len(network.params))).astype("float32")
 
-    losses = Gauge(network, objective, lambda: None).losses(population.astype(float), rows)
+    losses = LossEvaluator(network, objective, lambda: None).losses(population.astype(float), rows)
     expected = losses[:, 0] + objective.penalty(network, population, count)
     fitness = Fitness(network, rows, objective, 0, lambda: None)
     np.testing.assert_allclose(fitness(population), expected, rtol=1e-4)

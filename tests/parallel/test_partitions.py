@@ -185,12 +185,12 @@ def test_an_interrupt_leaves_nothing_on_the_cluster(client, eventually, monkeypa
 
 def test_two_workers_one_worker_and_a_killed_one_give_the_same_model(client, eventually):
     def die_in_the_second_epoch():
-        from melonnet.engine.solvers.descent import Descender
+        from melonnet.engine.solvers.descent import MiniBatchEpochs
 
-        def advance(self, original=Descender.advance):
+        def advance(self, original=MiniBatchEpochs.advance):
             return os._exit(1) if self.memory.epochs else original(self)
 
-        Descender.advance = advance
+        MiniBatchEpochs.advance = advance
 
     frame = product()
     two = fitted(frame, n_networks=2)

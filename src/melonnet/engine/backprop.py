@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from melonnet.arrays import Array
 from melonnet.engine.activations import RELU, activate
 from melonnet.engine.features import expand
-from melonnet.engine.kernels.chance import draw, drop
 from melonnet.engine.kernels.combining import Lines, combine, distribute
 from melonnet.engine.kernels.compiling import inlined, kernel
 from melonnet.engine.kernels.matmul import corner, dot, multiply
 from melonnet.engine.kernels.pointers import Pointer, as_integers, at, lesser, like, row_at
+from melonnet.engine.kernels.random import draw, drop
 from melonnet.engine.kernels.sharing import shared, span
 from melonnet.engine.kernels.sparse import is_large, multiply_sparse
 from melonnet.engine.kernels.tiles import ADMIT, KEEP, RECTIFY, SCALE, TILE_ROWS, Matrix

@@ -8,14 +8,14 @@ from typing import Protocol
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.engine.crew import Crew
 from melonnet.engine.history import History, Stop
 from melonnet.engine.interrupts import stop_if_abandoned
-from melonnet.engine.memory import Memory
 from melonnet.engine.network import Network
-from melonnet.engine.objective import Gauge, Objective
+from melonnet.engine.objective import LossEvaluator, Objective
 from melonnet.engine.rows import Rows
 from melonnet.engine.searches.search import Search
+from melonnet.engine.state import SolverState
+from melonnet.engine.threads import ThreadTeam
 from melonnet.errors import DivergedError
 from melonnet.messages import tr
 
@@ -48,7 +48,7 @@ class Observer:
 
 
 class Solver(Protocol):
-    def solve(self, run: "Run") -> None:
+    def solve(self, run: "TrainingRun") -> None:
         """Improve `run.network.params`, calling `run.record` for as long as `run.room` allows."""
 
 
@@ -56,15 +56,15 @@ class Solver(Protocol):
 class Trained:
     network: Network
     history: History
-    state: Memory | None  # with which `train` continues exactly
+    state: SolverState | None  # with which `train` continues exactly
 
 
-class Run:
+class TrainingRun:
     """One network's training, as its solver sees it."""
 
     def __init__(
         self, network: Network, rows: Rows, validation: Rows | None, objective: Objective,
-        stopping: Stopping, seed: int, state: Memory | None, observer: Observer,
+        stopping: Stopping, seed: int, state: SolverState | None, observer: Observer,
     ) -> None:  # fmt: skip
         self.network, self.rows, self.objective = network, rows, objective
         self.stopping, self.seed, self.state = stopping, seed, state
@@ -74,8 +74,8 @@ class Run:
             observer.poll()
 
         self.poll = poll
-        self.crew = Crew(observer.threads)
-        self.gauge = Gauge(network, objective, self.poll, self.crew)
+        self.team = ThreadTeam(observer.threads)
+        self.evaluator = LossEvaluator(network, objective, self.poll, self.team)
         self.stop: Stop | None = None
         self.effective_parameters: float | None = None
         self.epochs = 0
@@ -98,16 +98,16 @@ class Run:
         return room if patience is None else min(room, patience - self._stale)
 
     def record(self, snapshots: Array, losses: Array, batch: int | None = None) -> None:
-        """Take some epochs' `snapshots` (epochs, parameters) and `Gauge.losses` (epochs, 2)."""
+        """Record epochs from their parameters (epochs, parameters) and mean losses (epochs, 2)."""
         if self.stopping.exact:
-            losses = self.gauge.losses(snapshots, self.rows)
+            losses = self.evaluator.losses(snapshots, self.rows)
         column = int(self.stopping.by_probability_error)
         with np.errstate(all="ignore"):
             penalty = self.objective.penalty(self.network, snapshots, batch or self.rows.count)
         loss = np.where(np.isfinite(snapshots).all(axis=1), losses[:, 0], np.nan)
         objective, train, validation = loss + penalty, losses[:, column], np.empty(0)
         if self._validation is not None:
-            validation = self.gauge.losses(snapshots, self._validation)[:, column]
+            validation = self.evaluator.losses(snapshots, self._validation)[:, column]
         watched = validation if self._validates else objective
 
         before = self.epochs
@@ -146,7 +146,7 @@ class Run:
     def _hopeless_loss(self) -> float:
         """The worse of the untrained network, and a constant as far off as the largest target."""
         sample = next(self.rows.pieces(64))
-        untrained = self.gauge.losses(
+        untrained = self.evaluator.losses(
             self.network.params[None], Rows([sample], len(sample.members))
         )
         largest = max(1.0, float(sample.Y.max()), -float(sample.Y.min()))
@@ -155,7 +155,7 @@ class Run:
     def finish(self, search: Array) -> Trained:
         if not self.epochs:  # a solver that started at a minimum
             start = self.network.params[None]
-            self.record(start, self.gauge.losses(start, self.rows))
+            self.record(start, self.evaluator.losses(start, self.rows))
         spoilt = self.stop is Stop.DIVERGED and not self._restores
         if spoilt or not self._kept_loss < _USELESS * self._hopeless:
             raise DivergedError(
@@ -180,7 +180,7 @@ def train(
     *,
     validation: Rows | None = None,
     seed: int = 0,
-    state: Memory | None = None,
+    state: SolverState | None = None,
     search: Search | None = None,
     observer: Observer | None = None,
 ) -> Trained:
@@ -189,8 +189,10 @@ def train(
     A `search` looks for a better start first. It sees only `rows`, never `validation`.
     """
     network = start.with_params(start.params)
-    run = Run(network, rows, validation, objective, stopping, seed, state, observer or Observer())
+    run = TrainingRun(
+        network, rows, validation, objective, stopping, seed, state, observer or Observer()
+    )
     searched = search.improve(network, rows, objective, seed, run.poll) if search else np.empty(0)
-    with closing(run.crew):
+    with closing(run.team):
         solver.solve(run)
         return run.finish(searched)

@@ -9,13 +9,13 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.choices import Loss
 from melonnet.engine.backprop import RowBlock, sweep
-from melonnet.engine.crew import Crew
 from melonnet.engine.kernels.compiling import Entry
 from melonnet.engine.kernels.pointers import refer, row_at
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.losses import LOSSES
 from melonnet.engine.network import Network
 from melonnet.engine.rows import Rows
+from melonnet.engine.threads import ThreadTeam
 from melonnet.engine.workspace import Workspace
 
 _PIECES_PER_CALL, _LEAST_PIECE = 32, 512  # a piece takes a few milliseconds
@@ -50,15 +50,15 @@ class Objective:
         return penalty
 
 
-class Gauge:
+class LossEvaluator:
     """Measures a network's loss and gradient on whole tables, at any parameters."""
 
     def __init__(
         self, network: Network, objective: Objective, poll: Callable[[], None],
-        crew: Crew | None = None,
+        team: ThreadTeam | None = None,
     ) -> None:  # fmt: skip
         self._network, self._loss, self._poll = network, objective.code, poll
-        self._dtype, self._crew = network.params.dtype, crew or Crew(1)
+        self._dtype, self._team = network.params.dtype, team or ThreadTeam(1)
         most = network.rows_per_call
         self._piece = max(most // _PIECES_PER_CALL, min(most, _LEAST_PIECE))
 
@@ -79,7 +79,7 @@ class Gauge:
             return self._visit(snapshots, slopes, rows.block(0))
         totals: Sequence[Array] = ()
         pieces = rows.pieces(-(-rows.count // count))
-        for sums in self._crew.map(partial(self._visit, snapshots, slopes), pieces, count):
+        for sums in self._team.map(partial(self._visit, snapshots, slopes), pieces, count):
             self._poll()
             totals = list(map(np.add, totals, sums)) if totals else sums
         return totals

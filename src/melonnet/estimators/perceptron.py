@@ -16,7 +16,7 @@ from melonnet.choices import Preprocess
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.missing import stated_gaps
 from melonnet.encoding.targets import Classes
-from melonnet.engine.solvers.perceptron import Learned, Rule
+from melonnet.engine.solvers.perceptron import Learned, PerceptronRule
 from melonnet.errors import MelonError
 from melonnet.estimators.fitted import Classifier, warn_of
 from melonnet.messages import mark, tr
@@ -181,7 +181,9 @@ class Perceptron(Classifier):
             key, trace = int(random.randint(2**31 - 1)), None
 
         done = model.leader.history.epochs
-        rule = Rule(float(self.eta0), self.mode == "batch", bool(self.at_zero), not partial)
+        rule = PerceptronRule(
+            float(self.eta0), self.mode == "batch", bool(self.at_zero), not partial
+        )
         epochs = 1 if partial else int(self.max_iter)
         course = Course(rule, epochs, key + done if self.shuffle else None, bool(self.trace))
         model, units = teach(model, rows, course)

@@ -16,8 +16,8 @@ from melonnet.encoding.targets import Classes, Quantities, Target
 from melonnet.encoding.unusual_cells import UnusualCells, describe_unusual_cells
 from melonnet.engine.history import History
 from melonnet.engine.losses import predictions
-from melonnet.engine.memory import Memory
 from melonnet.engine.network import Network, blend
+from melonnet.engine.state import SolverState
 from melonnet.errors import DataWarning, MelonError
 from melonnet.messages import tr
 from melonnet.model.domain import Domain
@@ -39,7 +39,7 @@ class Member:
     solver: Method
     candidate: int  # its kind, as a position in `Chosen.candidates`
     history: History
-    state: Memory | None = (
+    state: SolverState | None = (
         None  # the optimiser's; it survives pickling, but isn't saved to a model file
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from melonnet.engine.memory import memory_from_plain, memory_to_plain
+from melonnet.engine.state import state_from_plain, state_to_plain
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
 from melonnet.model.schema import describe, rebuild
@@ -13,12 +13,12 @@ from melonnet.model.upgrade import VERSION, Json, upgrade
 def to_plain(model: Model) -> Json:
     """The model file's content, and each optimiser's memory."""
     description, arrays = describe(model)
-    memories = [memory_to_plain(member.state) for member in model.members]
+    memories = [state_to_plain(member.state) for member in model.members]
     return {"version": VERSION, "model": description, "arrays": arrays, "memories": memories}
 
 
 def from_plain(plain: Json) -> Model:
     refuse_newer(plain["version"], tr("The pickled model"))
     model = rebuild(upgrade(plain["model"], plain["version"]), plain["arrays"])
-    pairs = zip(model.members, map(memory_from_plain, plain["memories"]), strict=True)
+    pairs = zip(model.members, map(state_from_plain, plain["memories"]), strict=True)
     return replace(model, members=tuple(replace(each, state=state) for each, state in pairs))

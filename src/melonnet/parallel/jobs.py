@@ -4,7 +4,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from melonnet.engine.loop import Observer, Solver, Stopping, Trained, train
-from melonnet.engine.memory import Memory
 from melonnet.engine.network import Network
 from melonnet.engine.objective import Objective
 from melonnet.engine.rows import Rows
@@ -12,6 +11,7 @@ from melonnet.engine.searches.search import Search
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.lbfgs import Lbfgs
 from melonnet.engine.solvers.marquardt import Marquardt
+from melonnet.engine.state import SolverState
 from melonnet.errors import DivergedError
 from melonnet.messages import language, speaking
 from melonnet.parallel.blas import one_blas_thread
@@ -31,7 +31,7 @@ class Job:
     stopping: Stopping
     validation: Rows | None = None
     seed: int = 0
-    state: Memory | None = None
+    state: SolverState | None = None
     search: Search | None = None
     language: str = field(default_factory=language)  # a worker doesn't inherit its caller's
 

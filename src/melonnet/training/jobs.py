@@ -9,12 +9,12 @@ from melonnet.arrays import Array
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.targets import Classes, Target
 from melonnet.engine.features import tabulate
-from melonnet.engine.memory import Memory
 from melonnet.engine.network import Network
 from melonnet.engine.searches.search import Search
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.engine.starts import randomise
+from melonnet.engine.state import SolverState
 from melonnet.messages import mark, tr
 from melonnet.parallel.executors import Executor
 from melonnet.parallel.jobs import Job, Outcome
@@ -59,7 +59,7 @@ class JobFactory:
 
     def job(
         self, recipe: Recipe, number: int, split: Split,
-        start: Network | None = None, state: Memory | None = None,
+        start: Network | None = None, state: SolverState | None = None,
     ) -> Job:  # fmt: skip
         search = None if start or recipe.search == "random" else Search(recipe.search)
         start, solver = start or self.start(recipe, number), recipe.solver

@@ -12,7 +12,7 @@ from melonnet.engine.features import Feature, tabulate
 from melonnet.engine.history import History, Stop
 from melonnet.engine.loop import Trained
 from melonnet.engine.network import Network
-from melonnet.engine.solvers.perceptron import Learned, Rule, learn
+from melonnet.engine.solvers.perceptron import Learned, PerceptronRule, learn
 from melonnet.engine.solvers.separability import is_separable
 from melonnet.errors import MelonError, SettingError
 from melonnet.messages import mark, option, tr
@@ -53,7 +53,7 @@ _TOO_LARGE = mark(
 class Course:
     """How a perceptron is taught."""
 
-    rule: Rule
+    rule: PerceptronRule
     epochs: int
     shuffle_key: int | None = None
     trace: bool = False
@@ -76,7 +76,7 @@ def fit_perceptron(settings: Settings, data: Dataset, encoder: Encoder, target: 
     encoder = replace(encoder, preprocess=encoder.preprocess and "standard")
     rows = InMemory.encode(encoder, target, data, "float64")
     usual = min(max(_MOST_ROWS_VISITED // data.count, _LEAST_EPOCHS), _MOST_EPOCHS)
-    rule = Rule(asked.get("learning_rate_init", 1.0), batch=False, fires_at_zero=False)
+    rule = PerceptronRule(asked.get("learning_rate_init", 1.0), batch=False, fires_at_zero=False)
     course = Course(rule, asked.get("max_iter", usual), seed % 2**31 if settings.shuffle else None)
     model, _ = teach(untaught(encoder, target, rows.X), rows, course)
 

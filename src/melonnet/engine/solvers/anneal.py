@@ -15,13 +15,13 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.backprop import RowBlock, sweep
-from melonnet.engine.kernels.chance import draw
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel
 from melonnet.engine.kernels.matmul import copy
 from melonnet.engine.kernels.pointers import at, refer
+from melonnet.engine.kernels.random import draw
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
-from melonnet.engine.loop import Run
-from melonnet.engine.memory import AnnealMemory
+from melonnet.engine.loop import TrainingRun
+from melonnet.engine.state import AnnealState
 from melonnet.engine.workspace import Workspace
 
 HERE, PROPOSED = range(2)
@@ -56,10 +56,10 @@ class Anneal:
     cooling: float = 0.01  # T at the last epoch, as a share of that; it falls geometrically
     noise: float | None = None  # σ at the start, falling as √T; by default Langevin's √(2ηT)
 
-    def solve(self, run: Run) -> None:
+    def solve(self, run: TrainingRun) -> None:
         network, rows, objective = run.network, run.rows, run.objective
         params = network.params
-        before = run.state.epochs if isinstance(run.state, AnnealMemory) else 0
+        before = run.state.epochs if isinstance(run.state, AnnealState) else 0
         points = np.tile(params, (2, 1))
         chain = Chain(points, np.zeros_like(points), np.full((2, 3), np.inf), np.ones(1))
         terms = Terms(
@@ -74,7 +74,7 @@ class Anneal:
         def advance(epochs: int, first: int) -> tuple[Array, Array]:
             run.poll()
             if not in_one_call:
-                measured = run.gauge.gradient(points[PROPOSED], rows)
+                measured = run.evaluator.gradient(points[PROPOSED], rows)
                 chain.scores[PROPOSED, :ENERGY], chain.gradients[PROPOSED] = measured
             progress = (run.epochs + np.arange(epochs)) / max(run.stopping.max_epochs - 1, 1)
             temperatures, noises = self._schedule(progress)
@@ -90,7 +90,7 @@ class Anneal:
         while run.room:
             epochs = max(min(run.room, most), 1) if in_one_call else 1
             run.record(*advance(epochs, before + run.epochs + 1))
-        run.state = AnnealMemory(before + run.epochs)
+        run.state = AnnealState(before + run.epochs)
 
     def _schedule(self, progress: Array) -> tuple[Array, Array]:
         noise = math.sqrt(2 * self.rate * self.temperature) if self.noise is None else self.noise

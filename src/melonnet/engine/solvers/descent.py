@@ -11,16 +11,16 @@ from melonnet.choices import Schedule
 from melonnet.engine.backprop import RowBlock
 from melonnet.engine.history import Stop
 from melonnet.engine.kernels import sparse
-from melonnet.engine.kernels.chance import shuffle
 from melonnet.engine.kernels.compiling import aligned, readonly
+from melonnet.engine.kernels.random import shuffle
 from melonnet.engine.kernels.sharing import new_board
 from melonnet.engine.kernels.tiles import TILE_ROWS
 from melonnet.engine.lookup import LEAST_BATCH
-from melonnet.engine.loop import Run
-from melonnet.engine.memory import DescentMemory, Memory
+from melonnet.engine.loop import TrainingRun
 from melonnet.engine.solvers.epochs import SEEN, STEPS, Batching, run_batches
 from melonnet.engine.solvers.online import pad, run_rows
 from melonnet.engine.solvers.updates import OWED_BELOW, UpdateRule
+from melonnet.engine.state import DescentState, SolverState
 from melonnet.engine.workspace import odd_lines
 
 _WARM_UP = 0.05  # the share of a cosine schedule over which the rate rises
@@ -31,7 +31,7 @@ _PRODUCTS_PER_THREAD = 2_000_000  # in a chunk's forward pass
 class Epochs(Protocol):
     """A way of going through a run's rows."""
 
-    memory: DescentMemory
+    state: DescentState
     batch: int
 
     def advance(self) -> tuple[Array, Array]: ...
@@ -58,23 +58,23 @@ class Descent:
     groups: tuple[int, ...] = ()  # sizes of the runs of inputs that share a trainable gain (Adam)
     span: tuple[float, float] = (0.0, 1.0)  # the part of a cosine schedule that the run covers
 
-    def solve(self, run: Run) -> None:
-        self.drive(run, Descender(self, run))
+    def solve(self, run: TrainingRun) -> None:
+        self.run_epochs(run, MiniBatchEpochs(self, run))
 
-    def drive(self, run: Run, descender: Epochs) -> None:
-        run.state = memory = descender.memory
+    def run_epochs(self, run: TrainingRun, epochs: Epochs) -> None:
+        run.state = state = epochs.state
         while run.room:
-            run.record(*descender.advance(), descender.batch)
+            run.record(*epochs.advance(), epochs.batch)
             stalled = run.stop in (Stop.PLATEAU, Stop.PATIENCE)
-            if stalled and self.schedule == "adaptive" and self.rate / memory.slowdown > 1e-6:
-                memory.slowdown *= 5
+            if stalled and self.schedule == "adaptive" and self.rate / state.slowdown > 1e-6:
+                state.slowdown *= 5
                 run.resume()
 
 
-class Descender:
+class MiniBatchEpochs:
     """Feeds the kernels: whole epochs at a time if they are short, else an epoch in pieces."""
 
-    def __init__(self, settings: Descent, run: Run) -> None:
+    def __init__(self, settings: Descent, run: TrainingRun) -> None:
         self.settings, self.run, self.network = settings, run, run.network
         self.batch = min(settings.batch, run.rows.count)
         self.steps_per_epoch = -(-run.rows.count // self.batch)
@@ -101,61 +101,61 @@ class Descender:
         variant += "_sparse" if skips_zeros else ""
         multiplied = network.layout[bool(self.work.lookup.rows) :]
         products = chunk * sum(d * q for d, q, *_ in multiplied)
-        self.helpers = max(min(run.crew.threads, products // _PRODUCTS_PER_THREAD) - 1, 0)
+        self.helpers = max(min(run.team.threads, products // _PRODUCTS_PER_THREAD) - 1, 0)
         if self.helpers:
             board = new_board(1 + self.helpers)
             self.work, variant = self.work._replace(board=board), f"{variant}_shared"
         self.kernel = run_batches[variant]
-        self.memory = self._recall(run.state)
-        self.first_step = int(self.memory.clock[STEPS])
+        self.state = self._recall(run.state)
+        self.first_step = int(self.state.clock[STEPS])
 
-    def _recall(self, earlier: Memory | None) -> DescentMemory:
+    def _recall(self, earlier: SolverState | None) -> DescentState:
         params, groups = self.network.params, len(self.settings.groups)
         moments = aligned((OWED_BELOW + 1, odd_lines(len(params))), params.dtype)
-        if not isinstance(earlier, DescentMemory) or len(earlier.gains) != groups:
+        if not isinstance(earlier, DescentState) or len(earlier.gains) != groups:
             gains = np.tile([1.0, 0.0, 0.0], (groups, 1))
-            return DescentMemory(moments, gains, clock=np.zeros(3, np.int64))
+            return DescentState(moments, gains, clock=np.zeros(3, np.int64))
         moments[:] = earlier.moments
         gains, clock = earlier.gains.copy(), earlier.clock.copy()
         return replace(earlier, moments=moments, gains=gains, clock=clock)
 
     def advance(self) -> tuple[Array, Array]:
-        """Run one epoch or more. Return what `Run.record` takes."""
+        """Run one epoch or more. Return what `TrainingRun.record` takes."""
         rows, params, most = self.run.rows, self.network.params, self.network.rows_per_call
         epochs = min(self.run.room, most // rows.count, _SNAPSHOT_VALUES // len(params))
         epochs = max(epochs, 1) if len(rows.blocks) == 1 else 1
         snapshots, losses = np.empty((epochs, len(params)), params.dtype), np.zeros((epochs, 2))
-        seen, left = int(self.memory.clock[SEEN]), rows.count
-        with self.run.crew.watching(self.work.board, self.helpers):
+        seen, left = int(self.state.clock[SEEN]), rows.count
+        with self.run.team.watching(self.work.board, self.helpers):
             for block, orders in self._orders(epochs):
                 for start in range(0, orders.shape[1], most):
                     self.run.poll()
                     piece = readonly(np.ascontiguousarray(orders[:, start : start + most]))
                     left -= piece.shape[1]
                     self._visit(block, piece, left == 0, seen, snapshots, losses)
-        self.memory.epochs += epochs
+        self.state.epochs += epochs
         return snapshots, losses / rows.count
 
     def _visit(
         self, block: RowBlock, orders: Array, ends_epoch: bool, seen: int,
         snapshots: Array, losses: Array,
     ) -> None:  # fmt: skip
-        params, memory = self.network.params, self.memory
+        params, state = self.network.params, self.state
         rates, dropouts = self._schedule(len(orders) * (orders.shape[1] // self.batch + 2), seen)
         if self.padded:
             run_rows[params.dtype](
                 self.work, params, block, orders, self.batching.loss, self.rule, rates,
-                memory.moments, memory.clock, self.padded, snapshots, losses,
+                state.moments, state.clock, self.padded, snapshots, losses,
             )  # fmt: skip
         else:
             self.kernel(
                 self.work, params, block, orders, ends_epoch, self.batching, self.rule, rates,
-                dropouts, memory.moments, memory.gains, memory.clock, snapshots, losses,
+                dropouts, state.moments, state.gains, state.clock, snapshots, losses,
             )  # fmt: skip
 
     def _orders(self, epochs: int) -> Iterator[tuple[RowBlock, Array]]:
         """Each block, and for each epoch the order in which to visit its rows."""
-        rows, seed, epoch = self.run.rows, self.run.seed, self.memory.epochs
+        rows, seed, epoch = self.run.rows, self.run.seed, self.state.epochs
         numbers = list(range(len(rows.blocks)))
         if self.settings.shuffle and len(numbers) > 1:
             np.random.default_rng([seed, epoch]).shuffle(numbers)
@@ -169,8 +169,8 @@ class Descender:
     def _schedule(self, count: int, seen: int) -> tuple[Array, Array]:
         """The rate and dropout of the next `count` steps, in an epoch begun after `seen` rows."""
         settings, per_epoch = self.settings, self.steps_per_epoch
-        done = int(self.memory.clock[STEPS]) - self.first_step
-        rates = np.full(count, settings.rate / self.memory.slowdown)
+        done = int(self.state.clock[STEPS]) - self.first_step
+        rates = np.full(count, settings.rate / self.state.slowdown)
         dropouts = np.full(count, float(settings.dropout))
         if settings.schedule == "invscaling":
             epochs_on = (done % per_epoch + np.arange(count)) // per_epoch

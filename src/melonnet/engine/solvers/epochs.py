@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from melonnet.arrays import Array
 from melonnet.engine.backprop import RowBlock, backward, prepare, score, settle
-from melonnet.engine.kernels.chance import draw
 from melonnet.engine.kernels.compiling import Entry, inlined
 from melonnet.engine.kernels.matmul import copy
 from melonnet.engine.kernels.pointers import Pointer, at, lesser, refer, row_at
+from melonnet.engine.kernels.random import draw
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.losses import SOFTMAX
 from melonnet.engine.solvers.updates import AVERAGE, GRADIENT, UpdateRule, update

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from melonnet.arrays import Array
 from melonnet.engine.history import Stop
-from melonnet.engine.loop import Run
+from melonnet.engine.loop import TrainingRun
 
 
 @dataclass(frozen=True)
@@ -15,14 +15,14 @@ class Lbfgs:
     gradient_tol: float = 1e-7
     max_fun: int = 2**31 - 1  # evaluations of the loss
 
-    def solve(self, run: Run) -> None:
+    def solve(self, run: TrainingRun) -> None:
         params = run.network.params
         ridge = run.objective.ridge(run.rows.count) * run.network.is_weight
         losses = np.zeros((1, 2))
 
         def evaluate(w: Array) -> tuple[float, Array]:
             params[:] = w
-            losses[0], gradient = run.gauge.gradient(params, run.rows)
+            losses[0], gradient = run.evaluator.gradient(params, run.rows)
             return losses[0, 0] + (ridge * w) @ w / 2, gradient + ridge * w
 
         def record(w: Array) -> None:  # a line search ends on the point that it accepts

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from melonnet.arrays import Array
 from melonnet.engine.backprop import RowBlock
-from melonnet.engine.loop import Run
+from melonnet.engine.loop import TrainingRun
 from melonnet.engine.network import Network
 from melonnet.engine.rows import gather
 
@@ -31,7 +31,7 @@ class Linearised(Protocol):
         """With no damping, log det(JᵀJ + D); and γ = P − λ·tr (JᵀJ + D)⁻¹, over the penalised."""
 
 
-def linearise(run: Run, penalised: Array, ridge: float) -> Linearised:
+def linearise(run: TrainingRun, penalised: Array, ridge: float) -> Linearised:
     residuals, count = run.rows.count * run.network.sizes[-1], len(penalised)
     if count > _SMALL and residuals < _FEW_RESIDUALS * count:
         run.poll()
@@ -45,7 +45,7 @@ class ByWeights:
     It stays in the network's precision, which may be twice as fast, if λ dwarfs its rounding.
     """
 
-    def __init__(self, run: Run, penalised: Array, ridge: float) -> None:
+    def __init__(self, run: TrainingRun, penalised: Array, ridge: float) -> None:
         network, count, self._penalised = run.network, len(penalised), penalised
 
         def products(piece: RowBlock) -> tuple[Array, Array]:
@@ -63,7 +63,7 @@ class ByWeights:
         total, step = run.rows.count, max(_JACOBIAN_VALUES // count, count // 4)
         step = max(step // network.sizes[-1], 1)
         at_once = min(-(-total // step), _PENDING_VALUES // count**2)
-        blocks = run.crew.map(products, run.rows.pieces(step), at_once)
+        blocks = run.team.map(products, run.rows.pieces(step), at_once)
         curvature, slopes = next(blocks)
         self._slopes = slopes.astype(np.float64)
         run.poll()

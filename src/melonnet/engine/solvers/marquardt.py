@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.engine.loop import Run
-from melonnet.engine.memory import MarquardtMemory
+from melonnet.engine.loop import TrainingRun
 from melonnet.engine.solvers.linearised import LEAST_DAMPING, Linearised, linearise
+from melonnet.engine.state import MarquardtState
 
 MAX_PARAMETERS = 4_000  # JᵀJ takes their square in memory, and their cube in time
 _FIRST_DAMPING, _MOST_DAMPING = 1e-3, 1e10  # MATLAB's first and last
@@ -26,7 +26,7 @@ class Marquardt:
     settled: float = 0.0  # stop once ten iterations change the loss by less than this share
     least_ridge: float = 0.0  # λ never falls below this
 
-    def solve(self, run: Run) -> None:
+    def solve(self, run: TrainingRun) -> None:
         rows, params = run.rows, run.network.params
         penalised = run.network.is_weight
         ridge = rows.count * run.objective.ridge(rows.count)
@@ -34,13 +34,13 @@ class Marquardt:
         if self.bayes:  # hidden biases too, or a unit could drift into saturation for free
             penalised[: -run.network.sizes[-1]] = True
             ridge = self.first_ridge
-        if isinstance(run.state, MarquardtMemory):
+        if isinstance(run.state, MarquardtState):
             damping, ridge = run.state.damping, run.state.ridge if self.bayes else ridge
 
         def cost(w: Array, losses: Array) -> float:
             return float(rows.count * losses[0, 0] + (ridge and ridge / 2 * (w * penalised) @ w))
 
-        losses, recent = run.gauge.losses(params[None], rows), deque[float](maxlen=10)
+        losses, recent = run.evaluator.losses(params[None], rows), deque[float](maxlen=10)
         while run.room:
             w, local = params.astype(np.float64), linearise(run, penalised, ridge)
             if self.bayes and (run.epochs or run.state):
@@ -52,7 +52,7 @@ class Marquardt:
             while damping <= _MOST_DAMPING:
                 if (step := local.step(w, ridge, damping)) is not None:
                     trial = (w - step).astype(params.dtype, copy=False)
-                    trial_losses = run.gauge.losses(trial[None], rows)
+                    trial_losses = run.evaluator.losses(trial[None], rows)
                     if cost(trial.astype(np.float64, copy=False), trial_losses) < to_beat:
                         break
                 damping *= 10
@@ -60,7 +60,7 @@ class Marquardt:
                 return
             params[:], losses = trial, trial_losses
             damping = max(damping / 10, LEAST_DAMPING)
-            run.state = MarquardtMemory(damping, ridge, neg_log_evidence)
+            run.state = MarquardtState(damping, ridge, neg_log_evidence)
             run.record(params[None], losses)
             recent.append(float(losses[0, 0]))
             if (
@@ -71,7 +71,7 @@ class Marquardt:
 
 
 def _weigh_evidence(
-    run: Run, local: Linearised, penalised: Array, ridge: float, loss: float
+    run: TrainingRun, local: Linearised, penalised: Array, ridge: float, loss: float
 ) -> tuple[float, float]:
     """MacKay's next λ = (noise variance) / (weights' variance), by way of γ; and −2·log evidence.
 

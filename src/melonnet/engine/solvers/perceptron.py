@@ -7,10 +7,10 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.interrupts import stop_if_abandoned
-from melonnet.engine.kernels.chance import shuffle
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel, readonly, summing
 from melonnet.engine.kernels.matmul import copy
 from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch
+from melonnet.engine.kernels.random import shuffle
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 
@@ -31,7 +31,7 @@ CURRENT, BEST, PENDING = range(3)
 EPOCHS, UPDATES, FEWEST, CREDIT = range(4)
 
 
-class Rule(NamedTuple):
+class PerceptronRule(NamedTuple):
     eta: float
     batch: bool
     fires_at_zero: bool
@@ -57,7 +57,7 @@ def net_inputs(X: Array, w: Array, theta: Array | float) -> Array:
 
 
 def learn(
-    X: Array, y: Array, start: Array, rule: Rule, max_epochs: int,
+    X: Array, y: Array, start: Array, rule: PerceptronRule, max_epochs: int,
     *, shuffle_key: int | None = None, trace: bool = False,
 ) -> Learned:  # fmt: skip
     """From `start` (d + 1,), learn float64 X (m, d) and boolean y (m,) until nothing is wrong."""
@@ -99,7 +99,7 @@ def learn(
 
 @Entry
 def _run(
-    X: Array, y: Array, orders: Array, closes: bool, shuffled: bool, rule: Rule,
+    X: Array, y: Array, orders: Array, closes: bool, shuffled: bool, rule: PerceptronRule,
     weights: Array, counts: Array, visits: Array, wrong: Array,
 ) -> bool:  # fmt: skip
     """Run an epoch for each of `wrong`, counting its mistakes there; True once one has none."""
@@ -146,7 +146,7 @@ def _run(
 
 
 @kernel
-def _keep_if_best(X: Array, y: Array, rule: Rule, weights: Array, counts: Array) -> None:
+def _keep_if_best(X: Array, y: Array, rule: PerceptronRule, weights: Array, counts: Array) -> None:
     """Of weights that tie, keep the later: the earlier may be the zeros that we started from."""
     if not rule.keeps_best:
         return
@@ -173,7 +173,7 @@ def _net_input(d: int, x: Pointer, w: Pointer) -> float:
 
 
 @inlined
-def _fires(rule: Rule, net: float) -> bool:
+def _fires(rule: PerceptronRule, net: float) -> bool:
     return (net > 0) | (rule.fires_at_zero & (net == 0))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.engine.features import expanded
-from melonnet.engine.loop import Run
+from melonnet.engine.loop import TrainingRun
 from melonnet.engine.rows import gather
 
 _PENALTIES = np.logspace(-10, 1, 45)  # as shares of the largest eigenvalue of XᵀX
@@ -22,7 +22,7 @@ class Ridge:
     Holds all rows at once.
     """
 
-    def solve(self, run: Run) -> None:
+    def solve(self, run: TrainingRun) -> None:
         block, layers = gather(run.rows.blocks), run.network.layers
         X, Y = expanded(run.network.features, block.X), block.Y.astype(np.float64)
         weight = block.weight.astype(np.float64) if len(block.weight) else np.ones(len(X))
@@ -30,7 +30,7 @@ class Ridge:
         run.poll()
         run.network.params[:] = np.concatenate([part.ravel() for part in solution])
         solved = run.network.params[None]
-        run.record(solved, run.gauge.losses(solved, run.rows))
+        run.record(solved, run.evaluator.losses(solved, run.rows))
 
 
 def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:

@@ -13,13 +13,13 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.kernels.compiling import aligned
-from melonnet.engine.loop import Observer, Run, Stopping
-from melonnet.engine.memory import DescentMemory
+from melonnet.engine.loop import Observer, Stopping, TrainingRun
 from melonnet.engine.network import Network
 from melonnet.engine.objective import Objective
-from melonnet.engine.solvers.descent import Descender, Descent
+from melonnet.engine.solvers.descent import Descent, MiniBatchEpochs
 from melonnet.engine.solvers.epochs import SEEN
 from melonnet.engine.solvers.updates import AVERAGE
+from melonnet.engine.state import DescentState
 from melonnet.errors import SettingError
 from melonnet.messages import mark, option, tr
 from melonnet.parallel.executors import Local, Watcher
@@ -71,50 +71,52 @@ def _in_rounds(job: Job) -> Job:
 class Averaging:
     descent: Descent
 
-    def solve(self, run: Run) -> None:
-        self.descent.drive(run, _Rounds(self.descent, run))
+    def solve(self, run: TrainingRun) -> None:
+        self.descent.run_epochs(run, _Rounds(self.descent, run))
 
 
 class _State(NamedTuple):
     """All that travels in a round."""
 
     network: Network
-    memory: DescentMemory  # whose `moments` are only the rows that are in use
+    optimiser: DescentState  # whose `moments` are only the rows that are in use
     in_use: Array
     losses: Array  # (2,), summed over the epoch's rows so far
 
     @classmethod
-    def of(cls, network: Network, memory: DescentMemory, losses: Array) -> "_State":
-        in_use = np.asarray(memory.moments.any(axis=1))
-        return cls(network, replace(memory, moments=memory.moments[in_use]), in_use, losses)
+    def of(cls, network: Network, optimiser: DescentState, losses: Array) -> "_State":
+        in_use = np.asarray(optimiser.moments.any(axis=1))
+        return cls(network, replace(optimiser, moments=optimiser.moments[in_use]), in_use, losses)
 
     @property
     def moments(self) -> Array:
-        some = self.memory.moments
+        some = self.optimiser.moments
         moments = aligned((len(self.in_use), some.shape[1]), some.dtype)
         moments[self.in_use] = some
         return moments
 
 
 class _Rounds:
-    def __init__(self, descent: Descent, run: Run) -> None:
+    def __init__(self, descent: Descent, run: TrainingRun) -> None:
         assert isinstance(run.rows, RemoteRows)
         # The copies share a batch. With one each they would take too few steps to leave a plateau.
         share = max(descent.batch // len(run.rows.sizes), min(descent.batch, _LEAST_BATCH))
         descent = replace(descent, batch=share)
         self._descent, self._run, self._rows = descent, run, run.rows
-        self.memory = Descender(descent, run).memory
+        self.state = MiniBatchEpochs(descent, run).state
         self.batch = min(descent.batch, int(run.rows.sizes.max()))
 
     def advance(self) -> tuple[Array, Array]:
-        run, rows, memory, workers = self._run, self._rows, self.memory, self._rows.workers
-        random, sizes = np.random.default_rng([run.seed, memory.epochs]), rows.sizes.ravel()
+        run, rows, optimiser, workers = self._run, self._rows, self.state, self._rows.workers
+        random, sizes = np.random.default_rng([run.seed, optimiser.epochs]), rows.sizes.ravel()
         # Dask gives each worker a stretch of the partitions, so a round takes one from each.
         rounds = random.permuted(np.arange(sizes.size).reshape(rows.sizes.shape), axis=1).T
         ends = (run.epochs + np.linspace(0, 1, len(rounds) + 1)) / run.stopping.max_epochs
         seeds, holders = random.integers(2**32, size=sizes.size), workers.holders(rows.partitions)
 
-        state = workers.submit(partial(_State.of, run.network, memory, np.zeros(2)), name="start")
+        state = workers.submit(
+            partial(_State.of, run.network, optimiser, np.zeros(2)), name="start"
+        )
         for at, chosen in enumerate(rounds):
             descent = replace(self._descent, span=(ends[at], ends[at + 1]))
             visit = partial(_visit, descent, run.objective, rows.folds)
@@ -131,11 +133,11 @@ class _Rounds:
         end: _State = workers.result(state, run.poll)
 
         params = run.network.params
-        params[:], memory.moments[:] = end.network.params, end.moments
-        memory.gains[:], memory.clock[:] = end.memory.gains, end.memory.clock
-        memory.clock[SEEN] += rows.count
-        memory.epochs += 1
-        kept = memory.moments[AVERAGE, : len(params)] if self._descent.averaging else params
+        params[:], optimiser.moments[:] = end.network.params, end.moments
+        optimiser.gains[:], optimiser.clock[:] = end.optimiser.gains, end.optimiser.clock
+        optimiser.clock[SEEN] += rows.count
+        optimiser.epochs += 1
+        kept = optimiser.moments[AVERAGE, : len(params)] if self._descent.averaging else params
         return kept[None].copy(), end.losses[None] / rows.count
 
 
@@ -144,11 +146,11 @@ def _visit(
     partition: Array,
 ) -> _State:  # fmt: skip
     network, rows = state.network.with_params(state.network.params), as_rows(partition, folds)
-    memory = replace(state.memory, moments=state.moments)
-    run = Run(network, rows, None, objective, Stopping(1), seed, memory, Observer())
-    descender = Descender(descent, run)
-    _, (losses,) = descender.advance()
-    return _State.of(network, descender.memory, losses * rows.count)
+    optimiser = replace(state.optimiser, moments=state.moments)
+    run = TrainingRun(network, rows, None, objective, Stopping(1), seed, optimiser, Observer())
+    epochs = MiniBatchEpochs(descent, run)
+    _, (losses,) = epochs.advance()
+    return _State.of(network, epochs.state, losses * rows.count)
 
 
 def _average(sizes: Array, before: _State, *copies: _State) -> _State:
@@ -159,13 +161,13 @@ def _average(sizes: Array, before: _State, *copies: _State) -> _State:
         with np.errstate(all="ignore"):  # the loop will see that it diverged
             return np.asarray(sum(map(np.multiply, shares, arrays)))
 
-    clock = copies[0].memory.clock.copy()
-    clock[SEEN] = before.memory.clock[SEEN]  # which sets the rate, and so moves once an epoch
-    memory = replace(
-        before.memory,
+    clock = copies[0].optimiser.clock.copy()
+    clock[SEEN] = before.optimiser.clock[SEEN]  # which sets the rate, and so moves once an epoch
+    optimiser = replace(
+        before.optimiser,
         moments=mean([copy.moments for copy in copies]),
-        gains=mean([copy.memory.gains for copy in copies]),
+        gains=mean([copy.optimiser.gains for copy in copies]),
         clock=clock,
     )
     network = before.network.with_params(mean([copy.network.params for copy in copies]))
-    return _State.of(network, memory, sum((copy.losses for copy in copies), before.losses))
+    return _State.of(network, optimiser, sum((copy.losses for copy in copies), before.losses))

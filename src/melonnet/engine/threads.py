@@ -24,7 +24,7 @@ _LEAST_SHARE = 0.75  # of a core, which a helper must be getting
 _NAP, _FIRST_REST, _LONGEST_REST = 0.0005, 0.2, 2.0
 
 
-class Crew:
+class ThreadTeam:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self._helpers = [_Helper() for _ in range(threads - 1)]

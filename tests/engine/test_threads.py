@@ -6,7 +6,6 @@ import time
 import numpy as np
 import pytest
 
-from melonnet.engine.crew import Crew
 from melonnet.engine.loop import Observer, Stopping, train
 from melonnet.engine.network import Network
 from melonnet.engine.objective import Objective
@@ -16,6 +15,7 @@ from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.lbfgs import Lbfgs
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.engine.starts import randomise
+from melonnet.engine.threads import ThreadTeam
 from melonnet.errors import Cancelled
 
 
@@ -77,8 +77,8 @@ def test_results_come_in_order_and_few_are_pending():
             taken.append(item)
             yield item
 
-    crew = Crew(3)
-    for expected, got in enumerate(crew.map(lambda i: time.sleep(i % 3 / 500) or i, items(), 99)):
+    team = ThreadTeam(3)
+    for expected, got in enumerate(team.map(lambda i: time.sleep(i % 3 / 500) or i, items(), 99)):
         assert got == expected
         assert len(taken) <= expected + 4
-    crew.close()
+    team.close()

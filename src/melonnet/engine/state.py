@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from melonnet.arrays import Array
 
-PlainMemory = dict[str, str | float | Array]
+PlainState = dict[str, str | float | Array]
 
 
-class Memory:
+class SolverState:
     """Any solver's. Given another's, a solver starts afresh."""
 
     neg_log_evidence = math.inf  # −2·log evidence, but for a constant; unknown to most solvers
 
 
 @dataclass
-class DescentMemory(Memory):
+class DescentState(SolverState):
     moments: Array  # (6, parameters and some padding); `solvers.updates` names the rows
     gains: Array  # (groups, 3): a gain, and Adam's two moments of its gradient
     clock: Array  # (3,); `solvers.epochs` names the counts
@@ -24,30 +24,30 @@ class DescentMemory(Memory):
 
 
 @dataclass
-class MarquardtMemory(Memory):
+class MarquardtState(SolverState):
     damping: float
     ridge: float
     neg_log_evidence: float
 
 
 @dataclass
-class AnnealMemory(Memory):
+class AnnealState(SolverState):
     epochs: int
 
 
 # Pickles hold these names, and those of the fields.
-_KINDS = {"descent": DescentMemory, "marquardt": MarquardtMemory, "anneal": AnnealMemory}
+_KINDS = {"descent": DescentState, "marquardt": MarquardtState, "anneal": AnnealState}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
-def memory_to_plain(memory: Memory | None) -> PlainMemory | None:
+def state_to_plain(memory: SolverState | None) -> PlainState | None:
     """As numbers, strings and arrays, which unpickle wherever the classes have moved."""
     return None if memory is None else {"kind": _NAMES[type(memory)], **vars(memory)}
 
 
-def memory_from_plain(plain: PlainMemory | None) -> Memory | None:
+def state_from_plain(plain: PlainState | None) -> SolverState | None:
     if plain is None:
         return None
     fields = dict(plain)
-    memory: Memory = _KINDS[str(fields.pop("kind"))](**fields)
+    memory: SolverState = _KINDS[str(fields.pop("kind"))](**fields)
     return memory
