@@ -59,8 +59,12 @@ def _holdout(words: str) -> Json:
     return {"kind": "given" if words == "the rows given" else "none"}
 
 
+def _from_format_2(old: Json) -> Json:
+    return old
+
+
 # Each takes its format to the next. A field that a step leaves out gets its default.
-_STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1}
+_STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1, 2: _from_format_2}
 VERSION = len(_STEPS) + 1
 
 
