@@ -63,7 +63,7 @@ def test_the_parts_make_the_whole_table(run, data):
 
 
 @pytest.mark.parametrize(
-    ("odd", "said"),
+    ("odd", "message"),
     [
         (TABLE.drop(columns="b"), "p10.csv lacks 'b'"),
         (TABLE.assign(c=1), "p9.csv lacks 'c', which parts/p10.csv has"),
@@ -72,9 +72,9 @@ def test_the_parts_make_the_whole_table(run, data):
         (TABLE.assign(b="12%"), "p10.csv, 'b' has another unit"),
     ],
 )
-def test_a_file_that_differs_is_named(run, tmp_path, odd, predicted):
+def test_a_file_that_differs_is_named(run, tmp_path, odd, message):
     odd.to_csv("parts/p10.csv", index=False)
-    assert predicted in run("fit", "parts", *BRIEF).err.replace("\\", "/")
+    assert message in run("fit", "parts", *BRIEF).err.replace("\\", "/")
     assert not (tmp_path / "parts.melon").exists()
 
 
