@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from melonnet import MelonError, Perceptron, write_report
 from melonnet.report import figures
-from melonnet.report.sections.perceptron import own_weights, perceptron
+from melonnet.report.sections.perceptron import perceptron_section, unscaled_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 CORNERS = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]})
@@ -24,7 +24,7 @@ def table():
 
 def test_the_equation_is_the_one_that_was_learned():
     estimator = Perceptron().fit(CORNERS, ["no", "no", "no", "yes"])
-    verdict, rule, *_ = perceptron(estimator.model_).blocks
+    verdict, rule, *_ = perceptron_section(estimator.model_).blocks
     (a, b), theta = estimator.coef_[0], -estimator.intercept_[0]
     assert rule == f"It answers “yes” where {a:g} × a + {b:g} × b > {theta:g}, and otherwise “no”."
     assert verdict.text.startswith("A line separates the classes")
@@ -32,7 +32,7 @@ def test_the_equation_is_the_one_that_was_learned():
 
 
 def test_xor_is_called_inseparable():
-    verdict = perceptron(Perceptron().fit(CORNERS, [0, 1, 1, 0]).model_).blocks[0]
+    verdict = perceptron_section(Perceptron().fit(CORNERS, [0, 1, 1, 0]).model_).blocks[0]
     assert "no line separates" in verdict.text
     assert verdict.is_warning
 
@@ -40,7 +40,7 @@ def test_xor_is_called_inseparable():
 def test_weights_are_in_the_tables_own_units(table):
     X, size = table
     estimator = Perceptron().fit(X, pd.qcut(size, 3, labels=False))
-    names, weights, thresholds = own_weights(estimator.model_)
+    names, weights, thresholds = unscaled_weights(estimator.model_)
     assert names == ["mass", "[skin = dull]", "[skin = glossy]"]
     assert_allclose(
         pd.get_dummies(X).to_numpy(float) @ weights - thresholds,

@@ -1,4 +1,4 @@
-"""A fitted model as a file that works without MelonNet."""
+"""Export a fitted model as a file that works without MelonNet."""
 
 import re
 from collections.abc import Callable
@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from melonnet.errors import MelonError
 from melonnet.export.c.source import to_c
-from melonnet.export.equations.document import MARK, to_markdown
+from melonnet.export.equations.document import SIGNATURE, to_markdown
 from melonnet.export.python.module import to_python
 from melonnet.files import PathLike, replacing
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
 
-_SEAL = b"As MelonNet exported it"
+_XLSX_SIGNATURE = b"As MelonNet exported it"
 
 
 def export_model(model: object, path: PathLike) -> None:
@@ -33,7 +33,7 @@ def export_model(model: object, path: PathLike) -> None:
 
 
 def exported(model: object, path: PathLike) -> bytes:
-    """What `export_model` would write to a file of that name."""
+    """Return the bytes that `export_model` would write to a file of that name."""
     form = _FORMATS.get(Path(path).suffix.lower())
     if form is None:
         raise MelonError(
@@ -55,17 +55,17 @@ def exported(model: object, path: PathLike) -> bytes:
 
 
 def is_export(path: PathLike) -> bool:
-    """Whether a file is one that `export_model` wrote, in this version or an earlier one.
+    """Return whether `export_model` wrote this file, in this version or an earlier one.
 
-    A workbook that someone has saved since isn't, as it may hold their rows.
+    A workbook that someone has saved since doesn't count, because it may hold their rows.
     """
     form = _FORMATS.get(Path(path).suffix.lower())
     if form is None or not Path(path).is_file():
         return False
     with Path(path).open("rb") as file:
-        if form.mark == _SEAL:  # an archive's comment comes last
-            file.seek(max(Path(path).stat().st_size - len(_SEAL), 0))
-        return bool(re.match(form.mark, file.read(100)))
+        if form.signature == _XLSX_SIGNATURE:  # an archive's comment comes last
+            file.seek(max(Path(path).stat().st_size - len(_XLSX_SIGNATURE), 0))
+        return bool(re.match(form.signature, file.read(100)))
 
 
 def _onnx(model: Model, _: str) -> bytes:
@@ -80,16 +80,16 @@ def _onnx(model: Model, _: str) -> bytes:
 def _xlsx(model: Model, _: str) -> bytes:
     from melonnet.export.excel.workbook import to_xlsx
 
-    return to_xlsx(model, _SEAL)
+    return to_xlsx(model, _XLSX_SIGNATURE)
 
 
 class _Format(NamedTuple):
     write: Callable[[Model, str], bytes]  # given the file's name, without its ending
-    mark: bytes  # a pattern for how its files start
+    signature: bytes  # a pattern that identifies a file of ours
 
 
 _FORMATS = {
-    ".xlsx": _Format(_xlsx, _SEAL),
+    ".xlsx": _Format(_xlsx, _XLSX_SIGNATURE),
     ".c": _Format(
         lambda model, stem: to_c(model, stem).encode(), rb"/\* A model trained by MelonNet "
     ),
@@ -97,6 +97,6 @@ _FORMATS = {
     ".onnx": _Format(_onnx, b"(?s)\x08.\x12\x08MelonNet"),  # the IR version, then the producer
     ".md": _Format(
         lambda model, _: to_markdown(model).encode(),
-        MARK.encode() + rb"|# The network's equations\s+Trained by MelonNet ",
+        SIGNATURE.encode() + rb"|# The network's equations\s+Trained by MelonNet ",
     ),
 }

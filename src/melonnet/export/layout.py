@@ -1,4 +1,4 @@
-"""Long lists in generated code."""
+"""Line wrapping for long lists in generated code."""
 
 import textwrap
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ _WIDTH = 80  # before any indent
 
 
 def bracketed(items: Iterable[str], brackets: str = "[]") -> str:
-    """On one line if short, and otherwise on as few as will do. No item is broken."""
+    """Join items with commas inside brackets, wrapping between items where a line is full."""
     lines = [""]
     for item in items:
         if lines[-1] and len(lines[-1]) + len(item) > _WIDTH:

@@ -12,6 +12,8 @@ Array = NDArray[Any]
 
 
 class Take(NamedTuple):
+    """Select columns by position, with repeats."""
+
     positions: Array
 
     def __call__(self, x: Array) -> Any:
@@ -19,7 +21,7 @@ class Take(NamedTuple):
 
 
 class Sine(NamedTuple):
-    """A wave, wherever the period is finite."""
+    """Replace each column that has a finite period by its sine wave."""
 
     period: Array
     phase: Array
@@ -30,7 +32,7 @@ class Sine(NamedTuple):
 
 
 class Match(NamedTuple):
-    """Whether a category's code is this level, wherever the level isn't negative."""
+    """Replace each category code by whether it equals `level`. A negative level leaves it."""
 
     level: Array
 
@@ -39,6 +41,8 @@ class Match(NamedTuple):
 
 
 class Affine(NamedTuple):
+    """Scale and shift each column."""
+
     origin: Array
     slope: Array
     shift: Array
@@ -48,6 +52,8 @@ class Affine(NamedTuple):
 
 
 class Clip(NamedTuple):
+    """Limit each column to its range."""
+
     low: Array
     high: Array
 
@@ -63,7 +69,7 @@ class Narrow(NamedTuple):
 
 
 class Fill(NamedTuple):
-    """A gap is NaN until it gets here."""
+    """Replace missing values, which are NaN in all earlier steps."""
 
     value: Array
 
@@ -72,9 +78,11 @@ class Fill(NamedTuple):
 
 
 class Dense(NamedTuple):
+    """Compute a layer's net inputs."""
+
     weights: Array  # (d, q)
     biases: Array  # (q,)
-    rounding: float = 0.0  # a sum this small beside its terms is zero, as a step needs it to be
+    rounding: float = 0.0  # a net input this small, relative to its terms, counts as exactly zero
 
     def __call__(self, x: Array) -> Any:
         z = x @ self.weights + self.biases
@@ -84,6 +92,8 @@ class Dense(NamedTuple):
 
 
 class Activation(NamedTuple):
+    """Apply one of FUNCTIONS."""
+
     name: str
 
     def __call__(self, z: Array) -> Any:
@@ -106,12 +116,16 @@ FUNCTIONS: dict[str, Any] = {
 
 
 class Network(NamedTuple):
+    """One member of an ensemble, and its weight in the average."""
+
     share: float
     features: list["Step"]  # from the channels to its inputs; networks may have the same list
     layers: list["Step"]
 
 
 class Sum(NamedTuple):
+    """Add the networks' outputs, each multiplied by its weight."""
+
     networks: list[Network]
 
     def __call__(self, x: Array) -> Any:
@@ -122,6 +136,7 @@ Step = Union[Take, Sine, Match, Affine, Clip, Narrow, Fill, Dense, Activation, S
 
 
 def run(steps: list[Step], x: Array) -> Array:
+    """Apply the steps to x, in order."""
     for step in steps:
         x = step(x)
     return x

@@ -13,8 +13,8 @@ from melonnet.engine.history import History
 from melonnet.messages import ntr, tr
 from melonnet.pages.svg import GREEN, INK, MUTED, PAPER, RED, label, new_axes
 
-_MOST_UNITS = 10
-MOST_POINTS = 600
+_MOST_UNITS_DRAWN = 10
+POINTS_PER_CURVE = 600
 
 
 def draw_network(
@@ -24,12 +24,12 @@ def draw_network(
     outputs: Sequence[str] = (),
     ax: Axes | None = None,
 ) -> Axes:
-    """Layers from left to right; of a wide one, the first few units.
+    """Draw the layers from left to right, with only the first few units of a wide one.
 
     Given each layer's d×q `weights`, a line is green or red by its sign, and as thick as its size.
     """
     shown = [units_shown(size) for size in sizes]
-    slots = [min(size, _MOST_UNITS) for size in sizes]
+    slots = [min(size, _MOST_UNITS_DRAWN) for size in sizes]
     ax = ax or new_axes(5.2, 1.2 + 0.3 * max(*slots, 4))
     heights = [unit_heights(size) for size in sizes]
     for layer, (d, q) in enumerate(pairwise(shown)):
@@ -63,17 +63,18 @@ def draw_network(
 
 
 def units_shown(size: int) -> int:
-    return size if size <= _MOST_UNITS else _MOST_UNITS - 1
+    """Return how many of a layer's units are drawn, leaving room for an ellipsis if needed."""
+    return size if size <= _MOST_UNITS_DRAWN else _MOST_UNITS_DRAWN - 1
 
 
 def unit_heights(size: int) -> Array:
-    """Where `draw_network` puts a layer's units, top first; across, layer n is at n."""
-    slots = min(size, _MOST_UNITS)
+    """Return the y of each unit that `draw_network` draws, top first. Layer n is at x = n."""
+    slots = min(size, _MOST_UNITS_DRAWN)
     return (slots - 1) / 2 - np.arange(slots)
 
 
 def draw_curves(histories: Sequence[History], ax: Axes | None = None) -> Axes:
-    """Each network's training and validation loss, with a dot on the epoch that it kept."""
+    """Draw each network's training and validation loss, with a dot on the epoch that it kept."""
     ax = ax or new_axes()
     alpha = 1 if len(histories) == 1 else 0.6
     for number, history in enumerate(histories):
@@ -81,13 +82,13 @@ def draw_curves(histories: Sequence[History], ax: Axes | None = None) -> Axes:
         if len(history.validation):
             curves.append((tr("validation"), history.validation, RED))
         for name, losses, colour in curves:
-            at = thinned(len(losses), MOST_POINTS)
+            at = thinned(len(losses), POINTS_PER_CURVE)
             ax.plot(at + 1, losses[at], color=colour, alpha=alpha, label=None if number else name)
         if history.measure == "mistakes":  # a perceptron keeps its best weights, from any moment
             continue
-        _, watched, _ = curves[-1]
+        _, monitored, _ = curves[-1]
         ax.plot(
-            history.kept_epoch, watched[history.kept_epoch - 1], "o", color=INK, mec=PAPER,
+            history.kept_epoch, monitored[history.kept_epoch - 1], "o", color=INK, mec=PAPER,
             zorder=3, label=None if number else tr("weights kept"),
         )  # fmt: skip
     ax.set(xlabel=tr("epoch"), ylabel=histories[0].unit)
@@ -101,7 +102,7 @@ def draw_curves(histories: Sequence[History], ax: Axes | None = None) -> Axes:
 
 
 def use_log_scale(ax: Axes, which: str, ticks: int = 6) -> None:
-    """Matplotlib's own labels for one are mathematics, which our figures don't parse."""
+    """Make the "x" or "y" axis logarithmic, with tick labels in plain text rather than mathtext."""
     ax.set(**{f"{which}scale": "log"})
     axis = ax.xaxis if which == "x" else ax.yaxis
     low, high = axis.get_view_interval()

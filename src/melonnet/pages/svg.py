@@ -50,7 +50,7 @@ _STYLE: dict[Any, Any] = {
     "xtick.labelsize": 9,
     "ytick.labelsize": 9,
 }
-_STYLING = threading.RLock()  # settings are global, so two threads would restore each other's
+_STYLE_LOCK = threading.RLock()  # settings are global, so two threads would restore each other's
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 _TAG = re.compile(r"<[^>]+>")
 _ID = re.compile(r'( id="|url\(#|href="#)')
@@ -59,8 +59,8 @@ _FONT_FAMILY = re.compile(r"font-family: [^;\"]+;? ?")
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Draw and call `to_svg` inside this: ours is the only style, and `$x$` isn't mathematics."""
-    with _STYLING, matplotlib.rc_context(), warnings.catch_warnings():
+    """Apply MelonNet's Matplotlib style, in which `$x$` is plain text. Draw figures inside it."""
+    with _STYLE_LOCK, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         # Matplotlib only measures the text, and its stand-in for a missing glyph is wide enough.
@@ -69,18 +69,18 @@ def styled() -> Iterator[None]:
 
 
 def new_axes(width: float = 5.2, height: float = 3.4) -> Axes:
-    """Axes on a figure of their own, in inches, that pyplot doesn't know of."""
+    """Return axes on a new figure of this size in inches, without involving pyplot."""
     return Figure(figsize=(width, height), layout="constrained").add_subplot()
 
 
 def label(text: object, most: int = 28) -> str:
-    """A user's name or value, cut to `most` letters' width; a Chinese character takes two."""
+    """Make a user's text printable, and cut it to `most` letters; a Chinese character is two."""
     shown = printable(str(text))
     return shown if cell_len(shown) <= most else set_cell_size(shown, most - 1).rstrip() + "…"
 
 
 def to_svg(drawing: Figure | Axes, description: str) -> Markup:
-    """An `<svg>` element that scales to its container. `description` is for screen readers."""
+    """Return an `<svg>` that scales to its container. `description` is for screen readers."""
     figure = drawing.get_figure(root=True)
     assert figure is not None
     buffer = io.StringIO()
@@ -90,14 +90,15 @@ def to_svg(drawing: Figure | Axes, description: str) -> Markup:
     body = re.sub(r"<style.*?</style>", "", body, count=1, flags=re.DOTALL)  # it styles the page
     prefix = hashlib.sha256((description + body).encode(errors="replace")).hexdigest()[:6]
 
-    def localise(tag: re.Match[str]) -> str:
-        """Keep ids apart from other figures', and leave the choice of font to the page."""
+    def adapt_tag(tag: re.Match[str]) -> str:
+        """Make a tag's ids unique to this figure, and leave the choice of font to the page."""
         return _FONT_FAMILY.sub("", _ID.sub(rf"\1f{prefix}-", tag[0]))
 
     box = re.findall(r'viewBox="([^"]+)"', opening)[0]
     start = Markup('<svg class="plot" role="img" aria-label="{}" viewBox="{}">')
-    return start.format(printable(description), box) + Markup(_TAG.sub(localise, body))
+    return start.format(printable(description), box) + Markup(_TAG.sub(adapt_tag, body))
 
 
 def captioned(ax: Axes, description: str, *remarks: str) -> Plot:
+    """Return the figure as a block, with the description and remarks as its caption."""
     return Plot(to_svg(ax, description), prose([tr("{words}.", words=description), *remarks]))

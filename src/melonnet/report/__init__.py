@@ -1,4 +1,4 @@
-"""A model's report as a page. `melonnet.report.figures` has its figures one by one."""
+"""A model's report as an HTML page. `melonnet.report.figures` draws its figures singly."""
 
 from typing import Any
 
@@ -11,10 +11,10 @@ from melonnet.pages.blocks import Page, Section
 from melonnet.pages.page import render, write_page
 from melonnet.pages.svg import label, styled
 from melonnet.pages.wording import count_rows, series
-from melonnet.report.sections.columns import influence, reading
-from melonnet.report.sections.errors import errors
-from melonnet.report.sections.networks import networks, training
-from melonnet.report.sections.perceptron import perceptron
+from melonnet.report.sections.columns import column_types_section, influence_sections
+from melonnet.report.sections.errors import error_sections
+from melonnet.report.sections.networks import networks_section, training_section
+from melonnet.report.sections.perceptron import perceptron_section
 from melonnet.report.sections.scores import scores
 from melonnet.report.sections.summary import file_name, summary
 from melonnet.report.subject import assess, model_of
@@ -31,22 +31,28 @@ def write_report(estimator: Any, X: Any, y: Any, path: PathLike) -> None:
 
 
 def render_report(model: Model, assessment: Assessment | None, table: Table | None = None) -> str:
-    """`assessment` is None if rows were too few to score; `table` is the file that was read."""
+    """Return the report's HTML.
+
+    `assessment` is None if there were too few rows to score. `table` is the file that was read.
+    """
     # Findings come first, for whoever decides; then the method, for whoever checks.
     sections = [Section("", list(summary(model, assessment)))]
     with styled():
         if model.step:
-            sections.append(perceptron(model))
+            sections.append(perceptron_section(model))
         if assessment is not None:
-            sections += [*errors(assessment), *influence(model, assessment), scores(assessment)]
-        sections.append(reading(model, assessment, table))
+            sections += error_sections(assessment)
+            sections += [*influence_sections(model, assessment), scores(assessment)]
+        sections.append(column_types_section(model, assessment, table))
         if not model.step:
-            sections += [networks(model, assessment), training(model)]
+            sections += [networks_section(model, assessment), training_section(model)]
     title = tr("Predicting {names}", names=series([label(name, 40) for name in model.target.names]))
-    return render("report.html", package=__name__, page=Page(title, _lead(model, table), sections))
+    return render(
+        "report.html", package=__name__, page=Page(title, _subtitle(model, table), sections)
+    )
 
 
-def _lead(model: Model, table: Table | None) -> str:
+def _subtitle(model: Model, table: Table | None) -> str:
     target, task = model.target, tr("Regression")
     if isinstance(target, Classes):
         task = tr("{count:,} classes", count=len(target.labels))

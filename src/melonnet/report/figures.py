@@ -29,7 +29,12 @@ from melonnet.report.charts.influence import (
     draw_surface,
     outputs_shown,
 )
-from melonnet.report.charts.networks import draw_leader, draw_search, draw_spread, draw_training
+from melonnet.report.charts.networks import (
+    draw_main_network,
+    draw_search,
+    draw_spread,
+    draw_training,
+)
 from melonnet.report.charts.quantities import draw_predictions, draw_residuals
 from melonnet.report.charts.samples import draw_samples
 from melonnet.report.subject import assess, model_of, position_of
@@ -38,20 +43,20 @@ from melonnet.text import quoted
 
 @with_chinese_font
 def plot_network(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """The layers of the network with the largest vote, and its first weights' signs and sizes."""
-    return draw_leader(model_of(estimator), _axes(ax))
+    """Draw the layers and weights of the network with the largest ensemble weight."""
+    return draw_main_network(model_of(estimator), _axes(ax))
 
 
 @with_chinese_font
 def plot_training(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """Training and validation loss of the networks of one kind, with the kept epochs marked."""
+    """Plot the training and validation loss of the leading kind of network, by epoch."""
     model = model_of(estimator)
     return draw_training(kinds(model)[model.leader.candidate], _axes(ax))
 
 
 @with_chinese_font
 def plot_search(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """The best loss by generation, for an estimator fitted with `start="ga"` or `start="pso"`."""
+    """Plot the best loss by generation, after a fit with `start="ga"` or `start="pso"`."""
     if not (searched := [m for m in model_of(estimator).members if len(m.history.search)]):
         ga, pso = option("start", "ga"), option("start", "pso")
         raise MelonError(
@@ -62,7 +67,7 @@ def plot_search(estimator: Any, *, ax: Axes | None = None) -> Axes:
 
 @with_chinese_font
 def plot_spread(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Each network's R² or accuracy alone, beside that of them all together."""
+    """Plot each network's own R² or accuracy, beside that of the ensemble."""
     assessment = _assess(estimator, X, y)
     return draw_spread(probing.spread(assessment), model_of(estimator), _axes(ax))
 
@@ -71,25 +76,25 @@ def plot_spread(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
 def plot_predictions(
     estimator: Any, X: Any, y: Any, *, target: str | int = 0, ax: Axes | None = None
 ) -> Axes:
-    """A regressor's predictions against the actual values."""
-    return draw_predictions(*_quantities(estimator, X, y, target), _axes(ax))
+    """Plot a regressor's predictions against the actual values."""
+    return draw_predictions(*_regression_values(estimator, X, y, target), _axes(ax))
 
 
 @with_chinese_font
 def plot_residuals(
     estimator: Any, X: Any, y: Any, *, target: str | int = 0, ax: Axes | None = None
 ) -> Axes:
-    """A regressor's errors, actual minus predicted, against its predictions."""
-    return draw_residuals(*_quantities(estimator, X, y, target), _axes(ax))
+    """Plot a regressor's residuals, actual minus predicted, against its predictions."""
+    return draw_residuals(*_regression_values(estimator, X, y, target), _axes(ax))
 
 
 @with_chinese_font
 def plot_samples(
     estimator: Any, X: Any, y: Any, *, target: str | int = 0, ax: Axes | None = None
 ) -> Axes:
-    """Actual and predicted values or classes for each of the first 250 rows, in their order."""
+    """Plot the actual and predicted values or classes of the first 250 rows, in order."""
     assessment = _assess(estimator, X, y)
-    which = _column_of_truth(assessment, target)
+    which = _target_column(assessment, target)
     return draw_samples(assessment, which, row_intervals(assessment), _axes(ax, WIDE))
 
 
@@ -97,35 +102,37 @@ def plot_samples(
 def plot_confusion(
     estimator: Any, X: Any, y: Any, *, target: str | int = 0, ax: Axes | None = None
 ) -> Axes:
-    """A classifier's confusion matrix; if it is multilabel, that of the label `target`."""
+    """Draw a classifier's confusion matrix. For a multilabel one, `target` picks the label."""
     assessment = _assess(estimator, X, y, classifier=True)
-    matrix = classes.condensed(classes.confusion(assessment, _column_of_truth(assessment, target)))
+    matrix = classes.condensed(classes.confusion(assessment, _target_column(assessment, target)))
     return charts.draw_confusion(matrix, _axes(ax, charts.confusion_size(matrix)))
 
 
 @with_chinese_font
 def plot_roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """The ROC curve of the second of two classes, or of each class against the rest."""
-    return charts.draw_roc(classes.ranked_classes(_probabilities(estimator, X, y)), _axes(ax))
+    """Plot the ROC curve of the second of two classes, or of each class against the rest."""
+    return charts.draw_roc(
+        classes.ranked_classes(_assess_probabilities(estimator, X, y)), _axes(ax)
+    )
 
 
 @with_chinese_font
 def plot_precision_recall(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Precision against recall for the second of two classes, or for each against the rest."""
-    ranked = classes.ranked_classes(_probabilities(estimator, X, y))
+    """Plot the precision-recall curve of the second of two classes, or of each of several."""
+    ranked = classes.ranked_classes(_assess_probabilities(estimator, X, y))
     return charts.draw_precision_recall(ranked, _axes(ax))
 
 
 @with_chinese_font
 def plot_calibration(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """How often a classifier's probabilities come true, with 95% intervals."""
-    groups = classes.calibration(_probabilities(estimator, X, y))
+    """Plot a classifier's calibration curve (reliability diagram), with 95% intervals."""
+    groups = classes.calibration(_assess_probabilities(estimator, X, y))
     return charts.draw_calibration(groups, _axes(ax))
 
 
 @with_chinese_font
 def plot_importance(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """How much R² falls, or log loss rises, when each of the leading columns is shuffled."""
+    """Plot permutation importance: the fall in R², or rise in log loss, on shuffling a column."""
     assessment = _assess(estimator, X, y)
     return draw_importance(probing.importances(assessment), model_of(estimator), _axes(ax))
 
@@ -134,7 +141,7 @@ def plot_importance(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -
 def plot_response(
     estimator: Any, X: Any, column: str | int, *, target: str | int = 0, ax: Axes | None = None
 ) -> Axes:
-    """The mean prediction as `column` varies and the rest of each row stays: partial dependence."""
+    """Plot partial dependence: the mean prediction as `column` varies and the others are fixed."""
     model = model_of(estimator)
     which = position_of(target, model.target.names)
     return draw_response(_response(model, X, column), model, which, _axes(ax))
@@ -150,9 +157,10 @@ def plot_surface(
     target: str | int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean prediction as two columns vary together.
+    """Plot the partial dependence on two columns, as contours.
 
-    For a classifier, `target` is a class: by default the second of two, or the one that moves most.
+    For a classifier, `target` is a class: by default the second of two, or the one that varies
+    most.
     """
     model = model_of(estimator)
     first, second = (_response(model, X, column) for column in (across, up))
@@ -174,35 +182,39 @@ def _response(model: Model, X: Any, column: str | int) -> Response:
     return found[0]
 
 
-def _column_of_truth(assessment: Assessment, target: str | int) -> int:
-    """Classes given as one-hot columns have several names, but one truth."""
+def _target_column(assessment: Assessment, target: str | int) -> int:
+    """Return a target's column in `y_true`, where one-hot classes share a single column."""
     return min(position_of(target, assessment.target.names), assessment.truth.shape[1] - 1)
 
 
 def _assess(
     estimator: Any, X: Any, y: Any, classifier: bool | None = None, depth: int = 0
 ) -> Assessment:
-    """`depth` counts the calls between the public function and this one."""
+    """Score the estimator on these rows, and warn if they are its training rows.
+
+    `depth` counts the calls between the public function and this one, for the warning's stack
+    level.
+    """
     if classifier == (model_of(estimator).target.task == "regression"):
         if classifier:
             raise MelonError(tr("This figure is for a classifier, not a regressor."))
         raise MelonError(tr("This figure is for a regressor, not a classifier."))
     assessment = assess(estimator, X, y)
     if assessment.is_training_table:
-        flattery = tr(
-            "These are the training rows, so the figure flatters the model. Use new rows."
-        )
-        warnings.warn(flattery, DataWarning, stacklevel=4 + depth)
+        message = tr("These are the training rows, so the figure flatters the model. Use new rows.")
+        warnings.warn(message, DataWarning, stacklevel=4 + depth)
     return assessment
 
 
-def _probabilities(estimator: Any, X: Any, y: Any) -> Assessment:
+def _assess_probabilities(estimator: Any, X: Any, y: Any) -> Assessment:
     if model_of(estimator).step:
         raise MelonError(tr("This figure needs probabilities, and a perceptron gives none."))
     return _assess(estimator, X, y, classifier=True, depth=1)
 
 
-def _quantities(estimator: Any, X: Any, y: Any, target: str | int) -> tuple[str, Array, Array]:
+def _regression_values(
+    estimator: Any, X: Any, y: Any, target: str | int
+) -> tuple[str, Array, Array]:
     assessment = _assess(estimator, X, y, classifier=False, depth=1)
     names = assessment.target.names
     at = position_of(target, names)

@@ -1,4 +1,4 @@
-"""What a user hands over, as what a report is about."""
+"""Check the estimator, rows and column names that a user passes to a report or a figure."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +13,7 @@ from melonnet.training.data import Dataset
 
 
 def model_of(estimator: Any) -> Model:
+    """Return a fitted estimator's model, and refuse anything else."""
     model = getattr(estimator, "model_", None)
     if not isinstance(model, Model):
         sentence = mark(
@@ -24,6 +25,7 @@ def model_of(estimator: Any) -> Model:
 
 
 def assess(estimator: Any, X: Any, y: Any) -> Assessment:
+    """Predict the rows `X` with a fitted estimator, and score the predictions against `y`."""
     model, table = model_of(estimator), as_tabular(X)
     return evaluate(model, Dataset(table, y))
 

@@ -13,7 +13,7 @@ from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.targets import Classes
 from melonnet.errors import SettingError
 from melonnet.export import operations as op
-from melonnet.export.equations.folding import Layer, fold
+from melonnet.export.equations.folding import FoldedLayer, fold
 from melonnet.export.equations.inputs import RawInput, example_cell, raw_inputs
 from melonnet.export.equations.markdown import table, verbatim
 from melonnet.export.program import lower
@@ -22,7 +22,7 @@ from melonnet.model.fitted import Model
 from melonnet.model.summary import describe_networks
 from melonnet.text import commas
 
-MARK = "<!-- Written by MelonNet -->"  # the same in every language
+SIGNATURE = "<!-- Written by MelonNet -->"  # the same in every language
 _UNITS_PER_TABLE = 6  # as many as fit across a page
 _ACTIVATIONS = {
     "identity": "z",
@@ -42,8 +42,8 @@ _OUTPUTS = {
     "first_largest": r"\left[j = \arg\max_k (\beta_k - \theta_k)\right]",
 }
 _PROBABILITY = mark("the probability that {target} is {label}")
-_FIRES = mark("1 if {target} is {label}, else 0")
-_STEP = mark(
+_STEP_OUTPUT = mark("1 if {target} is {label}, else 0")
+_STEP_NOTATION = mark(
     "Square brackets give 1 if what they hold is true, else 0. A difference that is only rounding "
     "error is zero. Of several equally large, the first is the largest."
 )
@@ -54,7 +54,7 @@ _HOW_TO_CHOOSE = {
 }
 
 
-class Symbols(NamedTuple):
+class LayerSymbols(NamedTuple):
     """The book's letters for one layer, in LaTeX."""
 
     title: str  # not yet translated
@@ -64,11 +64,12 @@ class Symbols(NamedTuple):
     unit: str
 
 
-_INPUT = Symbols("", "", "", "", "x")
-_OUTPUT = Symbols(mark("Output layer"), "w", r"\theta", r"\beta", r"\hat{y}")
+_INPUT = LayerSymbols("", "", "", "", "x")
+_OUTPUT = LayerSymbols(mark("Output layer"), "w", r"\theta", r"\beta", r"\hat{y}")
 
 
 def to_markdown(model: Model) -> str:
+    """Return the document for a model of one network with linearly scaled inputs."""
     _refuse_unless_simple(model)
     program = lower(model)
     inputs = raw_inputs(program)
@@ -76,7 +77,7 @@ def to_markdown(model: Model) -> str:
     floors = next((step.low for step in program.link if isinstance(step, op.Clip)), None)
     symbols = [_INPUT, *_hidden_symbols(len(layers) - 1), _OUTPUT]
     blocks = [
-        MARK,
+        SIGNATURE,
         "# " + tr("The network's equations"),
         tr(
             "Trained by MelonNet {version} on {rows:,} rows: {network}. All scaling is folded "
@@ -114,12 +115,12 @@ def _refuse_unless_simple(model: Model) -> None:
     )
 
 
-def _hidden_symbols(count: int) -> list[Symbols]:
+def _hidden_symbols(count: int) -> list[LayerSymbols]:
     letters = ("v", r"\gamma", r"\alpha", "b")
     if count == 1:
-        return [Symbols(mark("Hidden layer"), *letters)]
+        return [LayerSymbols(mark("Hidden layer"), *letters)]
     return [
-        Symbols(mark("Hidden layer {number}"), *(f"{letter}^{{({n})}}" for letter in letters))
+        LayerSymbols(mark("Hidden layer {number}"), *(f"{letter}^{{({n})}}" for letter in letters))
         for n in range(1, count + 1)
     ]
 
@@ -130,8 +131,8 @@ def _inputs(model: Model, inputs: list[RawInput]) -> Iterator[str]:
     width = 3 if model.encoder.preprocess is None else 4 + has_text
     rows = []
     for i, x in enumerate(inputs, 1):
-        unseen = "" if x.if_unseen is None else _exact(x.if_unseen)
-        rows.append([_math("x", i), verbatim(x.column), x.meaning, _exact(x.if_blank), unseen])
+        unseen = "" if x.if_unseen is None else _exact_text(x.if_unseen)
+        rows.append([_math("x", i), verbatim(x.column), x.meaning, _exact_text(x.if_blank), unseen])
     yield "## " + tr("Inputs")
     yield table(header[:width], (row[:width] for row in rows), texts=3)
     if has_text:
@@ -139,7 +140,7 @@ def _inputs(model: Model, inputs: list[RawInput]) -> Iterator[str]:
             "Stray spaces in a category don't count, nor does case unless both forms are listed."
         )
     for column in model.encoder.columns:
-        numbers = () if isinstance(column, TextColumn) else map(_exact, column.missing)
+        numbers = () if isinstance(column, TextColumn) else map(_exact_text, column.missing)
         if codes := commas(map(verbatim, dict.fromkeys([*numbers, *column.reading.missing]))):
             yield tr(
                 "In {name}, these count as blank: {codes}.", name=verbatim(column.name), codes=codes
@@ -147,7 +148,7 @@ def _inputs(model: Model, inputs: list[RawInput]) -> Iterator[str]:
 
 
 def _outputs(model: Model, floors: Array | None) -> Iterator[str]:
-    target, sentence = model.target, _FIRES if model.step else _PROBABILITY
+    target, sentence = model.target, _STEP_OUTPUT if model.step else _PROBABILITY
     meanings = [verbatim(name) for name in target.names]
     if isinstance(target, Classes) and len(target.names) > 1:
         meanings = [tr(sentence, target=name, label=1) for name in meanings]
@@ -162,7 +163,7 @@ def _outputs(model: Model, floors: Array | None) -> Iterator[str]:
     if floors is not None:
         header.append(tr("floor {symbol}", symbol="$m$"))
         rows = [
-            [*row, _exact(m).replace("-inf", r"$-\infty$")]
+            [*row, _exact_text(m).replace("-inf", r"$-\infty$")]
             for row, m in zip(rows, floors, strict=True)
         ]
     yield table(header, rows, texts=2)
@@ -170,7 +171,9 @@ def _outputs(model: Model, floors: Array | None) -> Iterator[str]:
         yield tr(_HOW_TO_CHOOSE[target.task])
 
 
-def _equations(layers: list[Layer], symbols: list[Symbols], floors: Array | None) -> Iterator[str]:
+def _equations(
+    layers: list[FoldedLayer], symbols: list[LayerSymbols], floors: Array | None
+) -> Iterator[str]:
     yield "## " + tr("Equations")
     for layer, before, own in zip(layers, symbols, symbols[1:], strict=False):
         i, j = ("i" if before is _INPUT else "h", "j") if own is _OUTPUT else ("i", "h")
@@ -188,11 +191,11 @@ def _equations(layers: list[Layer], symbols: list[Symbols], floors: Array | None
     if len(layers) > 1:
         yield _display(f"f(z) = {_ACTIVATIONS[layers[0].activation.name]}")
     if layers[0].rounding:
-        yield tr(_STEP)
+        yield tr(_STEP_NOTATION)
     yield tr("Thresholds are subtracted. For software that adds a bias, change their signs.")
 
 
-def _weights(layers: list[Layer], symbols: list[Symbols]) -> Iterator[str]:
+def _weights(layers: list[FoldedLayer], symbols: list[LayerSymbols]) -> Iterator[str]:
     yield "## " + tr("Weights")
     yield tr(
         "Each column holds one unit's weights, a row for each of its inputs, and its threshold."
@@ -205,15 +208,15 @@ def _weights(layers: list[Layer], symbols: list[Symbols]) -> Iterator[str]:
         for first in range(0, values.shape[1], _UNITS_PER_TABLE):
             block = values[:, first : first + _UNITS_PER_TABLE]
             units = [_math(own.unit, first + h + 1) for h in range(block.shape[1])]
-            rows = ([name, *map(_exact, row)] for name, row in zip(names, block, strict=True))
+            rows = ([name, *map(_exact_text, row)] for name, row in zip(names, block, strict=True))
             yield table([f"${own.weight}$", *units], rows)
 
 
 def _worked_row(
     model: Model,
     inputs: list[RawInput],
-    layers: list[Layer],
-    symbols: list[Symbols],
+    layers: list[FoldedLayer],
+    symbols: list[LayerSymbols],
     floors: Array | None,
 ) -> Iterator[str]:
     cells = {column.name: example_cell(column) for column in model.encoder.columns}
@@ -225,7 +228,7 @@ def _worked_row(
         else tr("This row has each column's median or commonest category.")
     )
     rows = [
-        [_math("x", i), verbatim(x.column), shown[x.column], _exact(x.example)]
+        [_math("x", i), verbatim(x.column), shown[x.column], _exact_text(x.example)]
         for i, x in enumerate(inputs, 1)
     ]
     yield table([tr("input"), tr("column"), tr("cell"), tr("value")], rows, texts=3)
@@ -239,11 +242,11 @@ def _worked_row(
             x = np.maximum(x, floors)
         header = [tr("unit"), f"${own.net}$", f"${own.net} - {own.threshold}$", tr("output")]
         steps = enumerate(zip(net, z, x, strict=True), 1)
-        yield table(header, ([_math(own.unit, h), *map(_worked, step)] for h, step in steps))
+        yield table(header, ([_math(own.unit, h), *map(_rounded_text, step)] for h, step in steps))
 
     row = pd.DataFrame({name: [cell] for name, cell in cells.items()})
     answers = model.predict_encoded(model.encode(row)[0])[0, -model.target.outputs :]
-    predicted = (f"{_math(_OUTPUT.unit, j)} = {_worked(y)}" for j, y in enumerate(answers, 1))
+    predicted = (f"{_math(_OUTPUT.unit, j)} = {_rounded_text(y)}" for j, y in enumerate(answers, 1))
     yield tr("For the same row, MelonNet gives {answers}.", answers=commas(predicted))
 
 
@@ -255,11 +258,11 @@ def _display(formula: str) -> str:
     return f"$$\n{formula}\n$$"
 
 
-def _exact(value: float) -> str:
-    """The fewest digits that read back as the same number."""
+def _exact_text(value: float) -> str:
+    """Format a number with the fewest digits that read back as the same number."""
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
-def _worked(value: float) -> str:
-    """Seven digits, or more where a large sum would otherwise lose the decimals that matter."""
-    return _exact(round(float(value), 6)) if abs(value) >= 1 else f"{value + 0.0:.7g}"
+def _rounded_text(value: float) -> str:
+    """Format a number to seven digits, or to six decimals if it is 1 or more."""
+    return _exact_text(round(float(value), 6)) if abs(value) >= 1 else f"{value + 0.0:.7g}"

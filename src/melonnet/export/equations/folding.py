@@ -1,4 +1,4 @@
-"""A network's weights with all scaling folded in, and rounded to be printed."""
+"""Fold all scaling into a network's weights, and round them for printing."""
 
 import math
 from typing import NamedTuple
@@ -13,8 +13,8 @@ from melonnet.export.program import Program
 _FEWEST_DIGITS, _MOST_DIGITS = 7, 15
 
 
-class Layer(NamedTuple):
-    """Its units' outputs are activation(x·weights − thresholds)."""
+class FoldedLayer(NamedTuple):
+    """A layer whose outputs are activation(x·weights − thresholds)."""
 
     weights: Array
     thresholds: Array
@@ -22,19 +22,18 @@ class Layer(NamedTuple):
     rounding: float = 0.0  # see `Dense`
 
 
-def fold(program: Program, inputs: list[RawInput]) -> list[Layer]:
-    """The layers of the program's only network, from raw inputs to the target's units."""
+def fold(program: Program, inputs: list[RawInput]) -> list[FoldedLayer]:
+    """Return the layers of the program's only network, from raw inputs to the target's units."""
     (network,) = program.vote.networks
     denses = [step for step in network.layers if isinstance(step, op.Dense)]
     functions = [step for step in network.layers + program.link if isinstance(step, op.Activation)]
     functions += [op.Activation("identity")] * (len(denses) - len(functions))
     layers = [
-        Layer(weights.astype(float), -biases.astype(float), function, rounding)
+        FoldedLayer(weights.astype(float), -biases.astype(float), function, rounding)
         for (weights, biases, rounding), function in zip(denses, functions, strict=True)
     ]
-    digits = (
-        _MOST_DIGITS if layers[0].rounding else _digits_needed(layers)
-    )  # a step's ties are exact
+    # A step function needs every digit, to keep a net input of exactly zero.
+    digits = _MOST_DIGITS if layers[0].rounding else _digits_needed(layers)
     slope, shift, origin = np.transpose([(x.slope, x.shift, x.origin) for x in inputs])
     gain, offset = _output_scaling(program.link, network.share)
 
@@ -52,30 +51,30 @@ def fold(program: Program, inputs: list[RawInput]) -> list[Layer]:
             thresholds = thresholds + origin @ weights
         if is_last:
             thresholds = thresholds - offset
-        folded.append(Layer(weights, _rounded(thresholds, sizes, digits), function, rounding))
+        folded.append(FoldedLayer(weights, _rounded(thresholds, sizes, digits), function, rounding))
     return folded
 
 
-def _output_scaling(link: list[op.Step], vote: float) -> tuple[Array | float, Array | float]:
-    """The gain and offset that take the last net inputs to the target's units."""
+def _output_scaling(link: list[op.Step], share: float) -> tuple[Array | float, Array | float]:
+    """Return the gain and offset that convert the last net inputs to the target's units."""
     match link:
         case [op.Activation("exp"), op.Affine(_, scales, _), *_]:  # counts are never centred
-            return vote, np.log(scales)
+            return share, np.log(scales)
         case [op.Affine(_, scales, centres), *_]:
-            return vote * scales, centres
-    return vote, 0.0
+            return share * scales, centres
+    return share, 0.0
 
 
-def _digits_needed(layers: list[Layer]) -> int:
-    """Large weights that nearly cancel need more. This bounds the sums that they must cancel."""
-    reach = np.ones(len(layers[0].weights))
+def _digits_needed(layers: list[FoldedLayer]) -> int:
+    """Return how many digits to print: more where large weights may nearly cancel."""
+    bound = np.ones(len(layers[0].weights))
     for weights, thresholds, *_ in layers:
-        reach = reach @ np.abs(weights) + np.abs(thresholds)
-    return int(np.clip(5 + np.ceil(np.log10(1 + reach.max())), _FEWEST_DIGITS, _MOST_DIGITS))
+        bound = bound @ np.abs(weights) + np.abs(thresholds)
+    return int(np.clip(5 + np.ceil(np.log10(1 + bound.max())), _FEWEST_DIGITS, _MOST_DIGITS))
 
 
 def _rounded(values: Array, sizes: Array, digits: int) -> Array:
-    """Each value, to the decimal place that gives its size so many significant digits."""
+    """Round each value to the decimal place at which its size has `digits` significant digits."""
 
     def one(value: float, size: float) -> float:
         return round(float(value), digits - 1 - math.floor(math.log10(size))) if size else value

@@ -27,7 +27,7 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class RawInput:
-    """A number x that a person can read off a row. The network saw slope·(x − origin) + shift."""
+    """An input x that a person can read off a row. The network sees slope·(x − origin) + shift."""
 
     column: str
     meaning: str
@@ -40,8 +40,11 @@ class RawInput:
 
 
 @dataclass(frozen=True)
-class _Line:
-    """clip(slope·(u − origin) + shift, low, high), where u is a cell, its wave or its match."""
+class _InputTransform:
+    """The function clip(slope·(u − origin) + shift, low, high) of one input.
+
+    u is the cell's value, its sine wave, or whether it matches one category.
+    """
 
     column: Column
     origin: float
@@ -52,7 +55,8 @@ class _Line:
     fill: float = math.nan
     through: op.Sine | op.Match | None = None
 
-    def then(self, step: op.Step) -> "_Line":
+    def then(self, step: op.Step) -> "_InputTransform":
+        """Return this transform followed by one more step."""
         ends = np.array([self.low, self.high])
         match step:
             case op.Sine(period) if period < math.inf:
@@ -73,7 +77,7 @@ class _Line:
 
 
 def example_cell(column: Column) -> Any:
-    """The commonest category or the median; 1, where nothing is known of the column."""
+    """Return a column's commonest category or median, or 1 if nothing is known of it."""
     if isinstance(column, TextColumn):
         return column.levels[np.argmax(column.counts)] if column.levels else None
     if math.isinf(column.most):
@@ -86,14 +90,14 @@ def example_cell(column: Column) -> Any:
 
 
 def raw_inputs(program: Program) -> list[RawInput]:
-    """One for each input of the program's only network, in order."""
+    """Describe each input of the program's only network, in order."""
     centres = [c.centre if isinstance(c, NumberColumn) else 0.0 for c in program.columns]
-    lines = list(map(_Line, program.columns, centres, centres))
+    lines = list(map(_InputTransform, program.columns, centres, centres))
     for step in program.channels + program.vote.networks[0].features:
         if isinstance(step, op.Take):
             lines = [lines[at] for at in step.positions]
         elif not isinstance(step, op.Narrow):
-            lines = list(map(_Line.then, lines, elements(step)))
+            lines = list(map(_InputTransform.then, lines, elements(step)))
     return [
         _number(column, line)
         if isinstance(column := line.column, NumberColumn)
@@ -102,7 +106,7 @@ def raw_inputs(program: Program) -> list[RawInput]:
     ]
 
 
-def _number(column: NumberColumn, line: _Line) -> RawInput:
+def _number(column: NumberColumn, line: _InputTransform) -> RawInput:
     if line.low == line.high:  # only a gap changes what the network sees
         meaning = tr("1 if blank, else 0")
         return RawInput(column.name, meaning, 0, line.fill - line.low, line.low, if_blank=1)
@@ -128,7 +132,7 @@ def _number(column: NumberColumn, line: _Line) -> RawInput:
     return RawInput(column.name, meaning, example, line.slope, line.shift, origin, fill)
 
 
-def _indicator(column: TextColumn, line: _Line) -> RawInput:
+def _indicator(column: TextColumn, line: _InputTransform) -> RawInput:
     assert isinstance(line.through, op.Match)
     code, cell = int(line.through.level), example_cell(column)
     off, on = np.clip([line.shift, line.shift + line.slope], line.low, line.high)

@@ -1,4 +1,4 @@
-"""Markdown's tables, and a way to put users' text in them."""
+"""Markdown tables, and escaping for users' text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from melonnet.text import printable
 
 
 def verbatim(text: str) -> str:
-    """A code span, within which nothing is taken for markup, mathematics or a link."""
+    """Return text as a code span, in which nothing is taken for markup, mathematics or a link."""
     text = printable(text) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     # A reader strips one space from each end, unless there is nothing else.
@@ -16,7 +16,7 @@ def verbatim(text: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], texts: int = 1) -> str:
-    """The first `texts` columns are set to the left, and the rest, of numbers, to the right."""
+    """Return a Markdown table whose first `texts` columns align left, and the rest right."""
     rule = ["---" if at < texts else "---:" for at in range(len(header))]
     lines = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in (header, rule, *rows))
     return "\n".join(f"| {line} |" for line in lines)

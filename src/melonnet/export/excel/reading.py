@@ -8,7 +8,13 @@ from typing import NamedTuple
 from xlsxwriter.utility import quote_sheetname, xl_col_to_name
 
 from melonnet.encoding.columns import Column, TextColumn
-from melonnet.export.excel.sheets import HUGE, TYPED_ROW, Block, Constants, Working
+from melonnet.export.excel.sheets import (
+    HUGE,
+    TYPED_ROW,
+    CalculationSheet,
+    CellRange,
+    ConstantsSheet,
+)
 from melonnet.export.program import Program, gap_words, usual_range
 from melonnet.export.python.reading import FLAGS
 from melonnet.messages import tr
@@ -18,14 +24,16 @@ _SPACES = ("CHAR(9)", "CHAR(10)", "CHAR(13)", *(f'"{space}"' for space in "\xa0\
 _FOLDED = "ßςµ"  # the everyday letters whose lower case isn't their case folding
 
 
-class Reading(NamedTuple):
-    numbers: Block
-    checks: Block  # of each cell: ORDINARY, UNUSUAL or UNREADABLE
-    worst: Block  # of a row's checks, or "" for a blank row
+class ParsedCells(NamedTuple):
+    numbers: CellRange
+    checks: CellRange  # of each cell: ORDINARY, UNUSUAL or UNREADABLE
+    worst: CellRange  # of a row's checks, or "" for a blank row
 
 
-def read(program: Program, typed: str, working: Working, lists: Constants) -> Reading:
-    """`typed` is the name of the sheet that people type in."""
+def read(
+    program: Program, typed: str, calculations: CalculationSheet, lists: ConstantsSheet
+) -> ParsedCells:
+    """Append the formulas that parse and check the cells of the sheet named `typed`."""
     columns, names = program.columns, [column.name for column in program.columns]
 
     @cache
@@ -51,12 +59,12 @@ def read(program: Program, typed: str, working: Working, lists: Constants) -> Re
     def unless_blank(formula: str) -> str:
         return f'IF({filled.at(0)}=0,"",{formula})'
 
-    cells = working.cells(tr("Cells, tidied"), names, lambda at: _tidy(columns[at], typed, at))
-    filled = working.vector(tr("Cells filled"), f'SUM(1*({cells}<>""))', 1)
-    numbers = working.cells(tr("As numbers; #N/A is a gap"), names, number)
-    checks = working.cells(tr("1 if unusual, 2 if unreadable"), names, check)
-    worst = working.vector(tr("The worst of those"), unless_blank(f"MAX({checks})"), 1)
-    return Reading(numbers, checks, worst)
+    cells = calculations.cells(tr("Cells, tidied"), names, lambda at: _tidy(columns[at], typed, at))
+    filled = calculations.vector(tr("Cells filled"), f'SUM(1*({cells}<>""))', 1)
+    numbers = calculations.cells(tr("As numbers; #N/A is a gap"), names, number)
+    checks = calculations.cells(tr("1 if unusual, 2 if unreadable"), names, check)
+    worst = calculations.vector(tr("The worst of those"), unless_blank(f"MAX({checks})"), 1)
+    return ParsedCells(numbers, checks, worst)
 
 
 def _tidy(column: Column, typed: str, at: int) -> str:
@@ -72,8 +80,8 @@ def _tidy(column: Column, typed: str, at: int) -> str:
     return f'IFERROR({tidy},"?")'
 
 
-def _number(column: Column, cell: str, lists: Constants) -> str:
-    """For a cell that isn't a gap. It is an error if the cell is unreadable, or a new category."""
+def _number(column: Column, cell: str, lists: ConstantsSheet) -> str:
+    """Return a formula for a filled cell's number: an error if unreadable, or a new category."""
     if isinstance(column, TextColumn):
         folded = f"LOWER({cell})"
         for letter in _FOLDED:
@@ -90,9 +98,9 @@ def _number(column: Column, cell: str, lists: Constants) -> str:
 
 
 def _look_up(
-    name: str, codes: Mapping[str, int], tries: list[str], formula: str, lists: Constants
+    name: str, codes: Mapping[str, int], tries: list[str], formula: str, lists: ConstantsSheet
 ) -> str:
-    """The code of the first of `tries` that has one, or else `formula`."""
+    """Return a formula for the code of the first of `tries` that has one, or else `formula`."""
     if codes:
         rows = sorted(codes.items(), key=lambda item: item[::-1])
         keys, values = lists.table(name, [tr("spelling"), tr("code")], rows)

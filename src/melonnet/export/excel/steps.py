@@ -3,7 +3,7 @@
 import numpy as np
 
 from melonnet.export import operations as op
-from melonnet.export.excel.sheets import HUGE, Block, Constants, Working
+from melonnet.export.excel.sheets import HUGE, CalculationSheet, CellRange, ConstantsSheet
 from melonnet.export.program import Program
 from melonnet.messages import tr
 
@@ -31,18 +31,21 @@ _FUNCTIONS = {
 }
 
 
-class Steps:
-    """Composes a formula from step to step, and puts it in cells where it is used again."""
+class FormulaBuilder:
+    """Nests each step's formula in the next, and stores in cells any result that is reused."""
 
-    def __init__(self, working: Working, weights: Constants, is_ready: str) -> None:
-        self._working, self._weights, self._is_ready = working, weights, is_ready
-        self._x: Block | str = ""
+    def __init__(
+        self, calculations: CalculationSheet, weights: ConstantsSheet, is_ready: str
+    ) -> None:
+        self._calculations, self._weights, self._is_ready = calculations, weights, is_ready
+        self._x: CellRange | str = ""
         self._size = 0
 
-    def answers(self, program: Program, numbers: Block) -> Block:
+    def predictions(self, program: Program, numbers: CellRange) -> CellRange:
+        """Append the whole calculation, and return the range that holds the predictions."""
         self._start(numbers)
         channels = self._run(program.channels, tr("Scaled inputs"))
-        vote, inputs = "", dict[int, Block]()
+        vote, inputs = "", dict[int, CellRange]()
         for number, (share, features, layers) in enumerate(program.vote.networks, 1):
             if id(features) not in inputs:
                 self._start(channels)
@@ -51,30 +54,32 @@ class Steps:
             for depth, at in enumerate(range(0, len(layers), 2), 1):
                 self._run(layers[at : at + 2], tr("Network {n}: layer {m}", n=number, m=depth))
             self._x = f"{vote}{share:.15G}*{self._x}"
-            vote = f"{self._settle(tr('The vote, up to network {n}', n=number))}+"
+            vote = f"{self._store(tr('The vote, up to network {n}', n=number))}+"
         return self._run(program.link, tr("Answers"))
 
-    def _start(self, block: Block) -> None:
+    def _start(self, block: CellRange) -> None:
         self._x, self._size = block, block.size
 
-    def _run(self, steps: list[op.Step], title: str) -> Block:
+    def _run(self, steps: list[op.Step], title: str) -> CellRange:
         for step in steps:
             self._x = self._formula(step, title)
-        return self._settle(title)
+        return self._store(title)
 
-    def _settle(self, title: str) -> Block:
-        if not isinstance(self._x, Block):
-            self._x = self._working.vector(title, f'IF({self._is_ready},{self._x},"")', self._size)
+    def _store(self, title: str) -> CellRange:
+        if not isinstance(self._x, CellRange):
+            self._x = self._calculations.vector(
+                title, f'IF({self._is_ready},{self._x},"")', self._size
+            )
         return self._x
 
-    def _formula(self, step: op.Step, title: str) -> Block | str:
+    def _formula(self, step: op.Step, title: str) -> CellRange | str:
         heading = f"{title} ({type(step).__name__})"
         match step:
             case op.Take(positions):
                 if np.array_equal(positions, range(self._size)):
                     return self._x
                 x, self._size = (
-                    self._settle(tr("{vector}, before expansion", vector=title)),
+                    self._store(tr("{vector}, before expansion", vector=title)),
                     len(positions),
                 )
                 (wanted,) = self._weights.table(
@@ -91,7 +96,7 @@ class Steps:
             case op.Activation("identity"):
                 return self._x
             case op.Activation(name):
-                x = self._settle(tr("{vector}, net inputs", vector=title))
+                x = self._store(tr("{vector}, net inputs", vector=title))
                 return _FUNCTIONS[name].format(x=x, positions=x.positions)
         head, rows = step._fields, np.array(step, float).T.tolist()
         ranges = self._weights.table(heading, head, rows) if head else []

@@ -13,9 +13,15 @@ import xlsxwriter
 from melonnet import __version__
 from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.targets import Classes, Quantities
-from melonnet.export.excel.reading import UNREADABLE, UNUSUAL, Reading, read
-from melonnet.export.excel.sheets import ROWS, Block, Constants, Working, write
-from melonnet.export.excel.steps import Steps
+from melonnet.export.excel.reading import UNREADABLE, UNUSUAL, ParsedCells, read
+from melonnet.export.excel.sheets import (
+    INPUT_ROWS,
+    CalculationSheet,
+    CellRange,
+    ConstantsSheet,
+    write,
+)
+from melonnet.export.excel.steps import FormulaBuilder
 from melonnet.export.program import Program, lower, refuse_larger
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
@@ -40,8 +46,11 @@ _ADVICE = [
 ]
 
 
-def to_xlsx(model: Model, seal: bytes) -> bytes:
-    """`seal` becomes the archive's comment, which a spreadsheet drops when it saves the file."""
+def to_xlsx(model: Model, signature: bytes) -> bytes:
+    """Return the workbook's bytes.
+
+    `signature` becomes the zip archive's comment, which a spreadsheet drops when it saves the file.
+    """
     program, file = lower(model), io.BytesIO()
     refuse_larger(program, ".xlsx", **_LIMITS)
     with (
@@ -53,29 +62,35 @@ def to_xlsx(model: Model, seal: bytes) -> bytes:
         titles = [tr("Predict"), tr("About"), tr("Working"), tr("Weights"), tr("Lists")]
         first, about, *behind = map(book.add_worksheet, titles)
         heading = book.add_format(_HEADING)
-        working = Working(behind[0], heading)
-        weights, lists = Constants(behind[1], heading), Constants(behind[2], heading)
+        calculations = CalculationSheet(behind[0], heading)
+        weights, lists = ConstantsSheet(behind[1], heading), ConstantsSheet(behind[2], heading)
 
-        reading = read(program, first.name, working, lists)
+        reading = read(program, first.name, calculations, lists)
         is_ready = f"AND(ISNUMBER({reading.worst.at(0)}),{reading.worst.at(0)}<{UNREADABLE})"
-        answers = Steps(working, weights, is_ready).answers(program, reading.numbers)
-        outputs = dict(_outputs(model, program, answers, working, lists))
-        _lay_out(book, first, program, outputs, reading, working)
-        _guide(book, first, program, reading, working, lists)
-        _explain(book, about, model)
+        answers = FormulaBuilder(calculations, weights, is_ready).predictions(
+            program, reading.numbers
+        )
+        outputs = dict(_outputs(model, program, answers, calculations, lists))
+        _write_input_sheet(book, first, program, outputs, reading, calculations)
+        _add_input_checks(book, first, program, reading, calculations, lists)
+        _write_about_sheet(book, about, model)
     with zipfile.ZipFile(file, "a") as archive:
-        archive.comment = seal
+        archive.comment = signature
     return file.getvalue()
 
 
 def _outputs(
-    model: Model, program: Program, answers: Block, working: Working, lists: Constants
+    model: Model,
+    program: Program,
+    answers: CellRange,
+    calculations: CalculationSheet,
+    lists: ConstantsSheet,
 ) -> Iterator[tuple[str, tuple[str, str]]]:
-    """The name, formula and number format of each column that `melonnet predict` adds."""
-    target, every = model.target, working.for_this_row(answers)
+    """Yield the name, formula and number format of each column that `melonnet predict` adds."""
+    target, every = model.target, calculations.for_this_row(answers)
     best = f"MATCH(MAX({every}),{every},0)"
     for j, name in enumerate(target.names):
-        formula, style = working.for_this_row(answers, j), "General"
+        formula, style = calculations.for_this_row(answers, j), "General"
         if isinstance(target, Quantities):
             # A log scale's small values matter as much as its large ones.
             size = min(target.scales[j], target.least[j]) if target.log else target.scales[j]
@@ -88,22 +103,22 @@ def _outputs(
         yield f"predicted_{name}", (formula, style)
     if program.has_probabilities and isinstance(target, Classes):
         for j, name in enumerate(target.class_names):
-            yield f"probability_{name}", (working.for_this_row(answers, j), "0.000")
+            yield f"probability_{name}", (calculations.for_this_row(answers, j), "0.000")
 
 
 def _decimals(size: float) -> str:
-    """Enough to show a thousandth of that size."""
+    """Return a number format with enough decimals to show a thousandth of `size`."""
     places = 3 - math.floor(math.log10(size))
     return "0.000E+00" if places > 9 else f"#,##0.{'0' * places}".removesuffix(".")
 
 
-def _lay_out(
+def _write_input_sheet(
     book: Any,
     sheet: Any,
     program: Program,
     outputs: dict[str, tuple[str, str]],
-    reading: Reading,
-    working: Working,
+    reading: ParsedCells,
+    calculations: CalculationSheet,
 ) -> None:
     columns = program.columns
     heading = _HEADING | {"align": "center", "bottom": 1}
@@ -121,7 +136,7 @@ def _lay_out(
         book.add_format(_TYPED | {"num_format": _NUMBER_FORMATS.get(c.reading.kind, "General")})
         for c in columns
     ]
-    worst = working.for_this_row(reading.worst, 0)
+    worst = calculations.for_this_row(reading.worst, 0)
     refusal = tr("See the red cell").replace('"', '""')
     answers = [
         (
@@ -130,36 +145,41 @@ def _lay_out(
         )
         for formula, style in outputs.values()
     ]
-    for row in range(1, 1 + ROWS):
+    for row in range(1, 1 + INPUT_ROWS):
         for at, style in enumerate(typed):
             sheet.write_blank(row, at, None, style)
         for at, (formula, style) in enumerate(answers, len(columns)):
             sheet.write_formula(row, at, formula, style, "")
 
 
-def _guide(
-    book: Any, sheet: Any, program: Program, reading: Reading, working: Working, lists: Constants
+def _add_input_checks(
+    book: Any,
+    sheet: Any,
+    program: Program,
+    reading: ParsedCells,
+    calculations: CalculationSheet,
+    lists: ConstantsSheet,
 ) -> None:
-    """Colour odd cells, and offer each column's categories without insisting on them."""
+    """Colour unusual cells, and give each categorical column a drop-down list."""
     colours = {check: book.add_format({"bg_color": colour}) for check, colour in _COLOURS.items()}
     for at, column in enumerate(program.columns):
         # A rule may refer to another sheet only through a name.
-        book.define_name(f"check_{at + 1}", "=" + working.for_this_row(reading.checks, at))
+        book.define_name(f"check_{at + 1}", "=" + calculations.for_this_row(reading.checks, at))
         for check, colour in colours.items():
             rule = {"type": "formula", "criteria": f"=check_{at + 1}={check}", "format": colour}
-            sheet.conditional_format(1, at, ROWS, at, rule)
+            sheet.conditional_format(1, at, INPUT_ROWS, at, rule)
         if isinstance(column, TextColumn) and column.levels:
             (levels,) = lists.table(column.name, [tr("category")], zip(column.levels))
             rule = {"validate": "list", "source": f"={levels}", "show_error": False}
-            sheet.data_validation(1, at, ROWS, at, rule)
+            sheet.data_validation(1, at, INPUT_ROWS, at, rule)
 
 
-def _explain(book: Any, sheet: Any, model: Model) -> None:
+def _write_about_sheet(book: Any, sheet: Any, model: Model) -> None:
     bold, heading = book.add_format({"bold": True, "font_size": 13}), book.add_format(_HEADING)
     title = tr(
         "Trained by MelonNet {version} on {rows:,} rows", version=__version__, rows=model.rows
     )
-    advice = [tr(sentence, last=ROWS + 1) for sentence in _ADVICE]
+    advice = [tr(sentence, last=INPUT_ROWS + 1) for sentence in _ADVICE]
     lines = [title, *describe_networks(model), "", *advice, ""]
     sheet.hide_gridlines(2)
     sheet.set_column(0, 0, 30)

@@ -1,4 +1,4 @@
-"""A model as one ONNX graph, from the raw columns to the answer."""
+"""Export a model as one ONNX graph, from the raw columns to the predictions."""
 
 import json
 from functools import partial, reduce
@@ -16,7 +16,7 @@ from melonnet.model.fitted import Model
 from melonnet.text import printable
 
 OPSET, OPSET_WITH_TEXT = 13, 20  # RegexFullMatch came in 20
-_WHAT_TO_FEED = {
+_INPUT_DESCRIPTIONS = {
     "number": "a number; NaN for a gap",
     "boolean": "1 for true, 0 for false; NaN for a gap",
     "date": "seconds since 1970-01-01 00:00 UTC; NaN for a gap",
@@ -35,7 +35,7 @@ def to_onnx(model: Model) -> ModelProto:
         graph.input(
             printable(column.name),
             object if isinstance(column, TextColumn) else np.float64,
-            _WHAT_TO_FEED[column.reading.kind],
+            _INPUT_DESCRIPTIONS[column.reading.kind],
         )
         for column in columns
     ]
@@ -45,7 +45,7 @@ def to_onnx(model: Model) -> ModelProto:
         # A graph can't refuse a gap as `predict` does, so it answers NaN, which Relu might hide.
         zeros = graph("ReduceSum", graph("Sub", cells, cells), graph.constant([1], np.int64))
         answers = graph("Add", answers, zeros)
-    _choose(graph, program, answers)
+    _add_outputs(graph, program, answers)
 
     has_text = any(isinstance(column, TextColumn) for column in columns)
     proto = helper.make_model_gen_version(  # the oldest IR version that has this opset
@@ -81,7 +81,7 @@ def _read(graph: Graph, column: Column, cells: Value) -> Value:
 
 
 def _run(graph: Graph, steps: list[op.Step], x: Value) -> Value:
-    """From float64 to float64. Layers work in their weights' type."""
+    """Add the steps to the graph, from float64 to float64. Layers use their weights' type."""
     double: np.dtype = np.dtype(np.float64)
     dtype = double
     for step in steps:
@@ -145,7 +145,7 @@ def _step(graph: Graph, step: op.Step, x: Value, dtype: np.dtype) -> Value:
             return reduce(partial(graph, "Add"), votes)
 
 
-def _choose(graph: Graph, program: Program, answers: Value) -> None:
+def _add_outputs(graph: Graph, program: Program, answers: Value) -> None:
     count, best = len(program.labels), partial(graph, "ArgMax", answers, axis=1)
     if program.choice == "values":
         values, shape = (graph.take(answers, 0), []) if count == 1 else (answers, [count])
@@ -155,12 +155,12 @@ def _choose(graph: Graph, program: Program, answers: Value) -> None:
         chosen = graph("Gather", graph.constant(labels, labels.dtype), best(keepdims=0))
         graph.output("prediction", chosen, labels.dtype, ())
     else:
-        ticks = (
+        chosen = (
             graph("Greater", answers, graph.constant(0.5))
             if program.choice == "ticks"
             else graph("Equal", best(keepdims=1), graph.constant(range(count), np.int64))
         )
-        graph.output("prediction", graph.cast(ticks, np.int64), np.int64, [count])
+        graph.output("prediction", graph.cast(chosen, np.int64), np.int64, [count])
     if program.has_probabilities:
         graph.output("probabilities", answers, np.float64, [count])
 

@@ -1,8 +1,8 @@
-"""Categories to codes in ONNX, forgiving case and spaces as `TextColumn` does.
+"""Convert categories to codes in ONNX, ignoring case and spaces as `TextColumn` does.
 
 ONNX can't trim text, and its lower-casing needs a locale that many machines lack. Regular
 expressions do both jobs. So that a column of 500 levels doesn't need 500 of them, each expression
-answers for one binary digit of a level's number.
+computes one binary digit of a level's number.
 """
 
 from collections import defaultdict
@@ -17,16 +17,16 @@ from melonnet.export.program import gap_words
 
 _SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"  # what str.split takes for space
 # RE2 has a few megabytes for each expression. Longer ones run slowly, or are refused.
-_LONGEST_PATTERN, _LONGEST_FORGIVEN = 5_000, 500
+_LONGEST_PATTERN, _LONGEST_LOOSE_MATCH = 5_000, 500
 
 
 def category_codes(graph: Graph, text: Value, column: TextColumn) -> Value:
-    """The column's channel, in float64."""
+    """Return the code of each cell of a text column, in float64."""
     codes = graph.constant(column.rare_code)
     spellings: defaultdict[str, set[str]] = defaultdict(set)
     exceptions = {}  # levels that differ from another only in case
     for key, code in column.codes.items():
-        if len(key) > _LONGEST_FORGIVEN:
+        if len(key) > _LONGEST_LOOSE_MATCH:
             is_key = graph("Equal", text, graph.constant(key.encode(errors="replace"), object))
             codes = graph("Where", is_key, graph.constant(code), codes)
         elif column.codes.get(key.casefold()) == code:
@@ -39,14 +39,14 @@ def category_codes(graph: Graph, text: Value, column: TextColumn) -> Value:
 
     rules: list[Mapping[str, float]] = [usual, exceptions, blanks]  # later ones overrule earlier
     for patterns in filter(None, rules):
-        number = _which(graph, text, list(patterns))
+        number = _matching_pattern(graph, text, list(patterns))
         found = graph("Gather", graph.constant([np.nan, *patterns.values()]), number)
         codes = graph("Where", graph.cast(number, bool), found, codes)
     return codes
 
 
-def _which(graph: Graph, text: Value, patterns: Sequence[str]) -> Value:
-    """The number, from 1, of the one pattern that each cell fits, or else 0."""
+def _matching_pattern(graph: Graph, text: Value, patterns: Sequence[str]) -> Value:
+    """Return the number, from 1, of the one pattern that each cell matches, or else 0."""
     digits = []
     for place in (1 << power for power in range(len(patterns).bit_length())):
         chosen = [pattern for number, pattern in enumerate(patterns, 1) if number & place]
@@ -69,7 +69,7 @@ def _alternations(patterns: Sequence[str]) -> Iterator[str]:
 
 
 def _literal(text: str) -> str:
-    """A pattern for exactly these words, however they are spaced."""
+    """Return a pattern for exactly these words, however they are spaced."""
     words = (
         "".join(letter if letter.isalnum() else rf"\x{{{ord(letter):x}}}" for letter in word)
         for word in text.split()

@@ -40,21 +40,21 @@ def answers(table: Any) -> Array:
 
 
 def predict(columns: Any) -> Array:
-    """For each row, {0}."""
+    """Return, for each row, {0}."""
     return {1}
 '''
 _PROBABILITIES = '''\
 def predict_proba(columns: Any) -> Array:
-    """For each row, the probability of each of CLASSES."""
+    """Return, for each row, the probability of each of CLASSES."""
     return answers(columns)
 '''
-_BEST, _TICKS = "answers(columns).argmax(axis=1)", "1 or 0 for each of CLASSES"
+_BEST, _INDICATORS = "answers(columns).argmax(axis=1)", "1 or 0 for each of CLASSES"
 _PREDICTIONS = {
     "value": ("one value, in the training table's units", "answers(columns)[:, 0]"),
     "values": ("each of TARGETS, in the training table's units", "answers(columns)"),
     "label": ("the class", f"CLASSES[{_BEST}]"),
-    "one_hot": (_TICKS, f"np.eye(len(CLASSES), dtype=int)[{_BEST}]"),
-    "ticks": (_TICKS, "(answers(columns) > 0.5).astype(int)"),
+    "one_hot": (_INDICATORS, f"np.eye(len(CLASSES), dtype=int)[{_BEST}]"),
+    "ticks": (_INDICATORS, "(answers(columns) > 0.5).astype(int)"),
 }
 
 
@@ -73,7 +73,7 @@ def to_python(model: Model) -> str:
 
 
 def _code() -> Iterator[str]:
-    """The two modules that an export needs, less their docstrings, with all imports first."""
+    """Yield the source of the two copied modules, without their docstrings and imports first."""
     code = "".join(inspect.getsource(module).split('"""', 2)[2] for module in (reading, op))
     imports = re.compile(r"\n*^((?:import|from) .*)", re.MULTILINE)
     yield "\n".join(dict.fromkeys(imports.findall(code)))

@@ -91,7 +91,10 @@ class Category(NamedTuple):
 
 
 def read(table: Any, columns: list[Any], named: bool) -> NDArray[Any]:
-    """A number for each cell. Columns are found by name, forgiving case and spaces, or position."""
+    """Return a matrix with a number for each cell.
+
+    Columns are found by name, ignoring case and spaces, or else by position.
+    """
     if not hasattr(table, "columns") and not hasattr(table, "keys"):
         rows = table if isinstance(table, np.ndarray) else np.array(table, object)
         if rows.ndim != 2:
@@ -99,8 +102,8 @@ def read(table: Any, columns: list[Any], named: bool) -> NDArray[Any]:
         table, named = dict(enumerate(rows.T)), False
     found = keys = list(getattr(table, "columns", table))
     if named:
-        exact, loose = {str(key): key for key in keys}, {fold(str(key)): key for key in keys}
-        found = [exact.get(column.name, loose.get(fold(column.name))) for column in columns]
+        exact, loose = {str(key): key for key in keys}, {normal_name(str(key)): key for key in keys}
+        found = [exact.get(column.name, loose.get(normal_name(column.name))) for column in columns]
     if None in found and keys == list(range(len(keys))):
         found = keys
     if len(found) != len(columns):
@@ -124,7 +127,7 @@ def warn(rows: Any, unusual: str) -> None:
         warnings.warn(f"{count} row(s) have {unusual}.", stacklevel=2)
 
 
-def fold(name: str) -> str:
+def normal_name(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -138,12 +141,12 @@ def as_array(column: Any) -> NDArray[Any]:
 
 
 def is_gap(cell: Any, spellings: set[str]) -> bool:
-    """NaN, NaT and pandas's NA are known by how they print."""
+    """Return whether a cell is missing. NaN, NaT and pandas's NA are known by how they print."""
     return cell is None or as_text(cell).lower() in spellings
 
 
 def as_text(cell: Any) -> str:
-    """A cell as a person would type it, so that 3 and 3.0 are both "3"."""
+    """Return a cell as a person would type it, so that 3 and 3.0 are both "3"."""
     if isinstance(cell, (float, np.floating)) and cell.is_integer() and abs(float(cell)) < 1e16:
         return str(int(cell))
     if isinstance(cell, dt.datetime):

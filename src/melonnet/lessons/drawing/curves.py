@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from melonnet.arrays import Array, thinned
 from melonnet.messages import tr
-from melonnet.pages.diagrams import MOST_POINTS
+from melonnet.pages.diagrams import POINTS_PER_CURVE
 from melonnet.pages.svg import MUTED, PAPER, new_axes
 
 
@@ -24,7 +24,7 @@ def error_curves(
     ax = new_axes(*size)
     for name, (errors, per_epoch) in curves.items():
         dot = [dots[name] - 1] if dots and name in dots else [0] * (len(errors) == 1)
-        at = np.union1d(thinned(len(errors), MOST_POINTS), dot).astype(int)
+        at = np.union1d(thinned(len(errors), POINTS_PER_CURVE), dot).astype(int)
         ax.plot(
             (at + 1) * per_epoch, errors[at], label=name, marker="o" * len(dot), mec=PAPER,
             markevery=np.searchsorted(at, dot).tolist(), ms=7,

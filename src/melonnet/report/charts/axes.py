@@ -1,4 +1,7 @@
-"""What the charts share. They may draw on a user's axes, so none relies on our style sheet."""
+"""Sizes, labels and ticks that the charts share.
+
+A chart may be drawn on a user's own axes, so nothing here relies on MelonNet's style sheet.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -31,7 +34,10 @@ Arguments = ParamSpec("Arguments")
 
 
 def with_chinese_font(plot: Callable[Arguments, Axes]) -> Callable[Arguments, Axes]:
-    """Matplotlib's own font draws Chinese as boxes, so put an installed one behind the user's."""
+    """Decorate a plot so that its Chinese text falls back on an installed Chinese font.
+
+    Matplotlib's default font draws Chinese characters as boxes.
+    """
 
     @wraps(plot)
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Axes:
@@ -46,18 +52,20 @@ def with_chinese_font(plot: Callable[Arguments, Axes]) -> Callable[Arguments, Ax
 
 
 def name_axes(ax: Axes, x: str, y: str = "") -> None:
+    """Label both axes with plain text, in which `$` is not mathematics."""
     ax.set_xlabel(x, parse_math=False)
     ax.set_ylabel(y, parse_math=False)
 
 
 def name_ticks(axis: Axis, names: Sequence[str], room: int = 24, **style: Any) -> None:
+    """Put a tick at 0, 1, 2, ... for each name, shortened to `room` letters."""
     labels = [short(name, room) for name in names]
     axis.set_ticks(range(len(names)), labels, color=INK, parse_math=False, **style)
     axis.set_tick_params(length=0)
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) -> None:
-    """Given outright, since Matplotlib would skip a label that starts with an underscore."""
+    """Add a legend of exactly these entries, even those whose names start with an underscore."""
     artists, names = zip(*entries, strict=True)
     legend = ax.legend(artists, names, handlelength=1.2, columnspacing=1.2, **placing)
     for text in legend.get_texts():
@@ -65,10 +73,10 @@ def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) 
 
 
 def number_ticks(*axes: Axis, ticks: int = 5, percent: bool = False, whole: bool = False) -> None:
-    """Values in full, never an offset or a power of ten tucked in a corner."""
-    spell = (lambda x: f"{100 * x:z.6g}%") if percent else "{:z,.11g}".format
+    """Write tick values in full, with no offset or power of ten in the axes' corner."""
+    format_value = (lambda x: f"{100 * x:z.6g}%") if percent else "{:z,.11g}".format
     for axis in axes:
         is_long = max(map(abs, axis.get_view_interval())) >= 1e5 and axis is axis.axes.xaxis
         steps = [1, 2, 5, 10] if percent or whole else [1, 2, 2.5, 5, 10]
         axis.set_major_locator(MaxNLocator(ticks - is_long, steps=steps, integer=whole))
-        axis.set_major_formatter(FuncFormatter(lambda x, _: spell(x).replace("-", "−")))
+        axis.set_major_formatter(FuncFormatter(lambda x, _: format_value(x).replace("-", "−")))

@@ -1,4 +1,4 @@
-"""A classifier's confusions, rankings and calibration."""
+"""A classifier's confusion matrix, ROC and precision-recall curves, and calibration curve."""
 
 from collections.abc import Callable, Sequence
 
@@ -29,13 +29,14 @@ from melonnet.report.charts.axes import (
 )
 from melonnet.text import display_width
 
-FEW_CLASSES = 10  # whose matrix fits half a page
+FEW_CLASSES = 10  # a confusion matrix of this many fits half a page
 MOST_COLOURS = 5
-MOST_COUNTS = 150  # written in a matrix, before they bury its pattern
+MOST_NUMBERED_CELLS = 150  # more numbers than this would hide a matrix's pattern
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 
 
 def confusion_size(matrix: Confusion) -> tuple[float, float]:
+    """Return a figure size, in inches, that suits the matrix's number of classes."""
     count = len(matrix.actual)
     if count <= FEW_CLASSES:
         return WIDTH, 2.2 + 0.2 * count
@@ -43,15 +44,18 @@ def confusion_size(matrix: Confusion) -> tuple[float, float]:
 
 
 def draw_confusion(matrix: Confusion, ax: Axes | None = None) -> Axes:
-    """A cell is green if right and red if wrong, as deep as its share of the actual class."""
+    """Draw right cells in green and wrong ones in red, darker for more of the actual class."""
     ax = ax or new_axes(*confusion_size(matrix))
     height, width = matrix.counts.shape
     shares = matrix.counts / matrix.counts.sum(axis=1, keepdims=True).clip(1)
     points = 72 * ax.bbox.width / ax.figure.dpi / width  # across a cell
-    faintest = np.sort(shares, axis=None)[-MOST_COUNTS:][0]
+    faintest = np.sort(shares, axis=None)[-MOST_NUMBERED_CELLS:][0]
     squares, colours = [], []
     for i, j in np.argwhere(matrix.counts):
-        depth, text = 0.07 + 0.88 * np.sqrt(shares[i, j]), _compact(matrix.counts[i, j], points)
+        depth, text = (
+            0.07 + 0.88 * np.sqrt(shares[i, j]),
+            _format_count(matrix.counts[i, j], points),
+        )
         squares.append(_CORNERS + np.array([j, i]))
         colours.append(to_rgba(GREEN if i == j else RED, depth))
         if shares[i, j] < faintest and i != j:
@@ -75,7 +79,7 @@ def draw_confusion(matrix: Confusion, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _compact(count: int, points: float) -> str:
+def _format_count(count: int, points: float) -> str:
     return f"{count:,}" if count < 1000 or points > 40 else f"{count / 1000:.0f}k"
 
 
@@ -83,7 +87,7 @@ def draw_roc(classes: Sequence[OneClass], ax: Axes | None = None) -> Axes:
     def curve(true: Array, false: Array) -> tuple[Array, Array]:
         return np.r_[0, false / false[-1]], np.r_[0, true / true[-1]]
 
-    ax = _draw_each(classes, curve, "lower right", ax)
+    ax = _draw_class_curves(classes, curve, "lower right", ax)
     ax.plot([0, 1], [0, 1], **GUIDE)
     name_axes(ax, tr("false alarm rate"), tr("share found (recall)"))
     return ax
@@ -94,20 +98,20 @@ def draw_precision_recall(classes: Sequence[OneClass], ax: Axes | None = None) -
         precision = true / (true + false)
         return np.r_[0, true / true[-1]], np.r_[precision[0], precision]
 
-    ax = _draw_each(classes, curve, "lower left", ax)
+    ax = _draw_class_curves(classes, curve, "lower left", ax)
     if len(classes) == 1:
         ax.axhline(classes[0].is_member.mean(), **GUIDE)
     name_axes(ax, tr("share found (recall)"), tr("share right (precision)"))
     return ax
 
 
-def _draw_each(
+def _draw_class_curves(
     classes: Sequence[OneClass],
     curve: Callable[[Array, Array], tuple[Array, Array]],
     corner: str,
     ax: Axes | None,
 ) -> Axes:
-    """A curve for each class. Among many, only the three weakest are coloured and named."""
+    """Draw a curve for each class. Of many, only the three weakest are coloured and named."""
     ax = ax or new_axes(*USUAL)
     drawn = [one for one in classes if one.has_both_kinds]
     colours = SERIES[:MOST_COLOURS]

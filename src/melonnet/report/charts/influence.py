@@ -1,4 +1,4 @@
-"""Which columns a model leans on, and how its answers follow them."""
+"""Charts of permutation importance and partial dependence."""
 
 from collections.abc import Sequence
 
@@ -29,25 +29,28 @@ from melonnet.report.charts.axes import (
 )
 from melonnet.text import display_width
 
-MOST_CURVES = 4
-_FEW_VALUES = 12
-_HARMS = {
+MOST_CLASSES_DRAWN = 4
+_MOST_MARKERS = 12
+_IMPORTANCE_LABELS = {
     "r2": mark("fall in R²"),
     "log_loss": mark("rise in log loss"),
     "accuracy": mark("fall in accuracy"),
 }
 
 
-def harm_name(model: Model) -> str:
-    return tr(_HARMS[importance_measure(model)])
+def importance_label(model: Model) -> str:
+    """Return the name of the score by whose change this model's importances are measured."""
+    return tr(_IMPORTANCE_LABELS[importance_measure(model)])
 
 
 def draw_importance(ranked: Sequence[Importance], model: Model, ax: Axes | None = None) -> Axes:
-    """The leading columns. A pale bar is one that the luck of the rows could explain."""
+    """Draw a bar for each leading column: a pale one if its importance could be chance."""
     shown = ranked[:LEADING_COLUMNS]
     ax = ax or new_axes(WIDTH, 0.8 + 0.22 * max(len(shown), 4))
-    places, harms = np.arange(len(shown)), np.array([each.harm for each in shown])
-    ax.barh(places, harms, 0.66, color=[GREEN if each.is_clear else "#bfdcd2" for each in shown])
+    places, importances = np.arange(len(shown)), np.array([each.harm for each in shown])
+    ax.barh(
+        places, importances, 0.66, color=[GREEN if each.is_clear else "#bfdcd2" for each in shown]
+    )
     ax.hlines(
         places, [each.low for each in shown], [each.high for each in shown], INK, linewidth=0.8
     )
@@ -57,37 +60,42 @@ def draw_importance(ranked: Sequence[Importance], model: Model, ax: Axes | None 
     ax.grid(axis="x")
     name_ticks(ax.yaxis, [each.name for each in shown])
     number_ticks(ax.xaxis, ticks=4)
-    name_axes(ax, tr("{harm} when shuffled", harm=harm_name(model)))
+    name_axes(ax, tr("{harm} when shuffled", harm=importance_label(model)))
     return ax
 
 
 def outputs_shown(
-    answers: Array, target: Target, which: int = 0, most: int = MOST_CURVES
+    answers: Array, target: Target, which: int = 0, most: int = MOST_CLASSES_DRAWN
 ) -> list[int]:
-    """A regression's target `which`, the second of two classes, or the classes that move most."""
+    """Choose the outputs to draw.
+
+    They are a regression's target `which`, the second of two classes, or the `most` classes whose
+    predictions vary most.
+    """
     if target.task in ("regression", "binary"):
         return [1 if target.task == "binary" else which]
-    moves = np.ptp(answers.reshape(-1, answers.shape[-1]), axis=0)
-    return sorted(np.argsort(-moves)[:most].tolist())
+    ranges = np.ptp(answers.reshape(-1, answers.shape[-1]), axis=0)
+    return sorted(np.argsort(-ranges)[:most].tolist())
 
 
 def draw_response(response: Response, model: Model, which: int = 0, ax: Axes | None = None) -> Axes:
+    """Draw the partial dependence on one column: a line for a number, dots for categories."""
     ax, target = ax or new_axes(*USUAL), model.target
     outputs, (title, values, _) = outputs_shown(response.answers, target, which), response.sweep
     is_text, entries = _is_text(values), []
     for output, colour in zip(outputs, SERIES, strict=False):
         (line,) = ax.plot(
-            _places(values), response.answers[:, output],
+            _positions(values), response.answers[:, output],
             color=colour, linestyle="" if is_text else "-", markersize=7 if is_text else 4,
-            marker="o" if len(values) <= _FEW_VALUES else "",
+            marker="o" if len(values) <= _MOST_MARKERS else "",
         )  # fmt: skip
         entries.append((line, short(output_names(target)[output], 14)))
     if is_text:
         ax.set_xlim(-0.5, len(values) - 0.5)
-    _mark_values(ax.xaxis, values)
+    _set_ticks(ax.xaxis, values)
     number_ticks(ax.yaxis, percent=isinstance(target, Classes))
     ax.grid(axis="y")
-    name_axes(ax, short(title, 32), _quantity(model, outputs))
+    name_axes(ax, short(title, 32), _output_label(model, outputs))
     if len(outputs) > 1:
         columns = len(entries) if sum(display_width(name) for _, name in entries) < 16 else 2
         add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0)
@@ -95,11 +103,11 @@ def draw_response(response: Response, model: Model, which: int = 0, ax: Axes | N
 
 
 def draw_surface(surface: Surface, model: Model, output: int, ax: Axes | None = None) -> Axes:
-    """Contours; or cells, if either column holds categories, which have nothing between them."""
+    """Draw the partial dependence on two columns: contours, or cells if either is categorical."""
     ax, target = ax or new_axes(*USUAL), model.target
     x, y, heights = surface.across.values, surface.up.values, surface.answers[..., output]
     levels = MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(heights.min(), heights.max())
-    grid = _places(x), _places(y), heights
+    grid = _positions(x), _positions(y), heights
     if _is_text(x) or _is_text(y):
         steps = BoundaryNorm(levels, SHADES.N)
         key = ax.figure.colorbar(ax.pcolormesh(*grid, cmap=SHADES, norm=steps, ec="face"), ax=ax)
@@ -109,14 +117,14 @@ def draw_surface(surface: Surface, model: Model, output: int, ax: Axes | None = 
     key.ax.spines[:].set_visible(False)
     key.minorticks_off()
     number_ticks(key.ax.yaxis, percent=isinstance(target, Classes))
-    name_axes(key.ax, "", _quantity(model, [output]))
-    _mark_values(ax.xaxis, x)
-    _mark_values(ax.yaxis, y)
+    name_axes(key.ax, "", _output_label(model, [output]))
+    _set_ticks(ax.xaxis, x)
+    _set_ticks(ax.yaxis, y)
     name_axes(ax, short(surface.across.title, 32), short(surface.up.title, 32))
     return ax
 
 
-def _quantity(model: Model, outputs: list[int]) -> str:
+def _output_label(model: Model, outputs: list[int]) -> str:
     name = output_names(model.target)[outputs[0]]
     if not isinstance(model.target, Classes):
         return short(name, 22)
@@ -130,11 +138,11 @@ def _is_text(values: Array) -> bool:
     return values.dtype.kind == "U"
 
 
-def _places(values: Array) -> Array:
+def _positions(values: Array) -> Array:
     return np.arange(len(values)) if _is_text(values) else values
 
 
-def _mark_values(axis: Axis, values: Array) -> None:
+def _set_ticks(axis: Axis, values: Array) -> None:
     if _is_text(values):
         is_crowded = axis is axis.axes.xaxis and sum(map(display_width, values)) > 26
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}

@@ -1,4 +1,4 @@
-"""A model's networks: one's layers, how they all trained, and how far apart they ended."""
+"""Charts of a model's networks: their layers, their loss curves and their separate scores."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,11 +13,11 @@ from melonnet.pages.svg import GREEN, INK, new_axes
 from melonnet.pages.wording import short
 from melonnet.report.charts.axes import GUIDE, USUAL, WIDTH, name_axes, name_ticks, number_ticks
 
-_MOST_CURVES = 10
+_MOST_NETWORKS_DRAWN = 10
 
 
-def draw_leader(model: Model, ax: Axes | None = None) -> Axes:
-    """The network with most say. Its inputs are named if all are drawn, each for its column."""
+def draw_main_network(model: Model, ax: Axes | None = None) -> Axes:
+    """Draw the network with the largest ensemble weight, and name its inputs if all are shown."""
     network, target = model.leader.network, model.target
     ax = ax or new_axes(max(WIDTH + 0.5, 1.3 * len(network.sizes)), 3.66)
     inputs = [
@@ -36,14 +36,15 @@ def draw_leader(model: Model, ax: Axes | None = None) -> Axes:
 
 
 def draw_training(members: list[Member], ax: Axes | None = None) -> Axes:
-    histories = [member.history for member in members[:_MOST_CURVES]]
+    """Draw the loss curves of the first few of these networks."""
+    histories = [member.history for member in members[:_MOST_NETWORKS_DRAWN]]
     return draw_curves(histories, ax or new_axes(*USUAL))
 
 
 def draw_search(members: list[Member], ax: Axes | None = None) -> Axes:
-    """Each network's best loss by generation, as a genetic algorithm or a swarm chose its start."""
+    """Draw each network's best loss by generation of the search for its initial weights."""
     ax = ax or new_axes(*USUAL)
-    for member in members[:_MOST_CURVES]:
+    for member in members[:_MOST_NETWORKS_DRAWN]:
         best = member.history.search
         ax.step(np.arange(len(best)) + 1, best, where="post", color=GREEN, alpha=0.75)
     number_ticks(ax.xaxis, whole=True)
@@ -54,11 +55,11 @@ def draw_search(members: list[Member], ax: Axes | None = None) -> Axes:
 
 
 def draw_spread(spread: Spread, model: Model, ax: Axes | None = None) -> Axes:
-    """A dot for each network's score alone, above the score of their vote."""
+    """Draw a dot for each network's own score, above the score of the ensemble."""
     ax = ax or new_axes(WIDTH, 1.2 + 0.45 * len(spread.alone))
     for place, scores in enumerate(spread.alone.values()):
-        stagger = np.linspace(-0.2, 0.2, len(scores)) if len(scores) > 1 else np.zeros(1)
-        ax.plot(scores, place + stagger, "o", color=GREEN, markeredgewidth=0, alpha=0.7)
+        jitter = np.linspace(-0.2, 0.2, len(scores)) if len(scores) > 1 else np.zeros(1)
+        ax.plot(scores, place + jitter, "o", color=GREEN, markeredgewidth=0, alpha=0.7)
     ax.axvline(spread.together, **GUIDE)
     ax.plot(spread.together, len(spread.alone), "D", color=INK)
     names = [name_kind(model, kinds(model)[kind][0]) for kind in spread.alone]

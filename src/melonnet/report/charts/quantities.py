@@ -1,4 +1,4 @@
-"""A regression's predictions and errors, in the target's units."""
+"""Charts of a regression's predictions and residuals, in the target's units."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,19 +15,20 @@ _CELLS_ACROSS, _ROWS_PER_BAND, _MOST_BANDS = 40, 40, 20
 
 
 def draw_predictions(name: str, actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
+    """Draw predicted against actual values, with the diagonal of a perfect model."""
     ax = ax or new_axes(*USUAL)
     limits = _limits(np.concatenate([actual, predicted]))
-    _draw_rows(ax, actual, predicted, limits, limits)
+    _scatter(ax, actual, predicted, limits, limits)
     ax.plot(limits, limits, **GUIDE)
     name_axes(ax, tr("actual {name}", name=short(name, 36)), tr("predicted"))
     return ax
 
 
 def draw_residuals(name: str, actual: Array, predicted: Array, ax: Axes | None = None) -> Axes:
-    """Given rows enough, with a red line through the median of each band of predictions."""
+    """Draw residuals against predictions, with a line of binned medians if rows are many."""
     ax = ax or new_axes(*USUAL)
     residuals = actual - predicted
-    _draw_rows(ax, predicted, residuals, _limits(predicted), _limits(np.r_[residuals, -residuals]))
+    _scatter(ax, predicted, residuals, _limits(predicted), _limits(np.r_[residuals, -residuals]))
     ax.axhline(0, **GUIDE)
     if len(actual) >= ROWS_FOR_MEDIAN:
         count = min(len(actual) // _ROWS_PER_BAND, _MOST_BANDS)
@@ -38,10 +39,10 @@ def draw_residuals(name: str, actual: Array, predicted: Array, ax: Axes | None =
     return ax
 
 
-def _draw_rows(
+def _scatter(
     ax: Axes, x: Array, y: Array, across: tuple[float, float], up: tuple[float, float]
 ) -> None:
-    """A dot for each row; for many, shaded cells, which unlike a sample show the odd ones too."""
+    """Draw a dot for each row or, for many, hexagonal bins, which keep outliers in view."""
     if len(x) <= MOST_DOTS:
         size, alpha = (5, 0.7) if len(x) < 200 else (4, 0.45)
         ax.plot(x, y, "o", color=GREEN, markersize=size, markeredgewidth=0, alpha=alpha)
@@ -58,7 +59,7 @@ def _draw_rows(
 
 
 def _limits(values: Array) -> tuple[float, float]:
-    """All the values, unless one in a thousand would squash the rest into a corner."""
+    """Return axis limits that hold all values but rare outliers that would hide the rest."""
     least, low, high, most = np.quantile(values, [0, 0.0005, 0.9995, 1]).tolist()
     if len(values) <= 2 * MOST_DOTS or not 0 < 2 * (high - low) < most - least:
         low, high = least, most

@@ -1,4 +1,4 @@
-"""Actual and predicted, row by row."""
+"""A chart of the actual and the predicted value of each row."""
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -19,9 +19,9 @@ MOST_SAMPLES = 250
 def draw_samples(
     assessment: Assessment, which: int = 0, bounds: Array | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The first of the tested rows, in order, for the target or the label `which`.
+    """Draw the first of the test rows, in order, for the target or the label `which`.
 
-    `bounds` are as `row_intervals` gives them.
+    `bounds` are the prediction intervals that `row_intervals` returns.
     """
     rows = np.arange(len(assessment.truth))
     if assessment.testing.kind == "later" and assessment.data.times is not None:

@@ -1,4 +1,4 @@
-"""The table's columns: which matter, what they do to the answer, and how each was read."""
+"""The report's sections on input columns: importance, partial dependence and column types."""
 
 from collections.abc import Iterator
 
@@ -31,10 +31,11 @@ from melonnet.report.sections.summary import file_name
 from melonnet.tables.read import Table
 from melonnet.text import commas, prose
 
-_MOST_TARGETS, _MOST_NAMED = 3, 30
+_MOST_TARGETS_WITH_CURVES, _MOST_COLUMNS_NAMED = 3, 30
 
 
-def influence(model: Model, assessment: Assessment) -> list[Section]:
+def influence_sections(model: Model, assessment: Assessment) -> list[Section]:
+    """Return the sections on permutation importance and partial dependence."""
     found = measure_influence(model, assessment)
     sections = [Section(tr("Which columns matter"), list(_importance(found.ranked, model)))]
     if found.curves:
@@ -67,7 +68,7 @@ def _importance(ranked: list[Importance], model: Model) -> Iterator[Block]:
         [short(name), decimal(harm), interval(low, high, decimal)]
         for _, name, harm, low, high in ranked
     ]
-    head = [tr("column"), charts.harm_name(model), tr("95% interval")]
+    head = [tr("column"), charts.importance_label(model), tr("95% interval")]
     yield prose([finding, method])
     yield Beside(plot, [Grid(head, rows, (0,), open_rows=10)])
 
@@ -80,13 +81,19 @@ def _responses(found: Influence) -> Iterator[Block]:
             "row is left as it is. The most important come first."
         )
     ]
-    if isinstance(target, Classes) and target.outputs > charts.MOST_CURVES:
-        text.append(tr("Each shows the {count} classes that move most.", count=charts.MOST_CURVES))
+    if isinstance(target, Classes) and target.outputs > charts.MOST_CLASSES_DRAWN:
+        text.append(
+            tr("Each shows the {count} classes that move most.", count=charts.MOST_CLASSES_DRAWN)
+        )
     drawn = {curve.column for curve in curves}
     if others := [named(each.name) for each in found.ranked if each.column not in drawn]:
-        text.append(tr("These have no curve: {columns}.", columns=series(others, _MOST_NAMED)))
+        text.append(
+            tr("These have no curve: {columns}.", columns=series(others, _MOST_COLUMNS_NAMED))
+        )
     yield prose(text)
-    targets = range(1 if isinstance(target, Classes) else min(len(target.names), _MOST_TARGETS))
+    targets = range(
+        1 if isinstance(target, Classes) else min(len(target.names), _MOST_TARGETS_WITH_CURVES)
+    )
     for which in targets:
         # One scale for all, so that a slight effect looks slight.
         shown = np.vstack(
@@ -121,7 +128,10 @@ def _surfaces(surface: Surface, model: Model, targets: range) -> Iterator[Block]
         yield from (text, Gallery(plots))
 
 
-def reading(model: Model, assessment: Assessment | None, table: Table | None) -> Section:
+def column_types_section(
+    model: Model, assessment: Assessment | None, table: Table | None
+) -> Section:
+    """Return the section that says what was read, and how each column was used."""
     blocks: list[Block] = []
     gaps = []
     if table is not None:
@@ -136,8 +146,8 @@ def reading(model: Model, assessment: Assessment | None, table: Table | None) ->
         )
         if assessment is not None and assessment.testing.file == table.name:
             gaps = [_count_gaps(*each) for each in model.encoder.cells(assessment.data.X)]
-            whose = tr("The gaps are those in its tested rows; each use was settled in training.")
-            source = prose([source, whose])
+            remark = tr("The gaps are those in its tested rows; each use was settled in training.")
+            source = prose([source, remark])
         blocks.append(source)
     head, used, left_out = column_rows(model, gaps)
     blocks.append(Grid(head, left_out + used, (0, 1, 3), open_rows=20))

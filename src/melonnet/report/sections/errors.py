@@ -1,4 +1,4 @@
-"""Where the answers go wrong."""
+"""The report's sections on errors: residuals, confusion matrices and calibration."""
 
 from collections.abc import Iterator
 
@@ -18,11 +18,12 @@ from melonnet.report.charts.axes import SMALL, USUAL
 from melonnet.report.charts.samples import MOST_SAMPLES, draw_samples
 from melonnet.text import prose
 
-_MOST_TARGETS, _MOST_LABELS = 4, 6
-_ROOM_BESIDE = 18  # letters for a class's name, in a table that has half the page
+_MOST_TARGETS_DRAWN, _MOST_LABELS_DRAWN = 4, 6
+_CLASS_NAME_WIDTH = 18  # letters for a class's name, in a table that has half the page
 
 
-def errors(assessment: Assessment) -> list[Section]:
+def error_sections(assessment: Assessment) -> list[Section]:
+    """Return the sections on a regressor's residuals, or a classifier's mistakes."""
     if assessment.target.task == "regression":
         return [Section(tr("How far off it is"), list(_residuals(assessment)))]
     sections = [Section(tr("Where it goes wrong"), list(_confusions(assessment)))]
@@ -34,7 +35,7 @@ def errors(assessment: Assessment) -> list[Section]:
 
 def _residuals(assessment: Assessment) -> Iterator[Block]:
     names, bounds = assessment.target.names, row_intervals(assessment)
-    for at, name in enumerate(names[:_MOST_TARGETS]):
+    for at, name in enumerate(names[:_MOST_TARGETS_DRAWN]):
         actual, predicted = assessment.truth[:, at], assessment.answers["network"][:, at]
         half, most, worst = map(number, np.quantile(np.abs(actual - predicted), [0.5, 0.9, 1]))
         sentence = mark(
@@ -60,8 +61,10 @@ def _residuals(assessment: Assessment) -> Iterator[Block]:
         if bounds is not None:
             yield prose(_coverage(actual, *bounds[..., at]))
         yield _by_sample(assessment, at, bounds)
-    if len(names) > _MOST_TARGETS:
-        yield tr("The first {some} of {n:,} targets are drawn.", some=_MOST_TARGETS, n=len(names))
+    if len(names) > _MOST_TARGETS_DRAWN:
+        yield tr(
+            "The first {some} of {n:,} targets are drawn.", some=_MOST_TARGETS_DRAWN, n=len(names)
+        )
 
 
 def _coverage(actual: Array, low: Array, high: Array) -> Iterator[str]:
@@ -95,7 +98,7 @@ def _confusions(assessment: Assessment) -> Iterator[Block]:
                 charts.draw_confusion(classes.confusion(assessment, at), new_axes(*SMALL)),
                 tr("Confusion matrix of {name}", name=named(one.name)),
             )
-            for at, one in enumerate(each[:_MOST_LABELS])
+            for at, one in enumerate(each[:_MOST_LABELS_DRAWN])
         ]
         if assessment.parts[0].model.has_probabilities:
             yield tr("A label is given where its probability is over a half.")
@@ -107,11 +110,11 @@ def _confusions(assessment: Assessment) -> Iterator[Block]:
     remarks = [tr("Green cells count the rows that it got right, and red ones its mistakes.")]
     if drawn is not matrix:
         remarks.append(tr("These are the {n} classes most often confused.", n=len(drawn.actual)))
-    if np.count_nonzero(drawn.counts) > charts.MOST_COUNTS:
+    if np.count_nonzero(drawn.counts) > charts.MOST_NUMBERED_CELLS:
         remarks.append(tr("The faintest aren't numbered."))
     plot = captioned(charts.draw_confusion(drawn), tr("Confusion matrix"), *remarks)
     table, is_few = _class_scores(each, tr("class")), len(matrix.actual) <= charts.FEW_CLASSES
-    if is_few and all(short(one.name, _ROOM_BESIDE) == one.name for one in each):
+    if is_few and all(short(one.name, _CLASS_NAME_WIDTH) == one.name for one in each):
         yield Beside(plot, [table])
     else:
         yield from (Gallery([plot], "usual" if is_few else "wide"), table)
@@ -144,17 +147,17 @@ def _commonest_mistakes(matrix: classes.Confusion) -> Iterator[str]:
     yield tr("It got {n:,} of {rows} wrong.", n=wrong.sum(), rows=count_rows(matrix.counts.sum()))
     worst = np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:3], wrong.shape)
     mistake = mark("{actual} for {other} ({n:,})")
-    told = [
+    phrases = [
         tr(mistake, actual=named(matrix.actual[i]), other=named(matrix.predicted[j]), n=wrong[i, j])
         for i, j in zip(*worst, strict=True)
         if wrong[i, j]
     ]
-    if np.count_nonzero(wrong) == len(told):
-        yield tr("It took {mistakes}.", mistakes=series(told))
+    if np.count_nonzero(wrong) == len(phrases):
+        yield tr("It took {mistakes}.", mistakes=series(phrases))
     elif wrong.max() == 1:
         yield tr("It made no mistake twice.")
     else:
-        yield tr("Most often it took {mistakes}.", mistakes=series(told))
+        yield tr("Most often it took {mistakes}.", mistakes=series(phrases))
 
 
 def _probabilities(assessment: Assessment) -> Iterator[Block]:
@@ -167,7 +170,7 @@ def _probabilities(assessment: Assessment) -> Iterator[Block]:
         gap=100 * groups.gap,
     )
     drawn = sum(one.has_both_kinds for one in ranked)
-    has_roc = drawn and len(ranked) <= charts.MOST_COLOURS  # of many classes, all hug the corner
+    has_roc = drawn and len(ranked) <= charts.MOST_COLOURS  # many curves would overlap
     size = SMALL if has_roc else USUAL
     remark = tr("Honest probabilities lie on the dashed line. Bars are 95% intervals.")
     plots = [captioned(charts.draw_calibration(groups, new_axes(*size)), tr("Calibration"), remark)]

@@ -1,4 +1,4 @@
-"""The networks, and how their training went."""
+"""The report's sections on the networks and on their training."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,12 @@ from melonnet.model.summary import (
 from melonnet.pages.blocks import Beside, Block, Gallery, Grid, Plot, Points, Section
 from melonnet.pages.svg import captioned
 from melonnet.pages.wording import count_columns, count_rows, decimal, number, percent
-from melonnet.report.charts.networks import draw_leader, draw_search, draw_spread, draw_training
+from melonnet.report.charts.networks import (
+    draw_main_network,
+    draw_search,
+    draw_spread,
+    draw_training,
+)
 from melonnet.text import prose
 
 _MOST_LAYERS_DRAWN = 8
@@ -25,8 +30,9 @@ _PROBABILITY_ERROR = mark(
 )
 
 
-def networks(model: Model, assessment: Assessment | None) -> Section:
-    sizes, is_team = model.leader.network.sizes, len(model.members) > 1
+def networks_section(model: Model, assessment: Assessment | None) -> Section:
+    """Return the section that describes the networks, and draws the main one."""
+    sizes, is_ensemble = model.leader.network.sizes, len(model.members) > 1
     lines, size = describe_networks(model), sum(len(m.network.params) for m in model.members)
     blocks: list[Block] = [tr("The model is {kind}, with {n:,} parameters.", kind=lines[0], n=size)]
     if len(lines) > 1:
@@ -43,15 +49,15 @@ def networks(model: Model, assessment: Assessment | None) -> Section:
     plots = []
     if len(sizes) <= _MOST_LAYERS_DRAWN:
         remark = tr("Green weights are positive and red ones negative; thicker is larger.")
-        plots.append(captioned(draw_leader(model), _name_drawn(model), remark))
-    if is_team and assessment is not None:
+        plots.append(captioned(draw_main_network(model), _diagram_title(model), remark))
+    if is_ensemble and assessment is not None:
         plots += _spread(model, assessment)
     return Section(
         ntr("The network", "The networks", len(model.members)), [*blocks, Gallery(plots)]
     )
 
 
-def _name_drawn(model: Model) -> str:
+def _diagram_title(model: Model) -> str:
     if len(model.members) == 1:
         return tr("The network")
     sentence = mark("One of the {count} networks, trained by {solver}")
@@ -62,25 +68,26 @@ def _spread(model: Model, assessment: Assessment) -> Iterator[Plot]:
     found, tested = spread(assessment), assessment.parts[0].model
     scores = [score for kind in found.alone.values() for score in kind]
     if len(scores) > 1:
-        spell = decimal if model.target.task == "regression" else percent
-        low, high = spell(min(scores)), spell(max(scores))
+        as_text = decimal if model.target.task == "regression" else percent
+        low, high = as_text(min(scores)), as_text(max(scores))
         remark = tr(
             "On {rows}, they score {alone} alone, and {together} together.",
             rows=count_rows(found.rows),
             alone=low if low == high else tr("from {least} to {most}", least=low, most=high),
-            together=spell(found.together),
+            together=as_text(found.together),
         )
-        whose = "" if tested is model else tr("These are the ones trained for the test.")
+        origin = "" if tested is model else tr("These are the ones trained for the test.")
         yield captioned(
-            draw_spread(found, tested), tr("The spread between networks"), whose, remark
+            draw_spread(found, tested), tr("The spread between networks"), origin, remark
         )
 
 
-def training(model: Model) -> Section:
+def training_section(model: Model) -> Section:
+    """Return the section with the loss curves, and a table of how each network ended."""
     text, plots = prose(describe_training(model)), list(_curves(model))
     blocks: list[Block] = [Beside(plots[0], [text])] if len(plots) == 1 else [text, Gallery(plots)]
     if len(model.members) > 1:
-        blocks.append(_roll(model))
+        blocks.append(_member_table(model))
     return Section(tr("How training went"), blocks)
 
 
@@ -105,7 +112,7 @@ def _curves(model: Model) -> Iterator[Plot]:
             yield captioned(draw_search(members), tr("The search for starting weights"), remark)
 
 
-def _roll(model: Model) -> Grid:
+def _member_table(model: Model) -> Grid:
     rows = []
     for member in model.members:
         history, kept = member.history, member.history.kept_epoch
