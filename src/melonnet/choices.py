@@ -23,5 +23,6 @@ Loss = Literal[
     "poisson",
     "binary_cross_entropy",
     "softmax_cross_entropy",
+    "pinball",
 ]
 Measure = Loss | Literal["probability_error", "mistakes"]  # what a training curve shows

@@ -21,7 +21,13 @@ from melonnet.engine.kernels.sharing import shared, span
 from melonnet.engine.kernels.sparse import is_large, multiply_sparse
 from melonnet.engine.kernels.tiles import ADMIT, KEEP, RECTIFY, SCALE, TILE_ROWS, Matrix
 from melonnet.engine.lookup import list_picks, table_lines
-from melonnet.engine.losses import SOFTMAX, compare_softmax, compare_values
+from melonnet.engine.losses import (
+    PINBALL,
+    SOFTMAX,
+    compare_quantiles,
+    compare_softmax,
+    compare_values,
+)
 from melonnet.engine.workspace import (
     DELTA,
     LOOKUP,
@@ -228,10 +234,12 @@ def score(
         if loss == SOFTMAX:
             term, miss = compare_softmax(outputs, at(z, first), y[0], at(deltas, first), weight)
             total, probability_error = total + term, probability_error + miss
+        elif loss == PINBALL:
+            total += compare_quantiles(outputs, at(z, first), y, at(deltas, first), weight)
         else:
             for j in range(outputs):
                 targets[first + j], shares[first + j] = y[j], weight
-    if loss != SOFTMAX:
+    if loss not in (SOFTMAX, PINBALL):
         total, probability_error = compare_values(loss, rows * outputs, z, targets, shares, deltas)
     totals[0] += total
     totals[1] += probability_error

@@ -27,6 +27,7 @@ _UNITS: dict[Measure, str] = {
     "poisson": mark("half Poisson deviance"),
     "binary_cross_entropy": mark("log loss"),
     "softmax_cross_entropy": mark("log loss"),
+    "pinball": mark("pinball loss"),
     "mistakes": mark("share of rows wrong"),
     "probability_error": mark("error in the probabilities"),
 }

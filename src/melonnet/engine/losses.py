@@ -13,7 +13,9 @@ from melonnet.engine.kernels.compiling import inlined, kernel, summing
 from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser, like
 
 LOSSES: tuple[Loss, ...] = get_args(Loss)
-SQUARED, SIGMOID_SQUARED, ABSOLUTE, HUBER, POISSON, BINARY, SOFTMAX = range(len(LOSSES))
+SQUARED, SIGMOID_SQUARED, ABSOLUTE, HUBER, POISSON, BINARY, SOFTMAX, PINBALL = range(len(LOSSES))
+# Under the pinball loss, a row's outputs estimate these quantiles of their targets, in rotation.
+QUANTILES = (0.5, 0.05, 0.95)
 # A row's probability error is Σ|p − y|^1.5. It is smooth, but follows the error rate more
 # closely than log loss or Brier's score, whose overconfidence a temperature can mend later.
 
@@ -25,6 +27,8 @@ def compare_row(
     """Write one row's δ, and return its loss and its probability error."""
     if loss == SOFTMAX:
         return compare_softmax(outputs, z, y[0], delta, like(z, 1))
+    if loss == PINBALL:
+        return compare_quantiles(outputs, z, y, delta, like(z, 1)), 0.0
     if outputs == 1:  # a loop would take longer to begin
         term, delta[0], miss = _compare_value(loss, z, z[0], y[0])
         return term, 1.0 * miss
@@ -39,7 +43,7 @@ def compare_row(
 def compare_values(
     loss: int, n: int, z: Pointer, y: Pointer, weight: Pointer, delta: Pointer
 ) -> tuple[float, float]:
-    """`compare_row` for many weighted outputs, of any loss but softmax."""
+    """`compare_row` for many weighted outputs, of any loss but softmax and pinball."""
     if loss == SQUARED:  # a loop for one known loss vectorises
         return _sum_values(SQUARED, n, z, y, weight, delta)
     if loss == BINARY:
@@ -100,6 +104,22 @@ def compare_softmax(
 
 
 @kernel
+def compare_quantiles(outputs: int, z: Pointer, y: Pointer, delta: Pointer, weight: float) -> float:
+    """Write one row's δ under the pinball loss, and return that loss."""
+    total = 0.0
+    for j in range(outputs):
+        slope = _pinball_slope(j, z[j], y[j])
+        total, delta[j] = total + slope * (z[j] - y[j]), weight * slope
+    return weight * total
+
+
+@inlined
+def _pinball_slope(output: int, z: float, y: float) -> float:
+    """Return 1 − τ above the target and −τ below it, where τ is the output's quantile."""
+    return (z > y) - QUANTILES[output % len(QUANTILES)]
+
+
+@kernel
 def sum_columns(
     loss: int, rows: int, outputs: int, z: Pointer, z_down: int,
     y: Pointer, y_down: int, weight: Pointer, scratch: Pointer,
@@ -109,7 +129,12 @@ def sum_columns(
     if loss != SOFTMAX:
         for j in range(outputs):
             column, targets = at(z, j * z_down), at(y, j * y_down)
-            total += compare_values(loss, rows, column, targets, weight, scratch)[0]
+            if loss == PINBALL:
+                for i in range(rows):
+                    slope = _pinball_slope(j, column[i], targets[i])
+                    total += weight[i] * slope * (column[i] - targets[i])
+            else:
+                total += compare_values(loss, rows, column, targets, weight, scratch)[0]
         return total
     for i in range(rows):
         for j in range(outputs):
