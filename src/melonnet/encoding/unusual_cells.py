@@ -1,4 +1,4 @@
-"""Cells of new rows that are unlike any in training."""
+"""Cells and whole rows of a new table that are unlike any in training, and how to say so."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from melonnet.encoding.columns import Column, OddKind, TextColumn
 from melonnet.messages import mark, ntr, tr
 from melonnet.text import listed, quoted
 
-_MOST_TOLD = 5
+_MAX_DESCRIBED = 5
 _LABELS: dict[OddKind, str] = {
     "far": mark("out of range: {name}"),
     "unseen": mark("unseen category: {name}"),
@@ -21,7 +21,7 @@ _LABELS: dict[OddKind, str] = {
 
 
 class UnusualCells(NamedTuple):
-    """The cells of one column that are odd in one way."""
+    """The cells of one column that are unusual in the same way."""
 
     kind: OddKind
     column: Column
@@ -78,9 +78,33 @@ class UnusualCells(NamedTuple):
         )  # fmt: skip
 
 
-def describe_unusual_cells(unusual_cells: Sequence[UnusualCells]) -> list[str]:
-    """A sentence for each of the first few, and a count of the rest."""
-    told = [unusual.describe() for unusual in unusual_cells[:_MOST_TOLD]]
-    if more := len({unusual.column.name for unusual in unusual_cells[_MOST_TOLD:]}):
-        told.append(ntr("So does {count} more column.", "So do {count} more columns.", more))
-    return told
+class UnlikeRows(NamedTuple):
+    """Rows that are unlike the training rows as a whole, though no cell is unusual by itself."""
+
+    rows: NDArray[np.intp]
+
+    @property
+    def label(self) -> str:
+        """A few words to put beside each of the rows."""
+        return tr("unlike the training rows")
+
+    def describe(self, count: int | None = None) -> str:
+        return ntr(
+            "{count:,} row is unlike the training rows: its values lie beyond the training "
+            "range, or never occurred together. Its prediction is less certain.",
+            "{count:,} rows are unlike the training rows: their values lie beyond the training "
+            "range, or never occurred together. Their predictions are less certain.",
+            len(self.rows) if count is None else count,
+        )
+
+
+Unusual = UnusualCells | UnlikeRows
+
+
+def describe_unusual_cells(findings: Sequence[Unusual]) -> list[str]:
+    """Return sentences on the first few columns, a count of the rest, and any unlike rows."""
+    cells = [each for each in findings if isinstance(each, UnusualCells)]
+    sentences = [each.describe() for each in cells[:_MAX_DESCRIBED]]
+    if more := len({each.column.name for each in cells[_MAX_DESCRIBED:]}):
+        sentences.append(ntr("So does {count} more column.", "So do {count} more columns.", more))
+    return sentences + [each.describe() for each in findings if isinstance(each, UnlikeRows)]

@@ -1,0 +1,38 @@
+"""How far a row lies from the training rows, judged from a summary that holds none of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from melonnet.arrays import Array
+from melonnet.engine.network import Network, blend
+
+_BLOCK_ROWS = 1024  # whose outputs stay in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Leverage:
+    """A row's leverage h = φᵀ(ΦᵀΦ + Λ)⁻¹φ in a Bayesian linear model on fixed features φ.
+
+    The network's hidden layer is φ, and its output layer whitens φ, so that h is the sum of the
+    squared outputs. The noise's standard deviation times √h is a prediction's standard error.
+    """
+
+    network: Network
+    median: float  # of the training rows' leverages, each measured with that row held out
+    high: float  # their 95th percentile
+    limit: float  # above this, a row is unlike the training rows
+
+    def __call__(self, channels: Array) -> Array:
+        """Return the leverage (rows,) of encoded rows (rows, channels)."""
+        if len(channels) > _BLOCK_ROWS:
+            starts = range(0, len(channels), _BLOCK_ROWS)
+            return np.concatenate([self(channels[at : at + _BLOCK_ROWS]) for at in starts])
+        whitened = blend([self.network], [1.0], channels)
+        leverages: Array = np.vecdot(whitened, whitened)
+        return leverages
+
+    def novelty(self, channels: Array) -> Array:
+        """Return 0 for each ordinary row, and up to 1 as a row's leverage passes the limit."""
+        novelty: Array = 1 - np.sqrt(self.limit / np.maximum(self(channels), self.limit))
+        return novelty
