@@ -70,7 +70,7 @@ def fit(rows: Any, networks: int) -> dict[str, Any]:
         "RMSE": float(np.sqrt(np.mean((model.predict(new) - new.y) ** 2))),
         "seconds": seconds,
         "client's peak MB": peak,
-        "parameters": model.model_.leader.network.params.size,
+        "parameters": model.model_.main_member.network.params.size,
     }
 
 

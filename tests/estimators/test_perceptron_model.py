@@ -66,7 +66,7 @@ def test_a_file_and_a_pickle_hold_the_whole_model(y, tmp_path):
 def test_the_curve_is_the_share_of_rows_wrong_in_each_epoch():
     model = Perceptron(trace=True).fit(CORNERS, [0, 0, 0, 1])
     wrong = (model.trace_.y != model.trace_.prediction).groupby(model.trace_.epoch).mean()
-    assert model.model_.leader.history.train.tolist() == wrong.tolist()
+    assert model.model_.main_member.history.train.tolist() == wrong.tolist()
 
 
 def test_weights_can_be_set():

@@ -11,7 +11,7 @@ from melonnet import MLPRegressor
 from melonnet.engine.activations import ACTIVATIONS
 from melonnet.engine.losses import LOSSES, predictions
 from melonnet.export.operations import FUNCTIONS
-from melonnet.export.program import OUTPUT_FUNCTIONS
+from melonnet.model.output import InverseLink
 from melonnet.planning.settings import SOLVERS, RegressionLoss
 
 TASKS = ("regression", "several", "poisson", "binary", "multiclass", "multilabel", "one-hot")
@@ -72,7 +72,7 @@ def test_each_loss_with_no_hidden_layer(fit, check_formats, loss):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_each_loss_has_its_output_function(loss):
     z = np.array([[-800.0, 0.5, 3.0], [1.0, 800.0, -2.0]])
-    assert FUNCTIONS[OUTPUT_FUNCTIONS[loss]](z) == pytest.approx(predictions(loss, z))
+    assert FUNCTIONS[InverseLink(loss).name(None)](z) == pytest.approx(predictions(loss, z))
 
 
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
@@ -107,9 +107,9 @@ def test_defaults(fit, check_formats, table):
 
 def test_a_blend_of_unlike_networks(fit, check_formats):
     blend, y = fit("regression", n_networks=2)
-    others = [fit("regression", solver="bayes", hidden_layer_sizes=2)[0].model_.leader]
-    others.append(blend.model_.leader)
-    others.append(fit("regression", solver="lbfgs", hidden_layer_sizes=())[0].model_.leader)
+    others = [fit("regression", solver="bayes", hidden_layer_sizes=2)[0].model_.main_member]
+    others.append(blend.model_.main_member)
+    others.append(fit("regression", solver="lbfgs", hidden_layer_sizes=())[0].model_.main_member)
     members = [*blend.model_.members, *others]
     members = [replace(member, share=(n + 1) / 15) for n, member in enumerate(members)]
     assert len({member.network.params.dtype for member in members}) == 2
@@ -119,7 +119,7 @@ def test_a_blend_of_unlike_networks(fit, check_formats):
 
 def test_features_of_any_slope_shift_limits_and_fill(fit, check_formats):
     estimator, y = fit("regression", preprocess="standard")
-    member, rng = estimator.model_.leader, np.random.default_rng(1)
+    member, rng = estimator.model_.main_member, np.random.default_rng(1)
     features = member.network.features.copy()
     count = features.shape[1]
     features[2] = rng.choice([-2, 0.7, 1.5], count)

@@ -40,9 +40,9 @@ def test_a_column_keeps_its_name_when_the_graph_wants_it(fit, export, table):
 
 def test_shared_features_are_computed_once(fit, export):
     model = fit("regression")[0].model_
-    network = model.leader.network
-    twin = replace(model.leader, network=network.with_params(network.params * 2))
-    nodes = export(replace(model, members=(model.leader, twin)), ".onnx").proto.graph.node
+    network = model.main_member.network
+    twin = replace(model.main_member, network=network.with_params(network.params * 2))
+    nodes = export(replace(model, members=(model.main_member, twin)), ".onnx").proto.graph.node
     operators = [node.op_type for node in nodes]
     assert (operators.count("IsNaN"), operators.count("MatMul")) == (1, 4)
 

@@ -48,7 +48,7 @@ def test_what_format_2_added_is_whole():
     )
     assert (sugar.source.group, sugar.source.time) == ("batch", "picked")
     assert sugar.encoder.columns[0].missing == (-9999,)
-    assert len(grade.leader.history.search) and design.surface and design.domain
+    assert len(grade.main_member.history.search) and design.surface and design.domain
 
 
 def test_a_pickle_of_format_2_opens():

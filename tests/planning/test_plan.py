@@ -3,7 +3,7 @@
 import pytest
 
 from melonnet.planning.plan import make_plan
-from melonnet.planning.recipes import Summary
+from melonnet.planning.recipes import TableSummary
 from melonnet.planning.settings import Settings
 
 NAMES = {
@@ -28,7 +28,7 @@ def name(recipe):
 
 
 def table(task="regression", rows=1000, inputs=5, outputs=1, **facts):
-    return Summary(task, rows, inputs, outputs, numbers=inputs, **facts)
+    return TableSummary(task, rows, inputs, outputs, numbers=inputs, **facts)
 
 
 def planned(summary, **settings):

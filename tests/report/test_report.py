@@ -172,12 +172,10 @@ def test_rows_that_repeat_are_not_called_unseen(cases):
 
 def test_the_questions_are_told_apart_and_cautions_come_first(cases):
     ours = assess(*cases["regression"])
-    poor = {who: predicted + 2 for who, predicted in ours.answers.items()}
-    new, known = (
-        replace(ours.testing, kind=kind, group="patient") for kind in ("groups", "random")
-    )
-    other = replace(ours, testing=known)
-    leading = replace(ours, testing=new, answers=poor, others=(other,), cautions=("Take care.",))
+    poor = {who: predicted + 2 for who, predicted in ours.predictions.items()}
+    new, known = (replace(ours.scheme, kind=kind, group="patient") for kind in ("groups", "random"))
+    other = replace(ours, scheme=known)
+    leading = replace(ours, scheme=new, predictions=poor, others=(other,), cautions=("Take care.",))
     caution, headline, method, second = summary(ours.parts[0].model, leading)
     assert caution == Finding("Take care.", is_warning=True)
     assert headline.text.startswith("On 200 rows whose “patient” was new to it,")
@@ -189,7 +187,7 @@ def test_the_questions_are_told_apart_and_cautions_come_first(cases):
     assert second.text.startswith("For a “patient” already seen")
     assert len(scores(leading).blocks) == 3
 
-    agreeing = replace(ours, testing=new, others=(other,))
+    agreeing = replace(ours, scheme=new, others=(other,))
     assert len(list(summary(ours.parts[0].model, agreeing))) == 2
     assert len(scores(agreeing).blocks) == 1
 
@@ -243,12 +241,12 @@ def test_codes_a_log_scale_and_a_search_are_shown(page):
     (curve,) = responses(estimator.model_, X, [0])
     assert curve.sweep.values.min() > 0
     (line,) = figures.plot_search(estimator, ax=new_axes()).lines
-    assert np.array_equal(line.get_ydata(), estimator.model_.leader.history.search)
+    assert np.array_equal(line.get_ydata(), estimator.model_.main_member.history.search)
 
 
 def test_a_blend_shows_each_kind_of_network(cases, page):
     estimator, X, y = cases["regression"]
-    model, adam = estimator.model_, estimator.model_.leader
+    model, adam = estimator.model_, estimator.model_.main_member
     solved = replace(adam.history, train=np.ones(1), validation=np.empty(0), kept_epoch=1)
     unwatched = replace(adam.history, validation=np.empty(0), effective_parameters=7.0)
     members = (

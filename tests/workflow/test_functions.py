@@ -34,7 +34,7 @@ def test_results_and_notes_are_returned_and_nothing_is_printed(path, tmp_path, c
     problem = read_problem(path, Roles(["y"]), QUICK, GUESS)
     model, held_out, _ = study(QUICK, problem, progress=lambda done, _: shares.append(done))
     again, notes = score_table(model, open_answered(model, path, GUESS))
-    assert (held_out.testing.rows, held_out.testing.folds, again.repeats) == (39, 5, 39)
+    assert (held_out.scheme.rows, held_out.scheme.folds, again.repeats) == (39, 5, 39)
     assert notes == ["Left out 1 row with a blank target."]
     assert predict_file(model, path, tmp_path / "p.csv", GUESS) == (40, [])
     assert 0 <= min(shares) < 0.5 < max(shares) <= 1

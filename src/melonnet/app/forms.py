@@ -10,7 +10,7 @@ import pandas as pd
 
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, spelling_options, tr
-from melonnet.planning.asked import given
+from melonnet.planning.given import given_settings
 from melonnet.planning.settings import SETTINGS, Settings
 from melonnet.tables.options import ReadOptions
 from melonnet.text import quoted
@@ -84,7 +84,7 @@ def reading_of(form: Form) -> ReadOptions:
 def settings_of(form: Form, without: tuple[str, ...] = ()) -> Settings:
     kinds = {name: kind for name, kind in SETTING_KINDS.items() if name not in without}
     settings = settings_from(**values(form, kinds))
-    given(settings)
+    given_settings(settings)
     return settings
 
 

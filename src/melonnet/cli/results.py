@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from melonnet.cli.console import note, show, show_table
-from melonnet.evaluation.assess import FEWEST_ROWS, Assessment
+from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment
 from melonnet.evaluation.scores import TITLES, Score
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
@@ -55,7 +55,7 @@ def show_study(problem: "Problem", study: "Study", out: Path) -> None:
         show(
             tr(
                 "Can't score the model: with fewer than {rows} rows, none can be held out.",
-                rows=FEWEST_ROWS,
+                rows=MIN_ROWS_TO_SCORE,
             )
         )
     else:
@@ -120,7 +120,7 @@ def show_scores(assessment: Assessment) -> None:
     scores, training = assessment.scores, assessment.training
     beside = {tr(_BASELINES[who]): scores[who] for who in scores if who != "network"}
     beside |= {tr("on training rows"): training.scores["network"]} if training else {}
-    show(tr("Scored on {rows}:", rows=assessment.testing.describe()))
+    show(tr("Scored on {rows}:", rows=assessment.scheme.describe()))
     for target, ours in scores["network"].items():
         rows = [
             [target if len(scores["network"]) > 1 else "", "MelonNet", tr("95% interval"), *beside]
@@ -140,7 +140,7 @@ def show_scores(assessment: Assessment) -> None:
         show(
             tr(
                 "Another question, with another score. Scored on {rows}:",
-                rows=other.testing.describe(),
+                rows=other.scheme.describe(),
             )
         )
         show_table(
@@ -155,7 +155,7 @@ def show_scores(assessment: Assessment) -> None:
 
 
 def scores_as_json(assessment: Assessment) -> dict[str, Any]:
-    scores, testing = assessment.scores, assessment.testing
+    scores, testing = assessment.scores, assessment.scheme
     return {
         "method": testing.describe(),
         "split": testing.kind,

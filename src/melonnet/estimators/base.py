@@ -22,20 +22,15 @@ from melonnet.estimators.fitted import ModelEstimator, warn_of
 from melonnet.estimators.partitioned import opened
 from melonnet.messages import mark, option, tr
 from melonnet.model.summary import summarise_chosen, why_stopped
-from melonnet.planning.asked import given
 from melonnet.planning.clashes import why_not_partial, without_idle
-from melonnet.planning.recipes import FEW_ROWS
+from melonnet.planning.given import given_settings
+from melonnet.planning.recipes import MIN_ROWS_TO_VALIDATE
 from melonnet.planning.settings import Settings
 from melonnet.training.columns import holds_codes
 from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
 from melonnet.training.stream.blocks import Stream
 
-_OUTPUT_FUNCTIONS = {
-    "poisson": "exp",
-    "binary_cross_entropy": "logistic",
-    "softmax_cross_entropy": "softmax",
-}
 _NOT_AN_MLP = mark("An MLP can't be trained with {solver}. Use melonnet.Perceptron.")
 _UNWATCHED = mark(
     "early_stopping=True had no rows to watch: under {rows} rows, all of them train. "
@@ -134,7 +129,7 @@ class Incremental:
             return self._method
         reason = None
         with suppress(SettingError):  # a call will name a setting that is out of range
-            reason = why_not_partial(without_idle(given(estimator), partial=True))
+            reason = why_not_partial(without_idle(given_settings(estimator), partial=True))
         if reason:
             raise _NotOffered(reason)
         return MethodType(self._method, estimator)
@@ -199,7 +194,7 @@ class NetworkEstimator(Settings, ModelEstimator):
                 )
         warn_of(notes, stacklevel=3)
         if self.early_stopping is True and not model.chosen.candidates[0].early_stopping:
-            warn_of([tr(_UNWATCHED, rows=FEW_ROWS)], stacklevel=3)
+            warn_of([tr(_UNWATCHED, rows=MIN_ROWS_TO_VALIDATE)], stacklevel=3)
         return self
 
     def _left_out(self, y: Any) -> tuple[Array | None, list[str]]:
@@ -213,11 +208,11 @@ class NetworkEstimator(Settings, ModelEstimator):
 
     @property
     def n_layers_(self) -> int:
-        return len(self._model.leader.network.sizes)
+        return len(self._model.main_member.network.sizes)
 
     @property
     def out_activation_(self) -> str:
-        return _OUTPUT_FUNCTIONS.get(self._model.loss, "identity")
+        return self._model.output.name(self._model.target)
 
     @property
     def n_outputs_(self) -> int:
@@ -242,23 +237,23 @@ class NetworkEstimator(Settings, ModelEstimator):
             for number, history in enumerate(member.history for member in self._model.members)
         ]
         history = pd.concat(curves, ignore_index=True)
-        history.attrs["unit"] = self._model.leader.history.unit
+        history.attrs["unit"] = self._model.main_member.history.unit
         return history
 
     @property
     def stop_reason_(self) -> str:
         return tr(
             "Training stopped because {reason}.",
-            reason=why_stopped(self._model, self._model.leader),
+            reason=why_stopped(self._model, self._model.main_member),
         )
 
     @property
     def loss_curve_(self) -> list[float]:
-        return list(self._model.leader.history.objective.tolist())
+        return list(self._model.main_member.history.objective.tolist())
 
     @property
     def loss_(self) -> float:
-        history = self._model.leader.history
+        history = self._model.main_member.history
         return float(history.objective[history.kept_epoch - 1])
 
     @property
@@ -268,7 +263,7 @@ class NetworkEstimator(Settings, ModelEstimator):
     @property
     def effective_parameters_(self) -> float | None:
         """How many parameters the data determine, if the leading network is from "bayes"."""
-        return self._model.leader.history.effective_parameters
+        return self._model.main_member.history.effective_parameters
 
     @property
     def coefs_(self) -> list[Array]:

@@ -27,7 +27,7 @@ from melonnet.model.storage import save_model
 from melonnet.text import prose
 from melonnet.training.data import Dataset
 
-_FEW_ROWS = 64
+_MAX_ROWS_IN_FLOAT64 = 64
 _UNFITTED = mark("This {kind} isn't fitted. Call fit.")
 _SAME_CLASSES = mark("classes must stay {classes}, as they first were.")
 _CONTINUOUS = mark("Unknown label type: y holds continuous numbers, not classes. Use MLPRegressor.")
@@ -67,7 +67,7 @@ class ModelEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def n_iter_(self) -> int:
-        return self._model.leader.history.epochs
+        return self._model.main_member.history.epochs
 
     @property
     def _model(self) -> Model:
@@ -82,7 +82,7 @@ class ModelEstimator(BaseEstimator):  # type: ignore[misc]
             return self._model.in_float64(), channels
         table = as_tabular(X)
         # An optimiser nudges a row or a few, by less than float32 can show.
-        model = self._model.in_float64() if len(table) <= _FEW_ROWS else self._model
+        model = self._model.in_float64() if len(table) <= _MAX_ROWS_IN_FLOAT64 else self._model
         return model, model.channels(table)
 
     def _check_target(self, y: Any) -> None:

@@ -5,7 +5,7 @@ from melonnet.estimators.mlp import MLPClassifier, MLPRegressor
 from melonnet.estimators.perceptron import Perceptron, parameters_of
 from melonnet.files import PathLike
 from melonnet.model.storage import load_model
-from melonnet.planning.asked import from_json
+from melonnet.planning.given import from_json
 
 
 def load(path: PathLike) -> MLPClassifier | MLPRegressor | Perceptron:

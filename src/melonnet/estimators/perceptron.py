@@ -21,7 +21,7 @@ from melonnet.errors import MelonError
 from melonnet.estimators.fitted import Classifier, warn_of
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
-from melonnet.model.step import Step, Verdict, net_inputs
+from melonnet.model.step import StepFunction, Verdict, net_inputs
 from melonnet.model.summary import describe_verdict
 from melonnet.planning import rules
 from melonnet.planning.settings import SETTINGS, Missing, Seed
@@ -116,12 +116,12 @@ class Perceptron(Classifier):
     def decision_function(self, X: Any) -> Array:
         """The net input w·x − θ: one for each row, or with more than two classes, each class."""
         model, channels = self._encode(X)
-        net = net_inputs(model.leader.network, channels)
+        net = net_inputs(model.main_member.network, channels)
         return net[:, 0] if model.target.outputs == 1 else net
 
     @property
     def coef_(self) -> Array:
-        return self._model.leader.network.layers[0][0].T
+        return self._model.main_member.network.layers[0][0].T
 
     @coef_.setter
     def coef_(self, values: ArrayLike) -> None:
@@ -129,7 +129,7 @@ class Perceptron(Classifier):
 
     @property
     def intercept_(self) -> Array:
-        return self._model.leader.network.layers[0][1]
+        return self._model.main_member.network.layers[0][1]
 
     @intercept_.setter
     def intercept_(self, values: ArrayLike) -> None:
@@ -160,13 +160,13 @@ class Perceptron(Classifier):
         return self._model and self._trace
 
     @property
-    def _step(self) -> Step:
+    def _step(self) -> StepFunction:
         assert self._model.step is not None
         return self._model.step
 
     def _train(self, data: Dataset, partial: bool, classes: Classes | None = None) -> None:
         """A refusal or Ctrl-C leaves the estimator as it was."""
-        asked = {name: rule.check(name, getattr(self, name)) for name, rule in _RULES.items()}
+        given = {name: rule.check(name, getattr(self, name)) for name, rule in _RULES.items()}
         self._check_target(data.y)
         data = data.checked()
         if partial and hasattr(self, "model_"):
@@ -180,7 +180,7 @@ class Perceptron(Classifier):
             model = self._started(untaught(encoder, target, rows.X), random)
             key, trace = int(random.randint(2**31 - 1)), None
 
-        done = model.leader.history.epochs
+        done = model.main_member.history.epochs
         rule = PerceptronRule(
             float(self.eta0), self.mode == "batch", bool(self.at_zero), not partial
         )
@@ -189,7 +189,7 @@ class Perceptron(Classifier):
         model, units = teach(model, rows, course)
         if self.trace:
             trace = pd.concat([trace, *_tabulate(model, rows, units, done)], ignore_index=True)
-        self.model_, self._key, self._trace = replace(model, settings=_stored(asked)), key, trace
+        self.model_, self._key, self._trace = replace(model, settings=_stored(given)), key, trace
 
     def _learn_encoder(self, data: Dataset) -> Encoder:
         missing = stated_gaps(self.missing, self.preprocess)
@@ -245,11 +245,11 @@ def parameters_of(model: Model) -> dict[str, Any]:
     return usual | stored | {"preprocess": preprocess}
 
 
-def _stored(asked: dict[str, Any]) -> dict[str, object]:
+def _stored(given: dict[str, Any]) -> dict[str, object]:
     """The parameters that differ from the defaults, as JSON can hold them."""
-    plain = asked | {"init": np.asarray(asked["init"]).tolist()}
-    if isinstance(asked["missing"], list | tuple | set | frozenset):
-        plain["missing"] = list(missing_words(asked["missing"]) or ())
+    plain = given | {"init": np.asarray(given["init"]).tolist()}
+    if isinstance(given["missing"], list | tuple | set | frozenset):
+        plain["missing"] = list(missing_words(given["missing"]) or ())
     if not isinstance(plain["random_state"], int):
         plain["random_state"] = None
     return {name: value for name, value in plain.items() if value != getattr(_USUAL, name)}
@@ -281,16 +281,18 @@ def _upgraded(state: dict[str, Any]) -> Model:
     model = untaught(Encoder.learn(table, None), target, coef)
     model = with_weights(model, np.column_stack([coef, -state["intercept_"]]))
     unknown = np.full(epochs, np.nan)
-    history = replace(model.leader.history, objective=unknown, train=unknown, kept_epoch=epochs)
+    history = replace(
+        model.main_member.history, objective=unknown, train=unknown, kept_epoch=epochs
+    )
     # It kept its verdict as a sentence, which in English is still worded as it was.
     verdicts: tuple[Verdict, ...] = get_args(Verdict)
     steps = [
-        Step(int(state["at_zero"]), verdict, unit, state["n_updates_"])
+        StepFunction(int(state["at_zero"]), verdict, unit, state["n_updates_"])
         for verdict in verdicts
         for unit in range(len(coef))
     ]
     step = next((s for s in steps if s.reason(target, epochs) == state["stop_reason_"]), steps[-1])
-    return replace(model, members=(replace(model.leader, history=history),), step=step)
+    return replace(model, members=(replace(model.main_member, history=history),), step=step)
 
 
 _USUAL = Perceptron()

@@ -9,13 +9,13 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.encoding.targets import Quantities, Target
 from melonnet.encoding.unusual_cells import UnusualCells
+from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.evaluation.scores import Score, runs_of, score
-from melonnet.evaluation.testing import Testing
 from melonnet.model.fingerprints import hash_rows, share_seen
 from melonnet.model.fitted import Model
 from melonnet.training.data import Dataset
 
-FEWEST_ROWS = 10  # to score at all
+MIN_ROWS_TO_SCORE = 10  # to score at all
 _LEAST_DIFFERENCE = 0.01  # in R² or accuracy, to be worth a second score
 
 
@@ -28,11 +28,13 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    testing: Testing
+    scheme: ScoringScheme
     data: Dataset
     parts: tuple[Part, ...]
     truth: Array  # as `Target.truth` gives it
-    answers: dict[str, Array]  # of the "network", the "constant", and any "linear" or "quadratic"
+    predictions: dict[
+        str, Array
+    ]  # of the "network", the "constant", and any "linear" or "quadratic"
     repeats: int  # tested rows that equal a training row, inputs and target
     unusual_cells: tuple[UnusualCells, ...] = ()
     others: tuple["Assessment", ...] = ()  # of the other questions that the table poses
@@ -40,31 +42,43 @@ class Assessment:
     cautions: tuple[str, ...] = ()  # sentences on why not to take the score as it stands
 
     @property
+    def testing(self) -> ScoringScheme:
+        return self.scheme
+
+    @property
+    def answers(self) -> dict[str, Array]:
+        return self.predictions
+
+    @property
+    def draws(self) -> Array | None:
+        return self.clusters
+
+    @property
     def target(self) -> Target:
         return self.parts[0].model.target
 
     @property
     def is_training_table(self) -> bool:
-        return self.testing.kind == "given" and self.repeats > 0.95 * len(self.truth)
+        return self.scheme.kind == "given" and self.repeats > 0.95 * len(self.truth)
 
     @cached_property
     def scores(self) -> dict[str, dict[str, dict[str, Score]]]:
         """By contender, then target, then measure."""
         are_probabilities = self.parts[0].model.has_probabilities
         return {
-            who: score(self.target, self.truth, predicted, self.draws, are_probabilities)
-            for who, predicted in self.answers.items()
+            who: score(self.target, self.truth, predicted, self.clusters, are_probabilities)
+            for who, predicted in self.predictions.items()
         }
 
     @cached_property
-    def draws(self) -> Array | None:
-        """Which rows share their luck: see `evaluation.scores`."""
-        kind, groups, times = self.testing.kind, self.data.groups, self.data.times
+    def clusters(self) -> Array | None:
+        """Each row's cluster ID, for cluster-robust standard errors; None if independent."""
+        kind, groups, times = self.scheme.kind, self.data.groups, self.data.times
         if kind == "last":
             return runs_of(np.arange(len(self.truth)))
         if times is not None and (kind == "later" or (kind == "given" and groups is None)):
             return runs_of(times) if len(np.unique(times)) > 1 else None
-        if groups is None and self.testing.replicates:
+        if groups is None and self.scheme.replicates:
             groups = hash_rows(self.parts[0].model.encode(self.data.X)[0])
         return None if groups is None else np.unique(groups, return_inverse=True)[1]
 
@@ -83,12 +97,12 @@ def evaluate(model: Model, data: Dataset, file: str = "") -> Assessment:
     data, target = data.checked(), model.target
     channels, unusual_cells = model.encode(data.X)
     constant = target.means if isinstance(target, Quantities) else target.shares
-    answers = {
+    predictions = {
         "network": model.predict_encoded(channels),
         **dict(model.baseline_predictions(channels)),
     }
-    answers["constant"] = np.tile(constant, (len(channels), 1))
+    predictions["constant"] = np.tile(constant, (len(channels), 1))
     repeats = round(len(channels) * share_seen(model.fingerprints, model.hash_rows(data.X, data.y)))
     parts = (Part(model, np.arange(len(channels))),)
-    testing, truth = Testing("given", len(channels), file=file), target.truth(data.y)
-    return Assessment(testing, data, parts, truth, answers, repeats, tuple(unusual_cells))
+    scheme, truth = ScoringScheme("given", len(channels), file=file), target.truth(data.y)
+    return Assessment(scheme, data, parts, truth, predictions, repeats, tuple(unusual_cells))

@@ -91,7 +91,7 @@ def class_names(assessment: Assessment) -> list[str]:
 
 
 def each_class(assessment: Assessment) -> list[OneClass]:
-    truth, y_pred = assessment.truth, assessment.answers["network"]
+    truth, y_pred = assessment.truth, assessment.predictions["network"]
     names = enumerate(class_names(assessment))
     if assessment.target.task == "multilabel":
         return [OneClass(n, truth[:, j] == 1, y_pred[:, j] > 0.5, y_pred[:, j]) for j, n in names]
@@ -110,7 +110,7 @@ def weakest_first(classes: list[OneClass]) -> list[OneClass]:
 
 def confusion(assessment: Assessment, label: int = 0) -> Confusion:
     """Of a multilabel model, for one `label`. Classes new to the model share a last row."""
-    truth, y_pred = assessment.truth[:, label].astype(int), assessment.answers["network"]
+    truth, y_pred = assessment.truth[:, label].astype(int), assessment.predictions["network"]
     if assessment.target.task == "multilabel":
         names, chosen = ["0", "1"], y_pred[:, label] > 0.5
     else:
@@ -140,7 +140,7 @@ def condensed(matrix: Confusion) -> Confusion:
 
 def calibration(assessment: Assessment) -> Calibration:
     """Of the second class if there are two, the chosen class if more, or all labels together."""
-    truth, y_pred = assessment.truth, assessment.answers["network"]
+    truth, y_pred = assessment.truth, assessment.predictions["network"]
     if assessment.target.task == "multilabel":
         stated, came_true = y_pred.ravel(), truth.ravel() == 1
     elif assessment.target.task == "binary":

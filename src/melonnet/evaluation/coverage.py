@@ -19,5 +19,7 @@ def row_intervals(assessment: Assessment, coverage: float = COVERAGE) -> Array |
         except MelonError:  # it is a classifier, or had too few rows
             return None
         channels = model.encode(take_rows(assessment.data.X, rows))[0]
-        bounds[:, rows] = model.interval(channels, assessment.answers["network"][rows], coverage)
+        bounds[:, rows] = model.interval(
+            channels, assessment.predictions["network"][rows], coverage
+        )
     return bounds

@@ -10,12 +10,12 @@ from melonnet.arrays import Array, sample_rows
 from melonnet.blocks import each
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import Assessment, Part, evaluate
-from melonnet.evaluation.testing import Testing
+from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
 from melonnet.training.data import Dataset
-from melonnet.training.fit import Fitting
+from melonnet.training.fit import PreparedFit
 from melonnet.training.folds import FoldAssigner
 from melonnet.training.stream.blocks import Stream
 
@@ -26,16 +26,16 @@ _SHORT_DESIGN = 30  # runs. It can spare one at a time, but without a fifth it h
 
 
 def choose_holdout(
-    rows: AnyRows, testing: Testing, share: float | None = None, *, is_design: bool = False
+    rows: AnyRows, scheme: ScoringScheme, share: float | None = None, *, is_design: bool = False
 ) -> Holdout:
     """Folds where a fifth of the rows, or of the groups, would be too few to tell much."""
-    ordered, grouped = testing.kind in ("later", "last"), testing.kind == "groups"
+    ordered, grouped = scheme.kind in ("later", "last"), scheme.kind == "groups"
     groups = rows.sample().groups if grouped else None
-    draws = rows.count if groups is None else len(np.unique(groups))
+    clusters = rows.count if groups is None else len(np.unique(groups))
     is_small = isinstance(rows, Dataset) and rows.count <= _MOST_ROWS_IN_FOLDS
-    if is_small and draws < _DRAWS_FOR_ONE_SPLIT and not ordered and share is None:
-        most = draws if is_design and draws <= _SHORT_DESIGN else _FOLDS
-        return Holdout("folds", folds=min(most, draws), grouped=grouped)
+    if is_small and clusters < _DRAWS_FOR_ONE_SPLIT and not ordered and share is None:
+        most = clusters if is_design and clusters <= _SHORT_DESIGN else _FOLDS
+        return Holdout("folds", folds=min(most, clusters), grouped=grouped)
     room = rows.room if isinstance(rows, Stream) else rows.count
     share = share or min(_SHARE, min(_MOST_TESTED, room) / rows.count)
     return Holdout("shared", fraction=share, ordered=ordered, grouped=grouped)
@@ -45,13 +45,18 @@ class HeldOutTest:
     """The table's rows, dealt into folds. Each is scored by a model trained without it."""
 
     def __init__(
-        self, rows: AnyRows, fitting: Fitting, testing: Testing, holdout: Holdout, seed: int
+        self,
+        rows: AnyRows,
+        fitting: PreparedFit,
+        scheme: ScoringScheme,
+        holdout: Holdout,
+        seed: int,
     ) -> None:
-        assigner = FoldAssigner(as_seen_by(testing, rows), fitting.encoder, fitting.target, holdout)
+        assigner = FoldAssigner(as_seen_by(scheme, rows), fitting.encoder, fitting.target, holdout)
         self._held, self._folds = _held_rows(assigner, seed)
         if not 0 < len(self._held) < rows.count + (holdout.folds > 1):
             raise MelonError(tr("The labelled rows have too few groups or times to hold any out."))
-        self._rows, self._testing = rows, replace(testing, replicates=assigner.keeps_copies)
+        self._rows, self._scheme = rows, replace(scheme, replicates=assigner.keeps_copies)
         self.folds: list[int] = np.unique(self._folds).tolist()
 
     def without(self, fold: int) -> AnyRows:
@@ -65,20 +70,22 @@ class HeldOutTest:
         rows, held = self._rows, self._held
         chosen = sample_rows(len(held), rows.room if isinstance(rows, Stream) else len(held))
         data, parts, repeats = rows.take(held[chosen]), [], 0
-        answers: dict[str, Array] = {}
+        predictions: dict[str, Array] = {}
         for fold, model in zip(self.folds, models, strict=True):
             parts.append(part := Part(model, np.flatnonzero(self._folds[chosen] == fold)))
             repeats += count_repeats(whole, self.without(fold), tested := data.take(part.rows))
-            for who, predicted in evaluate(model, tested).answers.items():
-                answers.setdefault(who, np.empty((data.count, predicted.shape[1])))[part.rows] = (
-                    predicted
-                )
+            for who, predicted in evaluate(model, tested).predictions.items():
+                predictions.setdefault(who, np.empty((data.count, predicted.shape[1])))[
+                    part.rows
+                ] = predicted
         if not all(model.surface for model in models):
-            answers.pop("quadratic", None)
+            predictions.pop("quadratic", None)
         if len(parts) > 1:  # or the constant would rank rows by their fold
-            answers["constant"][:] = answers["constant"].mean(axis=0)
-        testing = replace(self._testing, rows=data.count, folds=len(parts))
-        return Assessment(testing, data, tuple(parts), whole.target.truth(data.y), answers, repeats)
+            predictions["constant"][:] = predictions["constant"].mean(axis=0)
+        scheme = replace(self._scheme, rows=data.count, folds=len(parts))
+        return Assessment(
+            scheme, data, tuple(parts), whole.target.truth(data.y), predictions, repeats
+        )
 
 
 def count_repeats(model: Model, trained: AnyRows, tested: Dataset) -> int:
@@ -94,12 +101,12 @@ def count_repeats(model: Model, trained: AnyRows, tested: Dataset) -> int:
     return int(is_repeat.sum())
 
 
-def as_seen_by(testing: Testing, rows: AnyRows) -> AnyRows:
+def as_seen_by(scheme: ScoringScheme, rows: AnyRows) -> AnyRows:
     """The rows with only the groups or the times that this test goes by."""
 
     def seen(block: Dataset) -> Dataset:
-        groups = block.groups if testing.kind == "groups" else None
-        return replace(block, groups=groups, times=block.times if testing.kind == "later" else None)
+        groups = block.groups if scheme.kind == "groups" else None
+        return replace(block, groups=groups, times=block.times if scheme.kind == "later" else None)
 
     return rows.changed(seen)
 

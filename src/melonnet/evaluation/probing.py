@@ -53,14 +53,16 @@ class _Sample:
         table = take_rows(assessment.data.X, rows)
         self.target, self.truth = assessment.target, assessment.truth[rows]
         self.variances = variances(assessment.truth)
-        draws = assessment.draws
-        self.draws = None if draws is None else np.unique(draws[rows], return_inverse=True)[1]
+        clusters = assessment.clusters
+        self.clusters = (
+            None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1]
+        )
         self.parts = [
             (part.model, part.model.encode(table)[0], np.flatnonzero(np.isin(rows, part.rows)))
             for part in assessment.parts
         ]
 
-    def answers(self, column: int | None = None, donors: Array | None = None) -> Array:
+    def predictions(self, column: int | None = None, donors: Array | None = None) -> Array:
         """With each row's `column` taken from its donor, if given."""
         predicted = []
         for model, channels, own in self.parts:
@@ -102,11 +104,13 @@ def _shuffle(assessment: Assessment, columns: Iterable[int]) -> list[Importance]
     sample = _Sample(assessment, affordable)
     count, random = len(sample.truth), np.random.default_rng(0)
     shuffles = [random.permutation(count) for _ in range(min(affordable // count, _MOST_SHUFFLES))]
-    before, found = sample.losses(sample.answers()), []
+    before, found = sample.losses(sample.predictions()), []
     for column in columns:
-        harms = np.mean([sample.losses(sample.answers(column, d)) - before for d in shuffles], 0)
+        harms = np.mean(
+            [sample.losses(sample.predictions(column, d)) - before for d in shuffles], 0
+        )
         name = model.encoder.columns[column].name
-        found.append(Importance(column, name, *mean_of(harms, sample.draws)))
+        found.append(Importance(column, name, *mean_of(harms, sample.clusters)))
     return sorted(found, key=lambda each: -each.harm)
 
 
@@ -130,7 +134,7 @@ def spread(assessment: Assessment) -> Spread:
         for kind in folds[0]
         if all(kind in fold for fold in folds)
     }
-    return Spread(alone, score(sample.answers()), len(sample.truth))
+    return Spread(alone, score(sample.predictions()), len(sample.truth))
 
 
 def merits(target: Target, truth: Array, predicted: Array, scales: Array | None = None) -> Array:
@@ -149,8 +153,9 @@ def variances(truth: Array) -> Array:
 
 
 def affordable_rows(model: Model, passes: int, most: int = _MOST_ROWS) -> int:
-    weights = sum(len(member.network.params) for member in model.members)
-    cost = weights + 300 * model.target.outputs + 10 * model.encoder.width  # NumPy's part too
+    cost = (
+        model.n_parameters + 300 * model.target.outputs + 10 * model.encoder.width
+    )  # NumPy's part too
     return int(np.clip(_WEIGHTS_VISITED / (passes * cost), _FEWEST_ROWS, most))
 
 

@@ -45,25 +45,25 @@ class Score(NamedTuple):
 def score(
     target: Target,
     truth: Array,
-    answers: Array,
-    draws: Array | None = None,
+    predictions: Array,
+    clusters: Array | None = None,
     are_probabilities: bool = True,
 ) -> dict[str, dict[str, Score]]:
     """For each target, its scores under the keys of `TITLES`; the first is the headline."""
     names = enumerate(target.names)
     if target.task == "regression":
-        return {name: _quantities(truth[:, j], answers[:, j], draws) for j, name in names}
-    classes = partial(_classes, draws=draws, are_probabilities=are_probabilities)
+        return {name: _quantities(truth[:, j], predictions[:, j], clusters) for j, name in names}
+    classes = partial(_classes, clusters=clusters, are_probabilities=are_probabilities)
     if target.task == "multilabel":
-        pairs = np.stack([1 - answers, answers], axis=2)
+        pairs = np.stack([1 - predictions, predictions], axis=2)
         return {name: classes(truth[:, j], pairs[:, j]) for j, name in names}
-    return {", ".join(target.names): classes(truth[:, 0], answers)}
+    return {", ".join(target.names): classes(truth[:, 0], predictions)}
 
 
-def mean_of(values: Array, draws: Array | None = None) -> Score:
+def mean_of(values: Array, clusters: Array | None = None) -> Score:
     """Student's interval, corrected for skew by Hall's transformation (JRSS B 54, 1992)."""
     mean = float(values.mean())
-    shares = _by_draw(values - mean, draws) / len(values)  # of the mean's error
+    shares = _by_cluster(values - mean, clusters) / len(values)  # of the mean's error
     count, size = len(shares), float(np.abs(shares).max())
     if count < 2 or not size:
         return Score(mean) if count < 2 else Score(mean, mean, mean)
@@ -86,33 +86,33 @@ def runs_of(times: Array) -> Array:
     return ranks * runs // len(distinct)
 
 
-def _by_draw(values: Array, draws: Array | None) -> Array:
-    return values if draws is None else np.bincount(draws, values)
+def _by_cluster(values: Array, clusters: Array | None) -> Array:
+    return values if clusters is None else np.bincount(clusters, values)
 
 
-def _quantities(truth: Array, predicted: Array, draws: Array | None) -> dict[str, Score]:
+def _quantities(truth: Array, predicted: Array, clusters: Array | None) -> dict[str, Score]:
     errors = predicted - truth
     squares, deviations = errors**2, (truth - truth.mean()) ** 2
     r2 = Score(math.nan)
     if np.ptp(truth):  # the delta method, for a ratio of two means
         ratio = squares.mean() / deviations.mean()
-        r2 = mean_of(1 - ratio - (squares - ratio * deviations) / deviations.mean(), draws)
-    mae = mean_of(np.abs(errors), draws).within(0, np.inf)
-    rmse = np.sqrt(mean_of(squares, draws).within(0, np.inf))
+        r2 = mean_of(1 - ratio - (squares - ratio * deviations) / deviations.mean(), clusters)
+    mae = mean_of(np.abs(errors), clusters).within(0, np.inf)
+    rmse = np.sqrt(mean_of(squares, clusters).within(0, np.inf))
     scores = {
         "r2": r2.within(-np.inf, 1),
         "rmse": Score(*np.maximum(rmse, mae).tolist()),  # which it never is less than
         "mae": mae,
-        "r": _correlation(truth, predicted, draws),
+        "r": _correlation(truth, predicted, clusters),
     }
     if (middle := np.median(truth)) and (truth / middle).min() > _NEAR_ZERO:
-        scores["mape"] = mean_of(np.abs(errors / truth), draws).within(0, np.inf)
-    bias = mean_of(errors, draws)
+        scores["mape"] = mean_of(np.abs(errors / truth), clusters).within(0, np.inf)
+    bias = mean_of(errors, clusters)
     is_rounding = abs(bias.value) < 1e-9 * mae.value  # as the mean's own bias is
     return scores | {"bias": bias._replace(value=0.0) if is_rounding else bias}
 
 
-def _correlation(truth: Array, predicted: Array, draws: Array | None) -> Score:
+def _correlation(truth: Array, predicted: Array, clusters: Array | None) -> Score:
     """Pearson's, by the delta method on Fisher's scale."""
     if not np.ptp(truth) or not np.ptp(predicted):
         return Score(math.nan)
@@ -120,12 +120,12 @@ def _correlation(truth: Array, predicted: Array, draws: Array | None) -> Score:
     r = float(np.clip((x * y).mean(), -1, 1))
     if 1 - r**2 < 1e-12:
         return Score(r)
-    fisher = mean_of(math.atanh(r) + (x * y - r * (x**2 + y**2) / 2) / (1 - r**2), draws)
+    fisher = mean_of(math.atanh(r) + (x * y - r * (x**2 + y**2) / 2) / (1 - r**2), clusters)
     return Score(r, math.tanh(fisher.low), math.tanh(fisher.high))
 
 
 def _classes(
-    truth: Array, probabilities: Array, draws: Array | None, are_probabilities: bool
+    truth: Array, probabilities: Array, clusters: Array | None, are_probabilities: bool
 ) -> dict[str, Score]:
     """A row of a class that the model doesn't know, −1, counts as wrong."""
     right = probabilities.argmax(axis=1) == truth
@@ -135,9 +135,9 @@ def _classes(
     # A class with no miss, or no hit, isn't thereby certain: add one of each for its variance.
     tempered = (recalls * counts + 1) / (counts + 2)
     variance = (tempered * (1 - tempered) / counts).sum() / len(counts) ** 2
-    variance *= _inflation((right - recalls[classes]) / counts[classes], draws)
+    variance *= _inflation((right - recalls[classes]) / counts[classes], clusters)
     balanced, margin = float(recalls.mean()), _Z * math.sqrt(variance)
-    trials = len(right) / _inflation(right - right.mean(), draws)
+    trials = len(right) / _inflation(right - right.mean(), clusters)
     scores = {
         "accuracy": _proportion(float(right.mean()), trials),
         "balanced_accuracy": Score(balanced, balanced - margin, balanced + margin).within(0, 1),
@@ -145,19 +145,19 @@ def _classes(
     if not are_probabilities:
         return scores
     if probabilities.shape[1] == 2:
-        scores["auc"] = _auc(truth, probabilities[:, 1], draws)
-    return scores | {"log_loss": mean_of(-np.log(given.clip(1e-15)), draws).within(0, np.inf)}
+        scores["auc"] = _auc(truth, probabilities[:, 1], clusters)
+    return scores | {"log_loss": mean_of(-np.log(given.clip(1e-15)), clusters).within(0, np.inf)}
 
 
-def _inflation(influences: Array, draws: Array | None) -> float:
+def _inflation(influences: Array, clusters: Array | None) -> float:
     """How many rows tell as much as an independent one would, given each one's pull on a score."""
-    if draws is None:
+    if clusters is None:
         return 1.0
-    together, apart = _by_draw(influences, draws), float(influences @ influences)
+    together, apart = _by_cluster(influences, clusters), float(influences @ influences)
     count = len(together)
     if count < 2:
         return math.nan
-    effect = together @ together / apart * count / (count - 1) if apart else len(draws) / count
+    effect = together @ together / apart * count / (count - 1) if apart else len(clusters) / count
     return max(1.0, float(effect * (stdtrit(count - 1, 0.975) / _Z) ** 2))
 
 
@@ -169,7 +169,7 @@ def _proportion(p: float, count: float) -> Score:
     return Score(p, centre - margin, centre + margin).within(0, 1)
 
 
-def _auc(truth: Array, ranking: Array, draws: Array | None) -> Score:
+def _auc(truth: Array, ranking: Array, clusters: Array | None) -> Score:
     """The chance that a positive row outranks a negative one, with DeLong's variance."""
     positives, negatives = ranking[truth == 1], ranking[truth == 0]
     if not len(positives) or not len(negatives):
@@ -186,4 +186,4 @@ def _auc(truth: Array, ranking: Array, draws: Array | None) -> Score:
     variance = float(influences @ influences)
     # As a proportion of so many trials, since a perfect ranking of a few rows isn't certainty.
     trials = auc * (1 - auc) / variance if variance > 1e-15 else min(len(wins), len(losses))
-    return _proportion(auc, trials / _inflation(influences, draws))
+    return _proportion(auc, trials / _inflation(influences, clusters))

@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from melonnet.choices import Loss
 from melonnet.encoding.columns import CYCLE_DAYS, Column, NumberColumn, TextColumn
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.targets import Classes, Target
@@ -22,15 +21,6 @@ Label = bool | int | float | str
 Choice = Literal["values", "label", "one_hot", "ticks"]
 
 SECONDS_PER_DAY = 86_400  # compiled formats take a date as seconds since 1970
-OUTPUT_FUNCTIONS: dict[Loss, str] = {
-    "squared_error": "identity",
-    "absolute_error": "identity",
-    "huber": "identity",
-    "poisson": "exp",
-    "sigmoid_squared_error": "logistic",
-    "binary_cross_entropy": "logistic",
-    "softmax_cross_entropy": "softmax",
-}
 _SMALLER = mark(
     "{fault} Fit a smaller one, with {single}, {small} or fewer columns, or export to .py or .onnx."
 )
@@ -141,14 +131,14 @@ def _channels(encoder: Encoder) -> Iterator[op.Step]:
 def _networks(model: Model) -> Iterator[op.Network]:
     made: dict[tuple[bytes, bool], list[op.Step]] = {}
     rounding = ROUNDING if model.step else 0.0
-    for member in model.members:
-        network, layers = member.network, list[op.Step]()
+    for network, weight in zip(*model.weighted_networks, strict=True):
+        layers = list[op.Step]()
         is_narrow = network.params.dtype == np.float32
         features = [*[op.Narrow()] * is_narrow, *_features(network.features)]
         features = made.setdefault((network.features.tobytes(), is_narrow), features)
         for weights, biases in network.layers:
             layers += [op.Dense(weights, biases, rounding), op.Activation(network.activation)]
-        yield op.Network(float(member.share / model.temperature), features, layers[:-1])
+        yield op.Network(weight, features, layers[:-1])
 
 
 def _features(table: op.Array) -> Iterator[op.Step]:
@@ -167,10 +157,7 @@ def _features(table: op.Array) -> Iterator[op.Step]:
 
 def _link(model: Model) -> Iterator[op.Step]:
     """`losses.predictions`, then `Target.decode`."""
-    target, function = model.target, OUTPUT_FUNCTIONS[model.loss]
-    if model.step:
-        function = "from_zero" if model.step.at_zero else "above_zero"
-        function = "first_largest" if target.task == "multiclass" else function
+    target, function = model.target, model.output.name(model.target)
     if function != "identity":
         yield op.Activation(function)
     if isinstance(target, Classes):

@@ -9,80 +9,94 @@ from typing import Any
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.choices import Loss, Method
+from melonnet.choices import Loss
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, as_tabular
 from melonnet.encoding.targets import Classes, Quantities, Target
 from melonnet.encoding.unusual_cells import UnusualCells, describe_unusual_cells
-from melonnet.engine.history import History
 from melonnet.engine.losses import predictions
-from melonnet.engine.network import Network, blend
-from melonnet.engine.state import SolverState
+from melonnet.engine.network import Network
 from melonnet.errors import DataWarning, MelonError
 from melonnet.messages import tr
 from melonnet.model.domain import Domain
 from melonnet.model.fingerprints import hash_examples
 from melonnet.model.intervals import Intervals
-from melonnet.model.records import Chosen, Source
-from melonnet.model.step import Step, net_inputs
+from melonnet.model.member import Member as Member
+from melonnet.model.output import InverseLink, OutputFunction
+from melonnet.model.records import ResolvedSettings, Source
+from melonnet.model.step import StepFunction
 from melonnet.text import prose
 
 _TINY = np.finfo(np.float64).tiny
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """One of a model's networks, with its share of the vote."""
-
-    network: Network
-    share: float
-    solver: Method
-    candidate: int  # its kind, as a position in `Chosen.candidates`
-    history: History
-    state: SolverState | None = (
-        None  # the optimiser's; it survives pickling, but isn't saved to a model file
-    )
-
-
-@dataclass(frozen=True, eq=False)
 class Model:
-    """Predicts output_function(Σ share·z / temperature), where z is a member's net inputs."""
+    """Predicts output(Σ share·z / temperature), where z is a member's net inputs.
+
+    Methods that take `channels` take rows as `encode` gives them: (rows, channels).
+    """
 
     encoder: Encoder
     target: Target
-    loss: Loss  # which fixes the output function
+    loss: Loss
     members: tuple[Member, ...]
     temperature: float
     rows: int  # that it was trained on
     settings: dict[str, object]  # as the user gave them
-    chosen: Chosen
+    chosen: ResolvedSettings
     intervals: Intervals
     fingerprints: Array  # see `model.fingerprints`
     baseline: Network | None = None  # a linear model of the same rows, to compare scores with
     surface: Network | None = None  # and for a designed experiment, a quadratic one
     source: Source | None = None
-    step: Step | None = None  # a perceptron's output function; `loss` is then only the baseline's
+    step: StepFunction | None = None  # only in a perceptron, whose `loss` is the baseline's
     domain: Domain | None = None  # None in a model saved by 0.1.0
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         return np.result_type(*(member.network.params.dtype for member in self.members))
 
+    @cached_property
+    def output(self) -> OutputFunction:
+        return self.step or InverseLink(self.loss)
+
+    @cached_property
+    def weighted_networks(self) -> tuple[list[Network], list[float]]:
+        """Each member's network, with all the model's outputs, and its share / temperature."""
+        networks = [member.network_for(self.target.outputs) for member in self.members]
+        return networks, [float(member.share / self.temperature) for member in self.members]
+
+    @property
+    def member_shares(self) -> Array:
+        """Each member's share of each output, as (members, outputs). Every column sums to 1."""
+        shares = np.zeros((len(self.members), self.target.outputs))
+        for row, member in zip(shares, self.members, strict=True):
+            row[list(member.targets) or slice(None)] = member.share
+        return shares
+
+    @property
+    def main_member(self) -> Member:
+        """The member whose history is reported: that with the largest share, preferring those
+        with trained hidden units."""
+        return max(
+            self.members, key=lambda m: (bool(m.hidden_sizes) and not m.is_closed_form, m.share)
+        )
+
     @property
     def leader(self) -> Member:
-        """The network whose history stands for the model's: of those whose hidden units were
-        trained, if any, the first with most say."""
-        return max(
-            self.members,
-            key=lambda m: (len(m.network.sizes) > 2 and m.solver != "quadratic", m.share),
-        )
+        return self.main_member
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(member.n_parameters for member in self.members)
 
     @property
     def has_probabilities(self) -> bool:
         return isinstance(self.target, Classes) and self.step is None
 
     def in_float64(self) -> "Model":
-        """The same model in slower arithmetic, which is smooth enough to take differences of."""
+        """Return the model in slower arithmetic, which is smooth enough for finite differences."""
         wide, network = self._widened, self.members[0].network
         if wide and network.is_exposed and len(self.members) == 1:  # a user may have edited it
             wide.members[0].network.params[...] = network.params
@@ -101,34 +115,40 @@ class Model:
     def encode(self, X: Any) -> tuple[Array, list[UnusualCells]]:
         return self.encoder.apply(as_tabular(X), self.dtype)
 
-    def predict_encoded(self, channels: Array) -> Array:
-        """For encoded rows, a column for each target's value or for each class's probability.
-
-        A perceptron gives only 0 and 1.
-        """
-        if self.step and isinstance(self.target, Classes):
-            net = net_inputs(self.members[0].network, channels)
-            return self.target.decode(self.step.outputs(net, self.target))
-        return self.target.decode(predictions(self.loss, blend(*self._voters, channels)))
-
-    @cached_property
-    def _voters(self) -> tuple[list[Network], list[float]]:
-        shares = [float(member.share / self.temperature) for member in self.members]
-        return [member.network for member in self.members], shares
-
     def channels(self, table: Tabular) -> Array:
-        """`encode`, with a warning of any cells unlike those in training."""
+        """Encode a table, and warn of any cells unlike those in training."""
         channels, unusual_cells = self.encoder.apply(table, self.dtype)
         if unusual_cells:
             warnings.warn(prose(describe_unusual_cells(unusual_cells)), DataWarning, stacklevel=4)
         return channels
 
     def predict(self, X: Any) -> Array:
-        """`predict_encoded` for a raw table."""
+        """Encode a raw table, and return `predict_encoded` of it."""
         return self.predict_encoded(self.channels(as_tabular(X)))
 
+    def predict_encoded(self, channels: Array) -> Array:
+        """Return a column for each target's value, or for each class's probability.
+
+        A perceptron gives only 0 and 1.
+        """
+        return self.decode(self.output.net_inputs(*self.weighted_networks, channels))
+
+    def decode(self, z: Array) -> Array:
+        """Turn the weighted sum of net inputs, (rows, outputs), into predictions."""
+        return self.target.decode(self.output.outputs(z, self.target))
+
+    def member_predictions(self, channels: Array) -> Array:
+        """Return what each member alone predicts, as (members, rows, columns of a prediction).
+
+        For a target that a member doesn't predict, it repeats the ensemble's prediction.
+        """
+        networks, shares = self.weighted_networks[0], self.member_shares[:, None]
+        z = np.array([self.output.net_inputs([net], [1.0], channels) for net in networks])
+        z = np.where(shares > 0, z, (shares * z).sum(axis=0))
+        return np.array([self.decode(own / self.temperature) for own in z])
+
     def hash_rows(self, X: Any, y: Any) -> Array:
-        """A hash of each row's inputs and targets, of the kind that `fingerprints` keeps."""
+        """Return a hash of each row's inputs and targets, of the kind that `fingerprints` keeps."""
         table, target = as_tabular(X), self.target
         if isinstance(target, Classes):
             Y = target.truth(y)
@@ -148,17 +168,17 @@ class Model:
             else:
                 yield name, target.decode(predictions(self.loss, z))
 
-    def interval(self, channels: Array, answers: Array, coverage: float) -> tuple[Array, Array]:
-        """For encoded rows and their answers, bounds that hold that share of the truths."""
+    def interval(self, channels: Array, y_pred: Array, coverage: float) -> tuple[Array, Array]:
+        """Return lower and upper bounds that hold that share of the true values."""
         offsets, target = self.offsets(coverage), self.target
         assert isinstance(target, Quantities)
-        centres = target.transformed(answers)
-        scales = self.intervals.scales(channels, target.scaled(answers))
+        centres = target.transformed(y_pred)
+        scales = self.intervals.scales(channels, target.scaled(y_pred))
         lower, upper = (target.untransformed(centres + scales * offset) for offset in offsets)
-        return lower.clip(target.floors, answers), np.maximum(upper, answers)
+        return lower.clip(target.floors, y_pred), np.maximum(upper, y_pred)
 
     def offsets(self, coverage: float) -> tuple[Array, Array]:
-        """`Intervals.offsets`, or a refusal if the model has no such intervals."""
+        """Return `Intervals.offsets`, or refuse if the model has no such intervals."""
         if self.target.task != "regression":
             raise MelonError(tr("Intervals are for regression. A classifier gives probabilities."))
         return self.intervals.offsets(coverage)

@@ -56,8 +56,8 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Chosen:
-    """What the settings came to."""
+class ResolvedSettings:
+    """What the settings, including every "auto", resolved to."""
 
     validation: Holdout
     refitted: bool  # whether the networks then trained on the validation rows too

@@ -22,8 +22,8 @@ from melonnet.engine.network import Network, count_parameters
 from melonnet.model.domain import Domain, Mixture
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals
-from melonnet.model.records import Candidate, Chosen, Holdout, Source
-from melonnet.model.step import Step, Verdict
+from melonnet.model.records import Candidate, Holdout, ResolvedSettings, Source
+from melonnet.model.step import StepFunction, Verdict
 from melonnet.model.upgrade import Json
 
 Arrays = dict[str, Array]
@@ -40,12 +40,12 @@ _FIELDS: dict[type, str] = {
     Quantities: "names centres scales means least floors log missing",
     LogScale: "centres scales smearing",
     Classes: "names shares multilabel",
-    Step: "at_zero verdict unit updates",
-    Member: "share solver candidate history",
+    StepFunction: "at_zero verdict unit updates",
+    Member: "share solver candidate history targets",
     Network: "sizes activation",
     History: "measure kept_epoch stop effective_parameters",
     Source: "columns has_header left_out targets group time",
-    Chosen: "validation refitted candidates diverged",
+    ResolvedSettings: "validation refitted candidates diverged",
     Holdout: "kind folds fraction ordered grouped",
     Candidate: "solver kept hidden_layer_sizes activation inputs n_networks combine max_iter "
     "early_stopping batch_size learning_rate learning_rate_init weight_decay dropout start",
@@ -117,7 +117,7 @@ def rebuild(description: Json, arrays: Arrays) -> Model:
         return _build(Member, stored, network=network(name, stored), history=history)
 
     require(description["loss"] in LOSSES and len(description["members"]) > 0)
-    if step := description.get("step") and _build(Step, description["step"]):
+    if step := description.get("step") and _build(StepFunction, description["step"]):
         require(isinstance(target, Classes) and len(description["members"][0]["sizes"]) == 2)
         require(step.verdict in get_args(Verdict) and 0 <= step.unit < target.outputs)
     scalers = tuple(
@@ -163,10 +163,10 @@ def _target(stored: Json) -> Target:
     return _build(Classes, stored, labels=labels, shares=np.array(stored["shares"]))
 
 
-def _chosen(stored: Json) -> Chosen:
+def _chosen(stored: Json) -> ResolvedSettings:
     validation = _build(Holdout, stored["validation"])
     candidates = tuple(_build(Candidate, each) for each in stored["candidates"])
-    return _build(Chosen, stored, validation=validation, candidates=candidates)
+    return _build(ResolvedSettings, stored, validation=validation, candidates=candidates)
 
 
 def _domain(stored: Json, encoder: Encoder) -> Domain:

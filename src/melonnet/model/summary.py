@@ -11,7 +11,7 @@ from melonnet.encoding.targets import Classes, Quantities, Target
 from melonnet.engine.history import Stop
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Member, Model
-from melonnet.model.records import Chosen, LeftOut
+from melonnet.model.records import LeftOut, ResolvedSettings
 from melonnet.text import commas, listed, quoted
 
 SOLVER_NAMES = {
@@ -102,7 +102,7 @@ def _quantities(target: Quantities) -> dict[str, object]:
     }
 
 
-def summarise_chosen(chosen: Chosen) -> dict[str, Any]:
+def summarise_chosen(chosen: ResolvedSettings) -> dict[str, Any]:
     candidates = [
         {name: value for name, value in asdict(each).items() if value is not None}
         | {"hidden_layer_sizes": list(each.hidden_layer_sizes)}
@@ -112,7 +112,7 @@ def summarise_chosen(chosen: Chosen) -> dict[str, Any]:
     return {"validation": validation, "candidates": candidates, "diverged": chosen.diverged}
 
 
-def describe_validation(chosen: Chosen) -> str:
+def describe_validation(chosen: ResolvedSettings) -> str:
     holdout = chosen.validation
     kind: str = holdout.kind
     if holdout.ordered:
@@ -198,7 +198,7 @@ def name_kind(model: Model, member: Member) -> str:
 
 
 def _hidden_sizes(member: Member) -> str:
-    return " + ".join(map(str, member.network.sizes[1:-1]))
+    return " + ".join(map(str, member.hidden_sizes))
 
 
 def describe_networks(model: Model) -> list[str]:
@@ -224,7 +224,7 @@ def describe_networks(model: Model) -> list[str]:
 def describe_verdict(model: Model) -> str:
     """Whether a line separates a perceptron's classes."""
     assert model.step is not None and isinstance(model.target, Classes)
-    reason = model.step.reason(model.target, model.leader.history.epochs)
+    reason = model.step.reason(model.target, model.main_member.history.epochs)
     if model.step.verdict == "converged":
         return tr("A line separates the classes: {reason}.", reason=reason)
     return tr("The perceptron didn't converge: {reason}.", reason=reason)
@@ -245,19 +245,19 @@ def why_stopped(model: Model, member: Member) -> str:
 def describe_training(model: Model) -> list[str]:
     if model.step:
         return [describe_verdict(model)]
-    leader, diverged = model.leader, model.chosen.diverged
+    main, diverged = model.main_member, model.chosen.diverged
     stopped = mark("One of the networks trained by {solver} stopped because {reason}.")
     if len(model.members) == 1:
         stopped = mark("Training stopped because {reason}.")
-    elif len(kinds(model)[leader.candidate]) == 1:
+    elif len(kinds(model)[main.candidate]) == 1:
         stopped = mark("The network trained by {solver} stopped because {reason}.")
     lines = [*_target_sentences(model.target), _validation_sentence(model)]
-    if leader.solver not in ("ridge", "quadratic"):  # which are solved outright
-        reason = why_stopped(model, leader)
-        lines.append(tr(stopped, solver=name_kind(model, leader), reason=reason))
-    if (some := leader.history.effective_parameters) is not None:
+    if not main.is_closed_form:
+        reason = why_stopped(model, main)
+        lines.append(tr(stopped, solver=name_kind(model, main), reason=reason))
+    if (some := main.history.effective_parameters) is not None:
         sentence = mark("The data determine {some:,.1f} of its {total:,} parameters.")
-        lines.append(tr(sentence, some=some, total=len(leader.network.params)))
+        lines.append(tr(sentence, some=some, total=main.n_parameters))
     if diverged:
         lines.append(tr("{count} more diverged, and had no say.", count=diverged))
     return lines
@@ -298,7 +298,7 @@ def _network(model: Model, member: Member) -> dict[str, Any]:
         "solver": member.solver,
         "layers": list(member.network.sizes),
         "activation": member.network.activation,
-        "parameters": len(member.network.params),
+        "parameters": member.n_parameters,
         "effective_parameters": history.effective_parameters,
         "share": float(member.share),
         "epochs": history.epochs,

@@ -13,8 +13,15 @@ from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.lbfgs import Lbfgs
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.engine.solvers.ridge import Ridge
-from melonnet.planning.asked import Asked
-from melonnet.planning.recipes import FEW_ROWS, NETWORKS, Recipe, Summary, Tuning, main_recipe
+from melonnet.planning.given import GivenSettings
+from melonnet.planning.recipes import (
+    MIN_ROWS_TO_VALIDATE,
+    NETWORKS,
+    Recipe,
+    TableSummary,
+    Tuning,
+    main_recipe,
+)
 from melonnet.planning.settings import SETTINGS, SOLVERS
 
 RAMPS = Tuning((64, 64), "bins", rate=0.025, dropout=0.45, steps=1400)
@@ -53,7 +60,7 @@ _AT_RAMPS = frozenset({"preprocess"})
 _IDLE = {"preprocess": ("auto",), "loss": ("squared_error", "log_loss")}
 
 
-class Candidate(NamedTuple):
+class PortfolioEntry(NamedTuple):
     name: str
     recipe: Recipe
     prior: float  # its share of the vote before any rows are seen. A sum past 1 insists more.
@@ -62,17 +69,17 @@ class Candidate(NamedTuple):
     follows: tuple[str, ...] = ()  # it is tried only if one of these leads, and has more to learn
 
 
-def names_a_network(asked: Asked) -> bool:
-    return any(name in asked and names(asked.get(name)) for name, names in _NAMES_A_NETWORK.items())
+def names_a_network(given: GivenSettings) -> bool:
+    return any(name in given and names(given.get(name)) for name, names in _NAMES_A_NETWORK.items())
 
 
-def portfolio(asked: Asked, summary: Summary, loss: Loss) -> tuple[Recipe, ...]:
+def portfolio(given: GivenSettings, summary: TableSummary, loss: Loss) -> tuple[Recipe, ...]:
     """The candidates that suit the table, that no setting contradicts, and that it can afford."""
-    given = {n for n, value in asked.items() if value not in _IDLE.get(n, [SETTINGS[n].idle])}
+    stated = {n for n, value in given.items() if value not in _IDLE.get(n, [SETTINGS[n].idle])}
     allowed = [
         each
-        for each in _candidates(asked, summary, loss)
-        if each.suits and not each.contradicted_by & given
+        for each in _candidates(given, summary, loss)
+        if each.suits and not each.contradicted_by & stated
     ]
     allowance = _allowance(summary)
     # The blend counts a copy as one more row, so the priors must count for more too.
@@ -82,60 +89,62 @@ def portfolio(asked: Asked, summary: Summary, loss: Loss) -> tuple[Recipe, ...]:
         follows = tuple(at for at, name in enumerate(recipes) if name in each.follows)
         is_affordable = cost(each.recipe, summary) <= allowance * (_FOLLOWING if follows else 1)
         if (is_affordable or not recipes) and (follows or not each.follows):
-            count = asked.get("n_networks", _networks(summary))
+            count = given.get("n_networks", _networks(summary))
             recipes[each.name] = replace(
                 each.recipe, count=count, prior=each.prior * insistence, follows=follows
             )
     return tuple(recipes.values())
 
 
-def _candidates(asked: Asked, summary: Summary, loss: Loss) -> Iterator[Candidate]:
+def _candidates(
+    given: GivenSettings, summary: TableSummary, loss: Loss
+) -> Iterator[PortfolioEntry]:
     rows, inputs, is_regression = summary.evidence, summary.inputs, summary.task == "regression"
-    is_tiny, is_design, nothing = rows < FEW_ROWS, summary.is_design, frozenset[str]()
+    is_tiny, is_design, nothing = rows < MIN_ROWS_TO_VALIDATE, summary.is_design, frozenset[str]()
 
     def descent(tuning: Tuning) -> Recipe:
-        return main_recipe(asked, summary, "adam", loss, tuning)
+        return main_recipe(given, summary, "adam", loss, tuning)
 
     def full_batch(recipe: Recipe) -> Recipe:
-        epochs = min(asked.get("max_iter", math.inf), recipe.stopping.max_epochs)
-        style = recipe.inputs if asked["preprocess"] == "auto" else "standard"
+        epochs = min(given.get("max_iter", math.inf), recipe.stopping.max_epochs)
+        style = recipe.inputs if given["preprocess"] == "auto" else "standard"
         return replace(recipe, inputs=style, stopping=Stopping(int(epochs), early=False))
 
     # With no rows to stop them, a tiny table's networks end up far too sure of themselves.
     trust = 0.1 if is_tiny and not is_regression else 0.5
     ramps, smooth = (RAMPS, SMOOTH) if is_regression else (CLASS_RAMPS, CLASS_SMOOTH)
-    yield Candidate("ramps", descent(ramps), trust, _AT_RAMPS)
-    yield Candidate("smooth", descent(smooth), trust, nothing)
-    yield Candidate("large ramps", descent(LARGE_RAMPS), 0.5, _AT_RAMPS, follows=("ramps",))
+    yield PortfolioEntry("ramps", descent(ramps), trust, _AT_RAMPS)
+    yield PortfolioEntry("smooth", descent(smooth), trust, nothing)
+    yield PortfolioEntry("large ramps", descent(LARGE_RAMPS), 0.5, _AT_RAMPS, follows=("ramps",))
     width = 96 + 16 * min(summary.outputs // 8, 6)  # many classes need room
     large = descent(LARGE_SMOOTH._replace(hidden=(width,) * 3))
-    yield Candidate("large smooth", large, 0.5, nothing, follows=("smooth",))
+    yield PortfolioEntry("large smooth", large, 0.5, nothing, follows=("smooth",))
     counting = Recipe(
         "lbfgs", Lbfgs(gradient_tol=1e-4), Objective(loss, alpha=0.001), Stopping(200),
         (2 * inputs,), "tanh", "lines", "counting", is_deterministic=True,
     )  # fmt: skip
-    yield Candidate(
+    yield PortfolioEntry(
         "counting",
         full_batch(counting),
         prior=0.5,
         contradicted_by=_AT_FULL_BATCH | _AT_RAMPS,
         suits=summary.is_truth_table and not is_regression,
     )
-    yield Candidate(
+    yield PortfolioEntry(
         "linear",
         full_batch(linear_recipe(summary, loss)),
         prior=0 if is_design else min((30 + 2 * inputs) / rows, 3 if is_regression else 0.65),
         contradicted_by=_AT_LEAST_SQUARES,
-        suits=is_regression or rows < max(FEW_ROWS, 20 * inputs),
+        suits=is_regression or rows < max(MIN_ROWS_TO_VALIDATE, 20 * inputs),
     )
-    yield Candidate(
+    yield PortfolioEntry(
         "quadratic",
         full_batch(quadratic_recipe(summary)),
         prior=600 / rows if is_design else 0,
         contradicted_by=_AT_LEAST_SQUARES,
         suits=is_design or (is_regression and _terms(inputs) <= min(rows / 2, 250)),
     )
-    yield Candidate(
+    yield PortfolioEntry(
         "curves",
         full_batch(_ridge("ridge", "curves")),
         prior=0,
@@ -148,7 +157,7 @@ def _candidates(asked: Asked, summary: Summary, loss: Loss) -> Iterator[Candidat
         "bayes", Marquardt(bayes=True, settled=0.01), Objective("squared_error"),
         Stopping(200), (units,), "tanh", "lines", "glorot",
     )  # fmt: skip
-    yield Candidate(
+    yield PortfolioEntry(
         "bayes",
         full_batch(bayes),
         prior=min(20 / rows, 0.5),
@@ -158,7 +167,7 @@ def _candidates(asked: Asked, summary: Summary, loss: Loss) -> Iterator[Candidat
     )
 
 
-def linear_recipe(summary: Summary, loss: Loss) -> Recipe:
+def linear_recipe(summary: TableSummary, loss: Loss) -> Recipe:
     """Ridge or logistic regression: a network with no hidden layer."""
     recipe = _ridge("ridge", "standard")
     if summary.task == "regression":
@@ -167,7 +176,7 @@ def linear_recipe(summary: Summary, loss: Loss) -> Recipe:
     return replace(recipe, name="lbfgs", solver=Lbfgs(gradient_tol=1e-4), objective=logistic)
 
 
-def quadratic_recipe(summary: Summary) -> Recipe:
+def quadratic_recipe(summary: TableSummary) -> Recipe:
     units = (summary.inputs + 1) * summary.outputs
     return replace(_ridge("quadratic", "lines"), hidden=(units,), activation="square")
 
@@ -187,7 +196,7 @@ def _terms(inputs: int) -> int:
     return inputs * (inputs + 3) // 2
 
 
-def cost(recipe: Recipe, summary: Summary) -> float:
+def cost(recipe: Recipe, summary: TableSummary) -> float:
     """Roughly how many products one network takes to train. Ramps are nearly free."""
     rows, inputs = summary.rows, summary.inputs
     if isinstance(recipe.solver, Ridge):
@@ -205,11 +214,11 @@ def cost(recipe: Recipe, summary: Summary) -> float:
     return 3 * rows * epochs * weights
 
 
-def _allowance(summary: Summary) -> float:
+def _allowance(summary: TableSummary) -> float:
     """The most that one network may cost."""
     return 3e9 + 4000 * summary.rows * (summary.inputs + 100)
 
 
-def _networks(summary: Summary) -> int:
+def _networks(summary: TableSummary) -> int:
     """Of each kind. A large table's networks differ less, so averaging them gains less."""
     return NETWORKS if summary.rows < 3000 else 3

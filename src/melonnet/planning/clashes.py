@@ -5,7 +5,7 @@ from typing import cast, get_args
 from melonnet.choices import Loss, SolverName, Task
 from melonnet.errors import SettingError
 from melonnet.messages import mark, option, tr
-from melonnet.planning.asked import Asked
+from melonnet.planning.given import GivenSettings
 from melonnet.planning.settings import SETTINGS, SOLVERS, RegressionLoss
 
 _UNUSED = mark(
@@ -21,58 +21,58 @@ SCIKIT_LEARN = {
 }  # fmt: skip
 
 
-def without_idle(asked: Asked, partial: bool) -> Asked:
+def without_idle(given: GivenSettings, partial: bool) -> GivenSettings:
     """Less the settings that are at scikit-learn's default, and that the others leave no use."""
-    solver = asked.get("solver")
+    solver = given.get("solver")
     idle = {name for name in SCIKIT_LEARN if solver and solver not in SETTINGS[name].solvers}
-    if asked.get("learning_rate", "invscaling") != "invscaling":
+    if given.get("learning_rate", "invscaling") != "invscaling":
         idle.add("power_t")
-    if asked.get("early_stopping") is False and (partial or asked["preprocess"] is None):
+    if given.get("early_stopping") is False and (partial or given["preprocess"] is None):
         idle.add("validation_fraction")
-    kept = {n: value for n, value in asked.items() if n not in idle or value != SCIKIT_LEARN[n]}
-    return cast(Asked, {"alpha": 0.0} | kept)
+    kept = {n: value for n, value in given.items() if n not in idle or value != SCIKIT_LEARN[n]}
+    return cast(GivenSettings, {"alpha": 0.0} | kept)
 
 
-def why_not_partial(asked: Asked) -> str | None:
+def why_not_partial(given: GivenSettings) -> str | None:
     """Why `partial_fit` can't work with these settings, if it can't."""
-    solver = asked.get("solver", "lbfgs" if "max_fun" in asked else None)
+    solver = given.get("solver", "lbfgs" if "max_fun" in given else None)
     if solver in ("lbfgs", "bayes"):
         sentence = mark("partial_fit sees only some rows, and {solver} needs them all. Call fit.")
         return tr(sentence, solver=option("solver", solver))
-    if asked.get("early_stopping") or asked.get("validation_fraction"):
+    if given.get("early_stopping") or given.get("validation_fraction"):
         return tr(
             "partial_fit runs one epoch, so it can't use early_stopping or validation_fraction."
         )
-    if asked.get("learning_rate") == "cosine":
+    if given.get("learning_rate") == "cosine":
         return tr("partial_fit can't know how long to make learning_rate='cosine'. Use 'constant'.")
-    if asked["class_weight"] == "balanced":
+    if given["class_weight"] == "balanced":
         sentence = mark("partial_fit sees only some rows, so {balanced} would vary. Give a dict.")
         return tr(sentence, balanced=option("class_weight", "balanced"))
     return None
 
 
-def choose_solver(asked: Asked) -> SolverName:
+def choose_solver(given: GivenSettings) -> SolverName:
     """The solver asked for, or else the first that uses every setting given."""
     needs = {
         name: SETTINGS[name].solvers
-        for name, value in asked.items()
+        for name, value in given.items()
         if SETTINGS[name].solvers != SOLVERS and value != SETTINGS[name].idle
     }
     able = [solver for solver in SOLVERS if all(solver in users for users in needs.values())]
-    solver = asked.get("solver") or next(iter(able), "adam")
+    solver = given.get("solver") or next(iter(able), "adam")
     for name, users in needs.items():
         if solver not in users:
             others = [option(other) for other in needs if solver in needs[other]]
-            rival = option("solver", solver) if "solver" in asked else ", ".join(others)
+            rival = option("solver", solver) if "solver" in given else ", ".join(others)
             names = {"name": option(name), "rival": rival, "solver": option("solver")}
             raise SettingError(tr(_UNUSED, solvers=", ".join(map(repr, users)), **names))
     return solver
 
 
-def choose_loss(asked: Asked, task: Task, solver: SolverName) -> Loss:
+def choose_loss(given: GivenSettings, task: Task, solver: SolverName) -> Loss:
     """The engine's name for the loss."""
     allowed = get_args(RegressionLoss) if task == "regression" else ("log_loss",)
-    loss = asked.get("loss") or ("squared_error" if task == "regression" else "log_loss")
+    loss = given.get("loss") or ("squared_error" if task == "regression" else "log_loss")
     if loss not in allowed:
         words = tr(_WRONG_LOSS, name=option("loss"), allowed=", ".join(allowed), value=loss)
         raise SettingError(words)
@@ -85,28 +85,28 @@ def choose_loss(asked: Asked, task: Task, solver: SolverName) -> Loss:
     return loss
 
 
-def refuse_clashes(asked: Asked, task: Task, has_validation: bool, partial: bool) -> None:
-    if partial and (reason := why_not_partial(asked)):
+def refuse_clashes(given: GivenSettings, task: Task, has_validation: bool, partial: bool) -> None:
+    if partial and (reason := why_not_partial(given)):
         raise SettingError(reason)
-    fraction, schedule = asked.get("validation_fraction"), asked.get("learning_rate")
+    fraction, schedule = given.get("validation_fraction"), given.get("learning_rate")
     clashes = {
         mark("{class_weight} is for one column of classes."): (
-            asked["class_weight"] is not None and task in ("regression", "multilabel")
+            given["class_weight"] is not None and task in ("regression", "multilabel")
         ),
         mark("{target_scale} is for regression."): (
-            asked.get("target_scale") == "log" and task != "regression"
+            given.get("target_scale") == "log" and task != "regression"
         ),
         mark("{poisson} already works on a log scale, so leave out {target_scale}."): (
-            asked.get("target_scale") == "log" and asked.get("loss") == "poisson"
+            given.get("target_scale") == "log" and given.get("loss") == "poisson"
         ),
         mark("power_t has no effect unless learning_rate='invscaling'."): (
-            "power_t" in asked and schedule not in (None, "invscaling")
+            "power_t" in given and schedule not in (None, "invscaling")
         ),
         mark("{adaptive} lowers the rate at a plateau, and {no_tol} turns that test off."): (
-            schedule == "adaptive" and asked.get("tol") == 0
+            schedule == "adaptive" and given.get("tol") == 0
         ),
         mark("{early_stopping} needs validation rows, but {fraction} is 0."): (
-            asked.get("early_stopping") and fraction == 0 and not has_validation
+            given.get("early_stopping") and fraction == 0 and not has_validation
         ),
     }
     for sentence in filter(clashes.get, clashes):

@@ -9,7 +9,6 @@ from melonnet.engine.solvers.marquardt import MAX_PARAMETERS
 from melonnet.errors import SettingError
 from melonnet.messages import mark, option, tr
 from melonnet.model.records import Holdout
-from melonnet.planning.asked import Asked, given
 from melonnet.planning.candidates import linear_recipe, names_a_network, portfolio, quadratic_recipe
 from melonnet.planning.clashes import (
     SCIKIT_LEARN,
@@ -18,7 +17,14 @@ from melonnet.planning.clashes import (
     refuse_clashes,
     without_idle,
 )
-from melonnet.planning.recipes import FEW_ROWS, Recipe, Summary, main_recipe, resumes
+from melonnet.planning.given import GivenSettings, given_settings
+from melonnet.planning.recipes import (
+    MIN_ROWS_TO_VALIDATE,
+    Recipe,
+    TableSummary,
+    main_recipe,
+    resumes,
+)
 from melonnet.planning.settings import Settings
 
 MAX_WEIGHTS = 20_000_000  # in all networks together
@@ -64,33 +70,33 @@ class Plan:
         return sum(1 if each.is_deterministic else each.count for each in first) * (1 + self.refits)
 
 
-def make_plan(settings: Settings, summary: Summary) -> Plan:
-    asked = without_idle(given(settings), summary.partial)
-    refuse_clashes(asked, summary.task, summary.has_validation, summary.partial)
-    solver = choose_solver(asked)
-    loss = choose_loss(asked, summary.task, solver)
+def make_plan(settings: Settings, summary: TableSummary) -> Plan:
+    given = without_idle(given_settings(settings), summary.partial)
+    refuse_clashes(given, summary.task, summary.has_validation, summary.partial)
+    solver = choose_solver(given)
+    loss = choose_loss(given, summary.task, solver)
     if summary.partial:
-        asked["max_iter"] = 1
+        given["max_iter"] = 1
 
-    is_named = solver != "adam" or names_a_network(asked) or summary.partial
+    is_named = solver != "adam" or names_a_network(given) or summary.partial
     is_open = not is_named and _can_compare(summary)
     recipes = (
-        portfolio(asked, summary, loss) if is_open else (main_recipe(asked, summary, solver, loss),)
+        portfolio(given, summary, loss) if is_open else (main_recipe(given, summary, solver, loss),)
     )
-    by_time = "split" not in asked and summary.has_times and not summary.has_groups
-    ordered = by_time or asked.get("split") == "ordered"
+    by_time = "split" not in given and summary.has_times and not summary.has_groups
+    ordered = by_time or given.get("split") == "ordered"
     basis = Holdout("none", ordered=ordered, grouped=summary.has_groups and not ordered)
-    holdout = _holdout(asked, summary, recipes[0], basis, is_open)
-    stops = holdout.kind != "none" and asked.get("early_stopping", True)
+    holdout = _holdout(given, summary, recipes[0], basis, is_open)
+    stops = holdout.kind != "none" and given.get("early_stopping", True)
     rows = summary.evidence if is_open else summary.rows
-    is_tiny = holdout.kind == "folds" and rows < FEW_ROWS
+    is_tiny = holdout.kind == "folds" and rows < MIN_ROWS_TO_VALIDATE
     if is_tiny and is_open:  # a smoother kind will outvote any networks that fit the noise
         is_outvoted = any(recipe.is_deterministic for recipe in recipes)
-        stops = asked.get("early_stopping", not is_outvoted) and summary.rows >= 2 * holdout.folds
+        stops = given.get("early_stopping", not is_outvoted) and summary.rows >= 2 * holdout.folds
     recipes = tuple(
-        each.watching(stops, asked) if each.stopping.early else each for each in recipes
+        each.watching(stops, given) if each.stopping.early else each for each in recipes
     )
-    if is_tiny and "n_iter_no_change" not in asked:  # an epoch is a step or two
+    if is_tiny and "n_iter_no_change" not in given:  # an epoch is a step or two
         recipes = tuple(replace(r, stopping=replace(r.stopping, patience=None)) for r in recipes)
     for recipe in recipes:
         _refuse_size(recipe, summary)
@@ -99,24 +105,24 @@ def make_plan(settings: Settings, summary: Summary) -> Plan:
     is_series = holdout.ordered and holdout.kind != "given" and summary.has_times and stops
     is_spared = holdout.kind == "folds" and is_open and (summary.rows < _MOST_REFITTED or ordered)
     plan = Plan(loss, recipes, holdout, refits=is_tiny or is_series or is_spared)
-    if asked["preprocess"] is None or resumes(asked, summary):
+    if given["preprocess"] is None or resumes(given, summary):
         return plan
     surface = quadratic_recipe(summary) if summary.is_design else None
     plan = replace(plan, calibrates=True, baseline=linear_recipe(summary, loss), surface=surface)
-    return _with_trials(plan, asked, summary) if summary.task == "regression" else plan
+    return _with_trials(plan, given, summary) if summary.task == "regression" else plan
 
 
-def _can_compare(summary: Summary) -> bool:
+def _can_compare(summary: TableSummary) -> bool:
     """Whether held-out rows could tell one kind of network from another."""
     if summary.task == "regression":
         return summary.rows >= _FOLDS
     # A short truth table's rows say nothing of one another: each is to be learned by heart.
-    return summary.rows >= (FEW_ROWS if summary.is_truth_table else 2 * _FOLDS)
+    return summary.rows >= (MIN_ROWS_TO_VALIDATE if summary.is_truth_table else 2 * _FOLDS)
 
 
-def _with_trials(plan: Plan, asked: Asked, summary: Summary) -> Plan:
+def _with_trials(plan: Plan, given: GivenSettings, summary: TableSummary) -> Plan:
     holdout, rows = plan.holdout, summary.rows
-    may_hold_out = asked.get("early_stopping", True) and asked.get("validation_fraction") != 0
+    may_hold_out = given.get("early_stopping", True) and given.get("validation_fraction") != 0
     is_biased = holdout.kind == "shared" and holdout.fraction * rows < _FEW_HELD
     is_squared = plan.loss == "squared_error"
     return replace(
@@ -125,44 +131,44 @@ def _with_trials(plan: Plan, asked: Asked, summary: Summary) -> Plan:
         and len(plan.recipes) == 1
         and (is_biased or holdout.kind == "none")
         and rows >= 2 * _FOLDS
-        and not (summary.is_truth_table and rows < FEW_ROWS),
-        may_penalise=not asked["alpha"],
-        tries_log=is_squared and "target_scale" not in asked and rows >= _FEWEST_FOR_LOG,
+        and not (summary.is_truth_table and rows < MIN_ROWS_TO_VALIDATE),
+        may_penalise=not given["alpha"],
+        tries_log=is_squared and "target_scale" not in given and rows >= _FEWEST_FOR_LOG,
     )
 
 
 def _holdout(
-    asked: Asked, summary: Summary, recipe: Recipe, basis: Holdout, is_open: bool
+    given: GivenSettings, summary: TableSummary, recipe: Recipe, basis: Holdout, is_open: bool
 ) -> Holdout:
     if summary.has_validation:
         return replace(basis, kind="given")
-    if fraction := asked.get("validation_fraction"):
+    if fraction := given.get("validation_fraction"):
         if summary.rows < 2:
             raise SettingError(tr(_ONE_ROW, fraction=option("validation_fraction")))
         return replace(basis, kind="shared", fraction=fraction)
     folds = replace(basis, kind="folds", folds=min(max(recipe.count, _FOLDS), _MOST_FOLDS))
     if is_open:
         return folds
-    may_resume = resumes(asked, summary)
-    by_default = asked["preprocess"] is not None and recipe.name != "bayes" and not may_resume
-    wanted = asked.get("early_stopping", by_default) and fraction != 0
+    may_resume = resumes(given, summary)
+    by_default = given["preprocess"] is not None and recipe.name != "bayes" and not may_resume
+    wanted = given.get("early_stopping", by_default) and fraction != 0
     # On folds, "best" would pick the network that drew the easiest one.
     shared = recipe.combine == "best" or recipe.count == 1 or may_resume
     if shared or basis.ordered:
-        share = _SHARED_FRACTION if asked["preprocess"] else SCIKIT_LEARN["validation_fraction"]
+        share = _SHARED_FRACTION if given["preprocess"] else SCIKIT_LEARN["validation_fraction"]
         holdout = replace(basis, kind="shared", fraction=share)
     else:
         holdout = folds
-    if summary.rows < FEW_ROWS:
-        wanted = wanted and holdout.kind == "folds" and _stops_on_few_rows(asked, summary, recipe)
+    if summary.rows < MIN_ROWS_TO_VALIDATE:
+        wanted = wanted and holdout.kind == "folds" and _stops_on_few_rows(given, summary, recipe)
     return holdout if wanted else basis
 
 
-def _stops_on_few_rows(asked: Asked, summary: Summary, recipe: Recipe) -> bool:
+def _stops_on_few_rows(given: GivenSettings, summary: TableSummary, recipe: Recipe) -> bool:
     """With no smoother partner to outvote them, networks that never stop would fit the noise."""
     has_a_fold_each = recipe.count >= _FOLDS and summary.rows >= 2 * min(recipe.count, _MOST_FOLDS)
     is_measured = summary.task == "regression" and not summary.is_truth_table
-    wanted = asked.get("early_stopping", is_measured)
+    wanted = given.get("early_stopping", is_measured)
     return bool(wanted) and has_a_fold_each and isinstance(recipe.solver, Descent)
 
 
@@ -173,7 +179,7 @@ def refuse_for_solver(solver: Method, weights: int) -> None:
         raise SettingError(words)
 
 
-def _refuse_size(recipe: Recipe, summary: Summary) -> None:
+def _refuse_size(recipe: Recipe, summary: TableSummary) -> None:
     weights = count_parameters((summary.inputs, *recipe.hidden, summary.outputs))
     if len(recipe.hidden) > MAX_LAYERS or recipe.count > MAX_NETWORKS:
         raise SettingError(tr(_TOO_DEEP, layers=MAX_LAYERS, networks=MAX_NETWORKS))

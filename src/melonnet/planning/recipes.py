@@ -11,11 +11,11 @@ from melonnet.engine.solvers.anneal import Anneal
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.lbfgs import Lbfgs
 from melonnet.engine.solvers.marquardt import Marquardt
-from melonnet.planning.asked import Asked
+from melonnet.planning.given import GivenSettings
 from melonnet.planning.settings import SETTINGS
 
 NETWORKS = 5
-FEW_ROWS = 50  # fewer than this can't spare any for validation
+MIN_ROWS_TO_VALIDATE = 50  # fewer than this can't spare any for validation
 RAMP_HEIGHT = 2.0  # beside a line that rises by 1 between the quartiles
 _TRUTH_TABLE_EPOCHS = 1500
 _LONG = 1000  # iterations
@@ -24,7 +24,7 @@ _MOST_ROWS_VISITED = 4_000_000  # by one network: a huge table needs few passes
 
 
 @dataclass(frozen=True)
-class Summary:
+class TableSummary:
     """All that the plan knows of a table."""
 
     task: Task
@@ -109,81 +109,91 @@ class Recipe:
         stopping = replace(self.shortened().stopping, patience=patience and math.ceil(patience / 4))
         return replace(self, solver=solver, stopping=stopping)
 
-    def watching(self, validation: bool, asked: Asked) -> "Recipe":
+    def watching(self, validation: bool, given: GivenSettings) -> "Recipe":
         """The recipe with its stopping rule, for the validation loss or else the training loss."""
-        wants_plateau = "n_iter_no_change" in asked or asked.get("learning_rate") == "adaptive"
-        tol = asked.get("tol", 1e-4 if wants_plateau and not validation else 0.0)
-        patience = asked.get("n_iter_no_change", self.stopping.patience if validation else 10)
+        wants_plateau = "n_iter_no_change" in given or given.get("learning_rate") == "adaptive"
+        tol = given.get("tol", 1e-4 if wants_plateau and not validation else 0.0)
+        patience = given.get("n_iter_no_change", self.stopping.patience if validation else 10)
         if patience == math.inf or not (validation or tol):
             patience = None
         stopping = replace(self.stopping, patience=patience, tol=tol, early=validation)
         return replace(self, stopping=stopping)
 
 
-def resumes(asked: Asked, summary: Summary) -> bool:
-    return bool(asked["warm_start"] or summary.partial)
+def resumes(given: GivenSettings, summary: TableSummary) -> bool:
+    return bool(given["warm_start"] or summary.partial)
 
 
 def main_recipe(
-    asked: Asked, summary: Summary, solver: SolverName, loss: Loss, tuning: Tuning = ALONE
+    given: GivenSettings,
+    summary: TableSummary,
+    solver: SolverName,
+    loss: Loss,
+    tuning: Tuning = ALONE,
 ) -> Recipe:
-    objective, is_plain = Objective(loss, asked["alpha"], l1=asked["l1"]), not asked["preprocess"]
+    objective, is_plain = Objective(loss, given["alpha"], l1=given["l1"]), not given["preprocess"]
     if solver not in ("adam", "sgd"):
-        recipe = _full_batch(asked, solver, objective)
+        recipe = _full_batch(given, solver, objective)
     elif is_plain:
-        recipe = _plain_descent(asked, summary, solver, objective)
+        recipe = _plain_descent(given, summary, solver, objective)
     else:
-        recipe = _tuned_descent(asked, summary, solver, objective, tuning)
-    is_single = (is_plain or resumes(asked, summary)) and "combine" not in asked
-    epochs = asked.get("max_iter", recipe.stopping.max_epochs)
+        recipe = _tuned_descent(given, summary, solver, objective, tuning)
+    is_single = (is_plain or resumes(given, summary)) and "combine" not in given
+    epochs = given.get("max_iter", recipe.stopping.max_epochs)
     return replace(
         recipe,
-        hidden=asked.get("hidden_layer_sizes", recipe.hidden),
-        activation=asked.get("activation", recipe.activation),
-        inputs=recipe.inputs if asked["preprocess"] == "auto" else asked["preprocess"] or "given",
-        search=asked["start"],
-        start=recipe.start if asked["start"] == "random" else "glorot",
-        count=asked.get("n_networks", 1 if is_single else NETWORKS),
-        combine=asked.get("combine", recipe.combine),
+        hidden=given.get("hidden_layer_sizes", recipe.hidden),
+        activation=given.get("activation", recipe.activation),
+        inputs=recipe.inputs if given["preprocess"] == "auto" else given["preprocess"] or "given",
+        search=given["start"],
+        start=recipe.start if given["start"] == "random" else "glorot",
+        count=given.get("n_networks", 1 if is_single else NETWORKS),
+        combine=given.get("combine", recipe.combine),
         stopping=replace(recipe.stopping, max_epochs=epochs),
     )
 
 
 def _plain_descent(
-    asked: Asked, summary: Summary, solver: SolverName, objective: Objective
+    given: GivenSettings, summary: TableSummary, solver: SolverName, objective: Objective
 ) -> Recipe:
     """scikit-learn's defaults."""
     adam = solver == "adam"
-    descent = _as_asked(Descent(adam, 1e-3, batch=200, momentum=0.9, nesterov=not adam), asked)
+    descent = _with_settings(Descent(adam, 1e-3, batch=200, momentum=0.9, nesterov=not adam), given)
     stopping = Stopping(200, _patience(descent, summary))
     return Recipe(solver, descent, objective, stopping, (100,), "relu", "given", "glorot")
 
 
 def _tuned_descent(
-    asked: Asked, summary: Summary, solver: SolverName, objective: Objective, tuning: Tuning
+    given: GivenSettings,
+    summary: TableSummary,
+    solver: SolverName,
+    objective: Objective,
+    tuning: Tuning,
 ) -> Recipe:
     adam, classifies, rows = solver == "adam", summary.task != "regression", summary.rows
-    hidden, (least, most) = asked.get("hidden_layer_sizes", tuning.hidden), tuning.epochs
+    hidden, (least, most) = given.get("hidden_layer_sizes", tuning.hidden), tuning.epochs
     batch = min(max(rows * tuning.batch // 768, tuning.batch), 4 * tuning.batch)
-    batch = asked.get("batch_size", batch if rows < 100_000 else 256)
+    batch = given.get("batch_size", batch if rows < 100_000 else 256)
     epochs = min(max(tuning.steps // math.ceil(rows / batch), least), most)
-    if summary.is_truth_table and classifies and rows < FEW_ROWS:  # parity starts on a plateau
+    if (
+        summary.is_truth_table and classifies and rows < MIN_ROWS_TO_VALIDATE
+    ):  # parity starts on a plateau
         epochs = _TRUTH_TABLE_EPOCHS
-    epochs = asked.get("max_iter", min(epochs, max(_MOST_ROWS_VISITED // rows, 2)))
+    epochs = given.get("max_iter", min(epochs, max(_MOST_ROWS_VISITED // rows, 2)))
 
     smallness = min(batch / tuning.batch, 1)  # a small batch's gradient is noisier
     descent = Descent(
         adam, tuning.rate * math.sqrt(smallness) if adam else 0.02 * smallness, batch,
-        "constant" if resumes(asked, summary) else "cosine",
+        "constant" if resumes(given, summary) else "cosine",
         momentum=0.9, nesterov=not adam, beta_2=0.95,
     )  # fmt: skip
     # A narrow layer has no units to spare for dropout.
     dropout = tuning.dropout if min(hidden, default=0) >= 48 else 0
-    if _as_asked(descent, asked).schedule == "cosine":
+    if _with_settings(descent, given).schedule == "cosine":
         # These need a run of known length, so a run that may be resumed does without them.
         descent = replace(
             descent, dropout=dropout, weight_decay=tuning.decay * classifies,
-            dropout_span=None if "dropout" in asked else tuning.dropout_span,
+            dropout_span=None if "dropout" in given else tuning.dropout_span,
             averaging=tuning.batch / 1600, smoothing=0.05 * classifies,
         )  # fmt: skip
         patience = max(int(epochs * tuning.patience), 4)
@@ -194,26 +204,26 @@ def _tuned_descent(
         epochs, patience, by_probability_error=classifies and tuning.by_probability_error
     )
     return Recipe(
-        solver, _as_asked(descent, asked), objective, stopping, hidden, "silu", tuning.inputs,
+        solver, _with_settings(descent, given), objective, stopping, hidden, "silu", tuning.inputs,
         tuning.start, gains=adam and not objective.l1, ramp_height=tuning.ramp_height,
     )  # fmt: skip
 
 
-def _as_asked(descent: Descent, asked: Asked) -> Descent:
+def _with_settings(descent: Descent, given: GivenSettings) -> Descent:
     changes: dict[str, Any] = {
-        field: value for name, value in asked.items() if (field := SETTINGS[name].descent)
+        field: value for name, value in given.items() if (field := SETTINGS[name].descent)
     }
     if "power" in changes:
         changes.setdefault("schedule", "invscaling")
     return replace(descent, **changes)
 
 
-def _patience(descent: Descent, summary: Summary) -> int:
+def _patience(descent: Descent, summary: TableSummary) -> int:
     """Epochs enough for 200 updates: ten epochs of a small table are too few to judge by."""
     return max(10, 200 // math.ceil(summary.rows / descent.batch))
 
 
-def _full_batch(asked: Asked, solver: SolverName, objective: Objective) -> Recipe:
+def _full_batch(given: GivenSettings, solver: SolverName, objective: Objective) -> Recipe:
     """One small layer on smooth inputs, as these solvers suit."""
     marquardt = Marquardt(bayes=solver == "bayes", settled=_SETTLED)
     small = Recipe(
@@ -221,14 +231,14 @@ def _full_batch(asked: Asked, solver: SolverName, objective: Objective) -> Recip
         (10,), "tanh", "lines", "glorot", "float64", combine="best",
     )  # fmt: skip
     if solver == "anneal":
-        anneal = Anneal(asked.get("learning_rate_init", 0.2), asked.get("temperature", 1e-4))
+        anneal = Anneal(given.get("learning_rate_init", 0.2), given.get("temperature", 1e-4))
         stopping = Stopping(2000, patience=500, keep_best=True)
         return replace(small, solver=anneal, stopping=stopping, dtype="float32")
     if solver != "lbfgs":
         return small
     lbfgs = replace(
-        small, solver=Lbfgs(max_fun=asked.get("max_fun", Lbfgs.max_fun)), combine="average"
+        small, solver=Lbfgs(max_fun=given.get("max_fun", Lbfgs.max_fun)), combine="average"
     )
-    if asked["preprocess"] is None:
+    if given["preprocess"] is None:
         return replace(lbfgs, hidden=(100,), activation="relu", stopping=Stopping(200, 30))
     return replace(lbfgs, hidden=(32,), stopping=Stopping(1000, patience=50))

@@ -16,7 +16,7 @@ _MOST_HELD = 50_000  # more rows than this would tell no more, and are better tr
 _STRETCH = 0.1  # of the rows, in each fold of an ordered holdout
 
 
-class Layout(NamedTuple):
+class SplitKeys(NamedTuple):
     """What a splitter knows of some rows. Each array has shape (rows,)."""
 
     rows: int
@@ -26,19 +26,19 @@ class Layout(NamedTuple):
 
 
 class Splitter(Protocol):
-    def assign(self, block: Layout, before: int = 0) -> Array:
+    def assign(self, block: SplitKeys, before: int = 0) -> Array:
         """For each row, the fold in which it is held out, or −1.
 
         `before` is the sum of `counted` over the earlier blocks, so that any may be dealt first.
         """
 
-    def counted(self, block: Layout) -> int:
+    def counted(self, block: SplitKeys) -> int:
         return block.rows
 
 
 def make_splitter(
     holdout: Holdout,
-    sample: Layout,
+    sample: SplitKeys,
     seed: int,
     *,
     rows: int | None = None,
@@ -83,10 +83,10 @@ class _ByRow(Splitter):
         held = max(round(share * holdout.folds * self._eligible), holdout.folds)
         self._held = min(held, self._eligible, rows - (holdout.folds == 1))
 
-    def counted(self, block: Layout) -> int:
+    def counted(self, block: SplitKeys) -> int:
         return block.rows if self._plentiful is None else int(self._plentiful[block.classes].sum())
 
-    def assign(self, block: Layout, before: int = 0, by: Array | None = None) -> Array:
+    def assign(self, block: SplitKeys, before: int = 0, by: Array | None = None) -> Array:
         """Rows are spread evenly by class, and within a class by `by`."""
         folds, held = np.full(block.rows, -1, np.int8), self._held
         if not held:
@@ -109,7 +109,7 @@ class _ByGroup(Splitter):
     """The sample's groups are dealt as rows would be. Any other goes where its hash says."""
 
     def __init__(
-        self, holdout: Holdout, sample: Layout, rows: int, seed: int, spare_rare: bool
+        self, holdout: Holdout, sample: SplitKeys, rows: int, seed: int, spare_rare: bool
     ) -> None:
         assert sample.groups is not None
         hashes, members, sizes = np.unique(sample.groups, return_inverse=True, return_counts=True)
@@ -123,9 +123,9 @@ class _ByGroup(Splitter):
             counts = np.bincount(classes := by_rarity[rarest])
         even = Holdout(holdout.kind, holdout.folds, self._share)
         assigner = _ByRow(even, len(hashes), counts if spare_rare else None, seed)
-        self._theirs = assigner.assign(Layout(len(hashes), classes), by=np.log2(sizes).round())
+        self._theirs = assigner.assign(SplitKeys(len(hashes), classes), by=np.log2(sizes).round())
 
-    def assign(self, block: Layout, before: int = 0) -> Array:
+    def assign(self, block: SplitKeys, before: int = 0) -> Array:
         assert block.groups is not None
         known = self._known.get_indexer(block.groups)
         drawn = (block.groups / 2.0**64 + self._offset) % 1 // self._share
@@ -136,7 +136,7 @@ class _ByGroup(Splitter):
 class _ByTime(Splitter):
     """The folds are the last stretches of time. Rows with no time always train."""
 
-    def __init__(self, holdout: Holdout, sample: Layout, rows: int) -> None:
+    def __init__(self, holdout: Holdout, sample: SplitKeys, rows: int) -> None:
         share = holdout.fraction or min(_STRETCH, 0.5 / holdout.folds, _MOST_HELD / rows)
         after = np.arange(holdout.folds, 0, -1) * share  # the share of rows from each fold on
         self._starts = rows - np.ceil(after * rows - 1e-9).clip(0, rows - 1)
@@ -148,7 +148,7 @@ class _ByTime(Splitter):
             nearest = np.abs(before[:, None] + after - 1).argmin(axis=0)
             self._starts = distinct[1:][nearest]
 
-    def assign(self, block: Layout, before: int = 0) -> Array:
+    def assign(self, block: SplitKeys, before: int = 0) -> Array:
         times = block.times if self._is_timed else None
         if times is None:
             times = before + np.arange(block.rows)

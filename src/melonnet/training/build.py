@@ -11,7 +11,7 @@ from melonnet.encoding.targets import Quantities, Target, is_skewed
 from melonnet.model.fitted import Model
 from melonnet.model.intervals import Intervals
 from melonnet.parallel.executors import Executor
-from melonnet.planning.asked import seed_of, to_json
+from melonnet.planning.given import seed_of, to_json
 from melonnet.planning.plan import Plan
 from melonnet.planning.settings import Settings
 from melonnet.training.calibration import calibrate, smeared_in_sample, with_piled_floors

@@ -5,20 +5,22 @@ from dataclasses import replace
 
 from melonnet.engine.solvers.descent import Descent
 from melonnet.model.fitted import Member
-from melonnet.model.records import Candidate, Chosen
+from melonnet.model.records import Candidate, ResolvedSettings
 from melonnet.planning.plan import Plan
 from melonnet.planning.recipes import Recipe
 
 
 def record_plan(
     plan: Plan, recipes: Sequence[Recipe], members: Sequence[Member], diverged: int
-) -> Chosen:
+) -> ResolvedSettings:
     kept = {member.candidate for member in members}
     candidates = tuple(_candidate(each, at in kept) for at, each in enumerate(recipes))
-    return Chosen(plan.holdout, plan.refits, candidates, diverged)
+    return ResolvedSettings(plan.holdout, plan.refits, candidates, diverged)
 
 
-def record_continued(plan: Plan, earlier: Chosen, members: Sequence[Member]) -> Chosen:
+def record_continued(
+    plan: Plan, earlier: ResolvedSettings, members: Sequence[Member]
+) -> ResolvedSettings:
     """The plan said how to train, but the networks' shapes were settled before it."""
     planned = _candidate(plan.recipes[0], kept=True)
     candidates = tuple(
@@ -31,7 +33,7 @@ def record_continued(plan: Plan, earlier: Chosen, members: Sequence[Member]) -> 
         )
         for at, each in enumerate(each for each in earlier.candidates if each.kept)
     )
-    return Chosen(plan.holdout, plan.refits, candidates, diverged=0)
+    return ResolvedSettings(plan.holdout, plan.refits, candidates, diverged=0)
 
 
 def _candidate(recipe: Recipe, kept: bool) -> Candidate:

@@ -17,7 +17,7 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.model.fingerprints import fingerprint, hash_examples, hash_rows, merge
 from melonnet.model.records import Holdout
-from melonnet.planning.splits import Layout, make_splitter, sides
+from melonnet.planning.splits import SplitKeys, make_splitter, sides
 from melonnet.text import listed
 from melonnet.training.copies import join_groups
 
@@ -133,8 +133,8 @@ class InMemory:
         return replace(self, groups=join_groups(self.groups, hash_rows(self.X, self.Y)))
 
     @property
-    def layout(self) -> Layout:
-        return Layout(len(self.X), self.classes, self.groups, self.times)
+    def layout(self) -> SplitKeys:
+        return SplitKeys(len(self.X), self.classes, self.groups, self.times)
 
     @cached_property
     def fingerprints(self) -> Array:
@@ -162,7 +162,7 @@ class InMemory:
             return [Split(rows, None)]
         members = rows.blocks[0].members
         if among:
-            layout = Layout(rows.count, *(None if a is None else a[members] for a in layout[1:]))
+            layout = SplitKeys(rows.count, *(None if a is None else a[members] for a in layout[1:]))
         folds = make_splitter(holdout, layout, seed).assign(layout)
         turns = [
             [members[np.isin(folds, side)] for side in sides(holdout, k)]

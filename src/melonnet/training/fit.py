@@ -20,11 +20,11 @@ from melonnet.model.fingerprints import hash_rows
 from melonnet.model.fitted import Model
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.parallel.executors import Executor, configured_executor
-from melonnet.planning.asked import given
 from melonnet.planning.candidates import linear_recipe, names_a_network
 from melonnet.planning.designs import is_design, is_truth_table
+from melonnet.planning.given import given_settings
 from melonnet.planning.plan import make_plan
-from melonnet.planning.recipes import Summary
+from melonnet.planning.recipes import TableSummary
 from melonnet.planning.settings import Settings
 from melonnet.training.build import Builder
 from melonnet.training.columns import (
@@ -47,7 +47,7 @@ from melonnet.training.stream.blocks import Stream
 _SHORT = 2000  # rows; a longer table has evidence enough, whatever it repeats
 
 
-class Fitting(NamedTuple):
+class PreparedFit(NamedTuple):
     """A table whose columns are known, and whose networks are yet to be trained."""
 
     encoder: Encoder
@@ -70,7 +70,7 @@ def prepare_fit(
     with_baseline: bool = False,
     progress: Progress | None = None,
     executor: Executor | None = None,
-) -> Fitting:
+) -> PreparedFit:
     """To train a model, or to train `earlier` on: that one isn't changed.
 
     `classes` are those of a larger table, where these rows may lack some, and `target_codes`
@@ -79,7 +79,7 @@ def prepare_fit(
     """
     if isinstance(data, Stream) and data.count <= data.room:
         data = data.sample()
-    asked, everything = given(settings), data
+    given, everything = given_settings(settings), data
     if isinstance(data, Stream) and data.blocks.is_remote:
         refuse_for_partitions(settings)
     if settings.solver == "perceptron":
@@ -88,7 +88,7 @@ def prepare_fit(
     if not data.count:
         if earlier is None:
             raise MelonError(tr("Every sample weight is zero, so there is nothing to learn from."))
-        return Fitting(earlier.encoder, earlier.target, lambda: earlier)
+        return PreparedFit(earlier.encoder, earlier.target, lambda: earlier)
     if not classify:
         known = earlier.target.missing if earlier and isinstance(earlier.target, Quantities) else ()
         found = target_codes or find_target_codes(settings, data)
@@ -97,7 +97,7 @@ def prepare_fit(
         validation = validation and without_codes(validation.checked(), target_codes)
     target: Target
     if earlier is not None:
-        encoder, target = widen_encoder(earlier, asked, data.sample().X), earlier.target
+        encoder, target = widen_encoder(earlier, given, data.sample().X), earlier.target
     else:
         encoder = learn_encoder(settings, data, readings, target_codes)
         if classify:  # a class whose rows all weigh nothing is still a class
@@ -107,7 +107,7 @@ def prepare_fit(
     if isinstance(target, Quantities):
         target = replace(target, missing=target_codes)
     elif settings.solver == "perceptron":
-        return Fitting(
+        return PreparedFit(
             encoder, target, partial(fit_perceptron, settings, data.sample(), encoder, target)
         )
 
@@ -116,7 +116,7 @@ def prepare_fit(
         validation = _weighed(settings, target, validation.checked())
     first = data.sample()
     is_whole = not one_epoch and first.count == data.count
-    summary = Summary(
+    summary = TableSummary(
         target.task,
         rows=data.count,
         inputs=count_inputs(encoder),
@@ -147,11 +147,11 @@ def prepare_fit(
             model = builder.build(target, validation, earlier)
         return model if earlier else replace(model, domain=learn_domain(encoder, data.sample().X))
 
-    return Fitting(encoder, target, train, summary.is_design)
+    return PreparedFit(encoder, target, train, summary.is_design)
 
 
 def _count_copies(settings: Settings, rows: Dataset, encoder: Encoder, target: Target) -> int:
-    if rows.count > _SHORT or settings.split != "auto" or names_a_network(given(settings)):
+    if rows.count > _SHORT or settings.split != "auto" or names_a_network(given_settings(settings)):
         return 0
     encoded = InMemory.encode(encoder, target, rows, "float32")
     is_copied = has_copies(encoded.X, encoded.Y, encoder)

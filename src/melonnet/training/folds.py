@@ -10,7 +10,7 @@ from melonnet.blocks import Blocks
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.targets import Target
 from melonnet.model.records import Holdout
-from melonnet.planning.splits import Layout, Splitter, make_splitter
+from melonnet.planning.splits import SplitKeys, Splitter, make_splitter
 from melonnet.training.copies import has_copies
 from melonnet.training.data import Dataset, InMemory, class_counts, classes_of
 from melonnet.training.stream.blocks import Stream
@@ -70,10 +70,10 @@ def _encode(encoder: Encoder, target: Target, block: Dataset) -> InMemory:
     return InMemory.encode(encoder, target, block.checked(), "float32")
 
 
-def _layout(target: Target, encoder: Encoder | None, block: Dataset) -> Layout:
+def _layout(target: Target, encoder: Encoder | None, block: Dataset) -> SplitKeys:
     """With an encoder, copies are grouped."""
     if encoder:
         return _encode(encoder, target, block).with_copies_grouped().layout
-    return Layout(
+    return SplitKeys(
         block.count, classes_of(target, target.encode(block.y)), block.groups, block.times
     )

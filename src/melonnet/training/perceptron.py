@@ -19,12 +19,12 @@ from melonnet.messages import mark, option, tr
 from melonnet.model.fingerprints import merge
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals
-from melonnet.model.records import Candidate, Chosen, Holdout
-from melonnet.model.step import Step, Verdict, inputs_of
+from melonnet.model.records import Candidate, Holdout, ResolvedSettings
+from melonnet.model.step import StepFunction, Verdict, inputs_of
 from melonnet.parallel.executors import Local
-from melonnet.planning.asked import given, seed_of, to_json
 from melonnet.planning.candidates import linear_recipe
-from melonnet.planning.recipes import Summary
+from melonnet.planning.given import given_settings, seed_of, to_json
+from melonnet.planning.recipes import TableSummary
 from melonnet.planning.settings import Settings
 from melonnet.training.data import Dataset, InMemory, Split
 from melonnet.training.features import count_inputs, design_inputs
@@ -65,22 +65,22 @@ def refuse_for_perceptron(settings: Settings, data: Dataset | Stream, classify: 
         raise SettingError(tr(_CLASSES_ONLY, solver=solver))
     if isinstance(data, Stream):
         raise SettingError(tr(_IN_MEMORY, solver=solver, stream=option("stream", True)))
-    for name, value in given(settings).items():
+    for name, value in given_settings(settings).items():
         if name not in _SETTINGS and value != _ALREADY_SO.get(name, getattr(Settings, name)):
             raise SettingError(tr(_UNUSED, name=option(name), solver=solver))
 
 
 def fit_perceptron(settings: Settings, data: Dataset, encoder: Encoder, target: Classes) -> Model:
     """What `solver="perceptron"` trains, with a linear baseline to compare its score with."""
-    asked, seed = given(settings), seed_of(settings)
+    given, seed = given_settings(settings), seed_of(settings)
     encoder = replace(encoder, preprocess=encoder.preprocess and "standard")
     rows = InMemory.encode(encoder, target, data, "float64")
     usual = min(max(_MOST_ROWS_VISITED // data.count, _LEAST_EPOCHS), _MOST_EPOCHS)
-    rule = PerceptronRule(asked.get("learning_rate_init", 1.0), batch=False, fires_at_zero=False)
-    course = Course(rule, asked.get("max_iter", usual), seed % 2**31 if settings.shuffle else None)
+    rule = PerceptronRule(given.get("learning_rate_init", 1.0), batch=False, fires_at_zero=False)
+    course = Course(rule, given.get("max_iter", usual), seed % 2**31 if settings.shuffle else None)
     model, _ = teach(untaught(encoder, target, rows.X), rows, course)
 
-    summary = Summary(target.task, data.count, count_inputs(encoder), target.outputs)
+    summary = TableSummary(target.task, data.count, count_inputs(encoder), target.outputs)
     recipe = replace(linear_recipe(summary, model.loss), dtype="float64")
     factory = JobFactory(encoder, target, rows, seed, Local(1), None, expected=1)
     linear = factory.job(recipe, 0, Split(rows.sample(_BASELINE_ROWS), None)).run()
@@ -118,10 +118,12 @@ def untaught(encoder: Encoder, target: Classes, channels: Array) -> Model:
         temperature=1.0,
         rows=0,
         settings={},
-        chosen=Chosen(Holdout("none"), refitted=False, candidates=(candidate,), diverged=0),
+        chosen=ResolvedSettings(
+            Holdout("none"), refitted=False, candidates=(candidate,), diverged=0
+        ),
         intervals=Intervals(np.empty((0, target.outputs))),
         fingerprints=np.empty(0, np.uint32),
-        step=Step(at_zero=0),
+        step=StepFunction(at_zero=0),
     )
 
 
@@ -135,14 +137,14 @@ def _medians(values: Array) -> Array:
 
 def weights_of(model: Model) -> Array:
     """(outputs, inputs + 1): each unit's weights, and then its θ."""
-    ((weights, biases),) = model.leader.network.layers
+    ((weights, biases),) = model.main_member.network.layers
     return np.column_stack([weights.T, 0.0 - biases])
 
 
 def with_weights(model: Model, units: Array) -> Model:
     """The inverse of `weights_of`."""
-    network = model.leader.network.with_params(np.append(units.T[:-1], 0.0 - units.T[-1]))
-    return replace(model, members=(replace(model.leader, network=network),))
+    network = model.main_member.network.with_params(np.append(units.T[:-1], 0.0 - units.T[-1]))
+    return replace(model, members=(replace(model.main_member, network=network),))
 
 
 def should_fire(target: Target, Y: Array) -> Array:
@@ -154,7 +156,7 @@ def should_fire(target: Target, Y: Array) -> Array:
 def teach(model: Model, rows: InMemory, course: Course) -> tuple[Model, list[Learned]]:
     """Train on from the model's weights, each unit against the rest; and say what each learned."""
     assert model.step is not None
-    network, rule, count = model.leader.network, course.rule, len(rows.X)
+    network, rule, count = model.main_member.network, course.rule, len(rows.X)
     if count * network.sizes[0] > max(MOST_VALUES, rows.X.size):
         raise MelonError(tr(_TOO_LARGE, rows=count, inputs=network.sizes[0], limit=MOST_VALUES))
     X, fires = inputs_of(network, rows.X), should_fire(model.target, rows.Y)
@@ -164,18 +166,20 @@ def teach(model: Model, rows: InMemory, course: Course) -> tuple[Model, list[Lea
     ]
     converged = all(unit.converged for unit in units)
     updates = model.step.updates + sum(unit.updates for unit in units)
-    step = Step(int(rule.fires_at_zero), "converged" if converged else "unchecked", 0, updates)
+    step = StepFunction(
+        int(rule.fires_at_zero), "converged" if converged else "unchecked", 0, updates
+    )
     if rule.keeps_best and not converged:
         step = _diagnosed(step, X, fires, units)
 
     model = with_weights(model, np.array([unit.weights for unit in units]))
-    history = model.leader.history.then(_history(units, count))
+    history = model.main_member.history.then(_history(units, count))
     candidate = replace(
         model.chosen.candidates[0], max_iter=course.epochs, learning_rate_init=rule.eta
     )
     return replace(
         model,
-        members=(replace(model.leader, history=history),),
+        members=(replace(model.main_member, history=history),),
         rows=count,
         chosen=replace(model.chosen, candidates=(candidate,)),
         fingerprints=merge(model.fingerprints, rows.fingerprints),
@@ -191,7 +195,9 @@ def _history(units: Sequence[Learned], rows: int) -> History:
     return History("mistakes", wrong, wrong, np.empty(0), kept_epoch=len(wrong), stop=stop)
 
 
-def _diagnosed(step: Step, X: Array, fires: Iterable[Array], units: Sequence[Learned]) -> Step:
+def _diagnosed(
+    step: StepFunction, X: Array, fires: Iterable[Array], units: Sequence[Learned]
+) -> StepFunction:
     for at, (y, unit) in enumerate(zip(fires, units, strict=True)):
         if not unit.converged:
             separable = is_separable(X, y, X @ unit.weights[:-1] - unit.weights[-1])

@@ -15,7 +15,7 @@ from melonnet.messages import mark, tr
 from melonnet.model.fingerprints import merge
 from melonnet.model.fitted import Model
 from melonnet.model.intervals import Intervals
-from melonnet.planning.asked import Asked
+from melonnet.planning.given import GivenSettings
 from melonnet.planning.plan import Plan, refuse_for_solver
 from melonnet.text import prose
 from melonnet.training.calibration import smeared_in_sample
@@ -31,9 +31,9 @@ _NEW_CATEGORIES = mark("The first call fixed the categories, so new ones can't b
 _NEW_LOSS = mark("This model was trained on {loss}, and can't change its loss.")
 
 
-def widen_encoder(earlier: Model, asked: Asked, X: Tabular) -> Encoder:
+def widen_encoder(earlier: Model, given: GivenSettings, X: Tabular) -> Encoder:
     """The encoder for more rows, if the settings leave the networks' shapes alone."""
-    network = earlier.leader.network
+    network = earlier.main_member.network
     fixed: dict[str, object] = {
         "hidden_layer_sizes": network.sizes[1:-1],
         "activation": network.activation,
@@ -42,14 +42,14 @@ def widen_encoder(earlier: Model, asked: Asked, X: Tabular) -> Encoder:
     if isinstance(earlier.target, Quantities):
         fixed["target_scale"] = "log" if earlier.target.log else "linear"
     # Fewer may be left than were asked for: the best one, or those that didn't diverge.
-    if asked.get("n_networks") != earlier.settings.get("n_networks"):
+    if given.get("n_networks") != earlier.settings.get("n_networks"):
         fixed["n_networks"] = len(earlier.members)
     if len(earlier.members) > 1:
         fixed["combine"] = "average"
     for name, value in fixed.items():
-        if asked.get(name, value) != value:
+        if given.get(name, value) != value:
             raise MelonError(tr(_FIXED, name=name, value=value))
-    finds_codes = stated_gaps(asked.get("missing", "auto"), asked["preprocess"]) != ()
+    finds_codes = stated_gaps(given.get("missing", "auto"), given["preprocess"]) != ()
     encoder = earlier.encoder.covering(X, finds_codes)
     warn_of_new_categories(encoder, X)
     return encoder

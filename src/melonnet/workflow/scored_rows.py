@@ -10,7 +10,7 @@ from melonnet.workflow.predicting import beside, predicted_columns
 
 def scored_rows(assessment: Assessment, table: Table) -> pd.DataFrame:
     """`table` is the one that was tested on. Of a stream, only the columns in use were kept."""
-    data, answers, target = assessment.data, assessment.answers["network"], assessment.target
+    data, answers, target = assessment.data, assessment.predictions["network"], assessment.target
     added = predicted_columns(assessment.parts[0].model, answers)
     if target.task == "regression":
         errors = answers - assessment.truth

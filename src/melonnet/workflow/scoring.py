@@ -80,7 +80,7 @@ def score_table(
     rows = without_codes(rows, codes)
     assessment = evaluate(model, rows, file=table.name)
     if (among := table.sampled_from or 0) > len(table.frame):
-        assessment = replace(assessment, testing=replace(assessment.testing, among=among))
+        assessment = replace(assessment, scheme=replace(assessment.scheme, among=among))
 
     notes = [*table.notes, *(unusual.describe() for unusual in assessment.unusual_cells)]
     notes += describe_left_out(names, codes, int(labelled.sum()) - rows.count)

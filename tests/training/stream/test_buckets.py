@@ -15,7 +15,7 @@ from melonnet.engine.objective import Objective
 from melonnet.engine.rows import gather
 from melonnet.engine.solvers.ridge import Ridge
 from melonnet.model.records import Holdout
-from melonnet.planning.splits import Layout, make_splitter
+from melonnet.planning.splits import SplitKeys, make_splitter
 from melonnet.training.data import InMemory
 from melonnet.training.stream.buckets import OnDisk
 
@@ -29,7 +29,7 @@ HOLDOUTS = [
 
 def assigned(holdout, classes, block_rows, bucket_rows):
     """Rows whose input and weight are their position."""
-    splitter = make_splitter(holdout, Layout(len(classes), classes), 0)
+    splitter = make_splitter(holdout, SplitKeys(len(classes), classes), 0)
     at = np.arange(len(classes), dtype=np.float32)
     blocks = [
         InMemory(at[part, None], classes[part, None].astype(np.float32), at[part], classes[part])
@@ -56,7 +56,7 @@ def test_folds_divide_the_rows_as_they_do_in_memory(holdout, rows, block_rows, b
     np.testing.assert_array_equal(Y[:, 0], classes[X[:, 0].astype(int)])
     np.testing.assert_array_equal(weight, X[:, 0])
 
-    in_memory = make_splitter(holdout, Layout(rows, classes), 0).assign(Layout(rows, classes))
+    in_memory = make_splitter(holdout, SplitKeys(rows, classes), 0).assign(SplitKeys(rows, classes))
     for fold, split in enumerate(examples.splits(holdout, 0)):
         held = positions(split.held) if split.held else []
         assert sorted([*positions(split.train), *held]) == list(range(rows))

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from melonnet.evaluation.assess import Assessment
+from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.evaluation.scores import TITLES
-from melonnet.evaluation.testing import Testing
 from melonnet.messages import mark, tr
 from melonnet.pages.blocks import Block, Grid, Section
 from melonnet.pages.wording import decimal, interval, named, number, percent
@@ -42,13 +42,13 @@ def scores(assessment: Assessment) -> Section:
     *first, last = _grids(assessment)
     blocks: list[Block] = [*first, last._replace(footnote=prose(meanings))]
     for other in filter(assessment.differs_from, assessment.others):
-        how = tr("Scored on {rows}:", rows=other.testing.describe())
-        blocks.append(prose([name_question(other.testing), how]))
+        how = tr("Scored on {rows}:", rows=other.scheme.describe())
+        blocks.append(prose([name_question(other.scheme), how]))
         blocks += _grids(other)
     return Section(tr("All the scores"), blocks)
 
 
-def name_question(testing: Testing) -> str:
+def name_question(testing: ScoringScheme) -> str:
     """Introduce a test other than the leading one."""
     if testing.kind == "groups":
         return tr("For a new {group}, the score is different.", group=named(testing.group or ""))

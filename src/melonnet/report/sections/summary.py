@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.evaluation.assess import FEWEST_ROWS, Assessment
+from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment
 from melonnet.evaluation.probing import merits
 from melonnet.evaluation.scores import TITLES, mean_of
 from melonnet.messages import mark, tr
@@ -39,7 +39,7 @@ def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
             "This model has no score. With fewer than {count} rows none can be held out, so "
             "nothing here says how it will do on new ones."
         )
-        yield Finding(tr(warning, count=FEWEST_ROWS), is_warning=True)
+        yield Finding(tr(warning, count=MIN_ROWS_TO_SCORE), is_warning=True)
         return
     if assessment.is_training_table:
         warning = tr(
@@ -49,14 +49,14 @@ def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
         yield Finding(warning, is_warning=True)
     yield from (Finding(caution, is_warning=True) for caution in assessment.cautions)
     finding = prose([_finding(assessment), *_verdict(assessment)])
-    yield Headline(finding, [_contender(assessment, who) for who in assessment.answers])
-    testing = replace(assessment.testing, file=file_name(assessment.testing.file))
+    yield Headline(finding, [_contender(assessment, who) for who in assessment.predictions])
+    testing = replace(assessment.scheme, file=file_name(assessment.scheme.file))
     method = [tr("Scored on {rows}.", rows=testing.describe())]
     if assessment.parts[0].model is not model:
         method += [tr("Each was predicted by a twin of the saved model, trained without that row.")]
     yield prose([*method, *_caveats(assessment)])
     for other in filter(assessment.differs_from, assessment.others):
-        yield Finding(prose([name_question(other.testing), _other_score(other)]))
+        yield Finding(prose([name_question(other.scheme), _other_score(other)]))
 
 
 def file_name(path: str) -> str:
@@ -95,7 +95,7 @@ def _contender(assessment: Assessment, who: str) -> Contender:
 
 
 def _tested_rows(assessment: Assessment) -> str:
-    testing, words = assessment.testing, mark("{rows} that it never saw")
+    testing, words = assessment.scheme, mark("{rows} that it never saw")
     if assessment.is_training_table:
         words = mark("{rows} that it was trained on")
     elif testing.kind in _QUESTIONS:
@@ -109,7 +109,7 @@ def _other_score(other: Assessment) -> str:
     measure, value = headline_score(other)
     return tr(
         "On {rows}, {measure} is {value}.",
-        rows=other.testing.describe(),
+        rows=other.scheme.describe(),
         measure=tr(TITLES[measure]),
         value=value,
     )
@@ -144,13 +144,13 @@ def _verdict(assessment: Assessment) -> Iterator[str]:
     """Against each baseline, row by row: far sharper than comparing two intervals."""
     losses = {
         who: 1 - merits(assessment.target, assessment.truth, predicted)
-        for who, predicted in assessment.answers.items()
+        for who, predicted in assessment.predictions.items()
     }
     guessing = tr("always guessing the commonest answer")
     if assessment.target.task == "regression":
         guessing = tr("always guessing the average")
     standing = {
-        who: _standing(losses["network"], theirs, assessment.draws)
+        who: _standing(losses["network"], theirs, assessment.clusters)
         for who, theirs in losses.items()
     }
     if standing["constant"] != "better" or "linear" not in standing:

@@ -80,7 +80,7 @@ def compared_on(result: Comparison) -> str:
 def tested_on(result: Comparison) -> str:
     return tr(
         "Rows that had no part in the choice give the final score. Tested on {rows}:",
-        rows=result.testing.describe(),
+        rows=result.scheme.describe(),
     )
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from melonnet.choices import SolverName, Start, Task
 from melonnet.errors import SettingError
 from melonnet.messages import mark, option, tr
-from melonnet.planning.asked import given
 from melonnet.planning.clashes import choose_loss, choose_solver
+from melonnet.planning.given import given_settings
 from melonnet.planning.settings import Settings
 
 MOST_CHOICES = 200
@@ -54,7 +54,9 @@ def list_choices(
     choices = []
     for layers, name, origin in product(*options):
         layers = () if np.ndim(layers) == 0 and layers == 0 else layers
-        asked = given(replace(settings, hidden_layer_sizes=layers, solver=name, start=origin))
+        asked = given_settings(
+            replace(settings, hidden_layer_sizes=layers, solver=name, start=origin)
+        )
         if name == "perceptron" or "hidden_layer_sizes" not in asked:
             refusal = mark("A comparison takes sizes of BP networks, such as {example}.")
             raise SettingError(tr(refusal, example=option("hidden", 8)))

@@ -12,10 +12,10 @@ import pandas as pd
 from melonnet.encoding.frames import as_tabular, names_of
 from melonnet.encoding.targets import Classes, Target, as_target_array
 from melonnet.errors import DataWarning, DivergedError, MelonError, SettingError
-from melonnet.evaluation.testing import Testing
+from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.model.fitted import Model
-from melonnet.planning.asked import seed_of
+from melonnet.planning.given import seed_of
 from melonnet.planning.settings import SETTINGS, Settings
 from melonnet.studies.comparing.choices import Choice, Hidden, list_choices
 from melonnet.studies.comparing.trials import Fold, Splitter, Trial, run_trial
@@ -40,8 +40,8 @@ class Comparison:
     baselines: dict[str, Trial]  # "default" and "linear", on the same folds
     best: Choice
     final: dict[str, Trial]  # "best" and the baselines, on rows that were set aside
-    choosing: Testing
-    testing: Testing  # of `final`
+    choosing: ScoringScheme
+    scheme: ScoringScheme  # of `final`
     notes: list[str]
 
     @property
@@ -68,31 +68,29 @@ class Comparison:
             "best": self.row(self.best),
             "baselines": {who: trial.as_json() for who, trial in self.baselines.items()},
             "method": self.describe_choosing(),
-            "test": {"method": self.testing.describe(), "rows": self.testing.rows, "scores": final},
+            "test": {"method": self.scheme.describe(), "rows": self.scheme.rows, "scores": final},
             "notes": self.notes,
         }
 
     def describe_choosing(self) -> str:
         """Words to follow "Compared on"."""
-        testing = self.choosing
-        if testing.kind in ("later", "last"):
+        scheme = self.choosing
+        if scheme.kind in ("later", "last"):
             return ntr(
                 "{rows:,} rows in {count} window, trained on the rows before it",
                 "{rows:,} rows in {count} windows, each trained on the rows before it",
-                testing.folds,
-                rows=testing.rows,
+                scheme.folds,
+                rows=scheme.rows,
             )
         words = ntr(
             "{rows:,} held-out rows",
             "{rows:,} rows in {count} folds",
-            testing.folds,
-            rows=testing.rows,
+            scheme.folds,
+            rows=scheme.rows,
         )
         whole = mark("{rows}, with each {group} held out whole")
         return (
-            tr(whole, rows=words, group=quoted(testing.group))
-            if testing.kind == "groups"
-            else words
+            tr(whole, rows=words, group=quoted(scheme.group)) if scheme.kind == "groups" else words
         )
 
 
@@ -182,9 +180,9 @@ def compare_choices(
         else learn_quantities(default, data)
     )
     choices = list_choices(settings, target.task, hidden, solver, start)
-    testing = scoring_schemes(problem, settings.split)[0]
+    scheme = scoring_schemes(problem, settings.split)[0]
     encoder = learn_encoder(default, data, problem.readings)
-    splitter = Splitter(testing, encoder, target, seed_of(settings))
+    splitter = Splitter(scheme, encoder, target, seed_of(settings))
     last = splitter.share(data)
     folds = splitter.folds(last.training)
     fits, started = (len(choices) + 1) * len(folds) + 2, count()
@@ -221,10 +219,10 @@ def compare_choices(
     best = simplest_good(trials)
     beside = baselines(folds)
     final = {"best": trial(best.applied_to(settings), [last], tr("Testing the best"))["network"]}
-    choosing = replace(testing, rows=sum(fold.tested.count for fold in folds), folds=len(folds))
-    testing = replace(testing, rows=last.tested.count)
+    choosing = replace(scheme, rows=sum(fold.tested.count for fold in folds), folds=len(folds))
+    scheme = replace(scheme, rows=last.tested.count)
     return Comparison(
-        target, choices, trials, beside, best, final | baselines([last]), choosing, testing, notes
+        target, choices, trials, beside, best, final | baselines([last]), choosing, scheme, notes
     )
 
 

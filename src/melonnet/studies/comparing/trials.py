@@ -14,8 +14,8 @@ from melonnet.encoding.targets import Quantities, Target
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import evaluate
 from melonnet.evaluation.held_out import as_seen_by
+from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.evaluation.scores import Score, mean_of, runs_of, score
-from melonnet.evaluation.testing import Testing
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
@@ -34,14 +34,14 @@ class Fold(NamedTuple):
 class Splitter(NamedTuple):
     """Holds rows out as the table's leading test does: by time, by group, or at random."""
 
-    testing: Testing
+    scheme: ScoringScheme
     encoder: Encoder
     target: Target
     seed: int
 
     @property
     def is_ordered(self) -> bool:
-        return self.testing.kind in ("later", "last")
+        return self.scheme.kind in ("later", "last")
 
     def share(self, rows: Dataset) -> Fold:
         (fold,) = self._assign(rows, Holdout("shared", fraction=_SHARE))
@@ -57,21 +57,21 @@ class Splitter(NamedTuple):
             folds.append(self.share(folds[-1].training))
         return folds[::-1]
 
-    def draws(self, folds: Sequence[Fold]) -> Array | None:
+    def clusters(self, folds: Sequence[Fold]) -> Array | None:
         """Which of the tested rows share their luck: see `evaluation.scores`."""
         tested = [fold.tested for fold in folds]
-        if self.testing.kind == "random":
+        if self.scheme.kind == "random":
             return None
-        if self.testing.kind == "last":
+        if self.scheme.kind == "last":
             return runs_of(np.arange(sum(rows.count for rows in tested)))
         keys = np.hstack([np.asarray(r.times if self.is_ordered else r.groups) for r in tested])
         return runs_of(keys) if self.is_ordered else np.unique(keys, return_inverse=True)[1]
 
     def _assign(self, rows: Dataset, holdout: Holdout) -> Iterator[Fold]:
-        kind = self.testing.kind
+        kind = self.scheme.kind
         holdout = replace(holdout, ordered=self.is_ordered, grouped=kind == "groups")
         (assigned,) = FoldAssigner(
-            as_seen_by(self.testing, rows), self.encoder, self.target, holdout
+            as_seen_by(self.scheme, rows), self.encoder, self.target, holdout
         ).assign(self.seed + 1, spare_rare=False)
         numbers = np.unique(assigned[assigned >= 0])
         if len(np.unique(assigned)) < 2:
@@ -87,7 +87,7 @@ class Splitter(NamedTuple):
 
 class Predicted(NamedTuple):
     truth: Array
-    answers: Array
+    predictions: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +97,16 @@ class Trial:
     target: Target
     tested: list[Predicted]
     own: list[Predicted]
-    draws: Array | None
+    clusters: Array | None
     weights: int  # in one network
     seconds: float  # for one fit; NaN for the linear model, which comes with the others
 
     @cached_property
     def scores(self) -> dict[str, Score]:
         """Over all the tested rows together."""
-        return self._score(Predicted(*map(np.vstack, zip(*self.tested, strict=True))), self.draws)
+        return self._score(
+            Predicted(*map(np.vstack, zip(*self.tested, strict=True))), self.clusters
+        )
 
     @property
     def error(self) -> Score:
@@ -123,27 +125,27 @@ class Trial:
             facts[f"training_{measure}_sd"] = spreads[1]
         return facts
 
-    def _score(self, rows: Predicted, draws: Array | None = None) -> dict[str, Score]:
-        by_target = score(self.target, *rows, draws)
+    def _score(self, rows: Predicted, clusters: Array | None = None) -> dict[str, Score]:
+        by_target = score(self.target, *rows, clusters)
         scores = {
             measure if len(by_target) == 1 else f"{measure}_{name}": value
             for name, measures in by_target.items()
             for measure, value in measures.items()
         }
         squares = self._squared_errors(rows)
-        root, mean = float(np.sqrt(squares.mean())), mean_of(squares, draws)
+        root, mean = float(np.sqrt(squares.mean())), mean_of(squares, clusters)
         # One standard error either side, taken as a quarter of the 95% interval.
         margin = np.nan_to_num((mean.high - mean.low) / 4 / (2 * root)) if root else 0.0
         return scores | {"error": Score(root, root - float(margin), root + float(margin))}
 
     def _squared_errors(self, rows: Predicted) -> Array:
         """Each row's. Several quantities are first put in units of their spread."""
-        (truth, answers), target = rows, self.target
+        (truth, predictions), target = rows, self.target
         if target.task in ("binary", "multiclass"):
-            misses = (truth == np.arange(answers.shape[1])) - answers
+            misses = (truth == np.arange(predictions.shape[1])) - predictions
             return np.asarray((misses**2).sum(axis=1) / 2)
         scales = target.scales if isinstance(target, Quantities) and target.outputs > 1 else 1
-        return np.asarray((((truth - answers) / scales) ** 2).mean(axis=1))
+        return np.asarray((((truth - predictions) / scales) ** 2).mean(axis=1))
 
 
 def run_trial(
@@ -160,13 +162,13 @@ def run_trial(
             evaluate(model, fold.training.take(sample_rows(fold.training.count, _MOST_OWN_ROWS)))
         )
     trials = {}
-    for who, network in {"network": model.leader.network, "linear": model.baseline}.items():
-        if network is not None and all(who in each.answers for each in tested):
+    for who, network in {"network": model.main_member.network, "linear": model.baseline}.items():
+        if network is not None and all(who in each.predictions for each in tested):
             held, seen = (
-                [Predicted(a.truth, a.answers[who]) for a in each] for each in (tested, own)
+                [Predicted(a.truth, a.predictions[who]) for a in each] for each in (tested, own)
             )
             # The median, since a first fit also loads or compiles the kernels.
             taken = float(np.median(seconds)) if who == "network" else np.nan
-            draws, weights = splitter.draws(folds), len(network.params)
-            trials[who] = Trial(splitter.target, held, seen, draws, weights, taken)
+            clusters, weights = splitter.clusters(folds), len(network.params)
+            trials[who] = Trial(splitter.target, held, seen, clusters, weights, taken)
     return trials

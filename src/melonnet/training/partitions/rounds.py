@@ -24,8 +24,8 @@ from melonnet.errors import SettingError
 from melonnet.messages import mark, option, tr
 from melonnet.parallel.executors import Local, Watcher
 from melonnet.parallel.jobs import Job, Outcome
-from melonnet.planning.asked import given
 from melonnet.planning.clashes import choose_solver
+from melonnet.planning.given import given_settings
 from melonnet.planning.settings import Settings
 from melonnet.training.partitions.shuffled import RemoteRows, as_rows
 
@@ -37,7 +37,7 @@ _ALL_AT_ONCE = mark(
 
 
 def refuse_for_partitions(settings: Settings) -> None:
-    if (solver := choose_solver(given(settings))) not in ("adam", "sgd"):
+    if (solver := choose_solver(given_settings(settings))) not in ("adam", "sgd"):
         names = {name: option("solver", name) for name in ("adam", "sgd")}
         raise SettingError(tr(_ALL_AT_ONCE, solver=option("solver", solver), **names))
 

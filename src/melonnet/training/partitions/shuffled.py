@@ -15,7 +15,7 @@ from melonnet.engine.backprop import RowBlock
 from melonnet.engine.rows import Rows
 from melonnet.model.fingerprints import fingerprint, hash_examples, merge
 from melonnet.model.records import Holdout
-from melonnet.planning.asked import seed_of
+from melonnet.planning.given import seed_of
 from melonnet.planning.plan import Plan
 from melonnet.planning.settings import Settings
 from melonnet.planning.splits import sides

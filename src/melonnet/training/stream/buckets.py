@@ -21,7 +21,7 @@ from melonnet.errors import SettingError
 from melonnet.messages import tr
 from melonnet.model.fingerprints import merge
 from melonnet.model.records import Holdout
-from melonnet.planning.asked import seed_of
+from melonnet.planning.given import seed_of
 from melonnet.planning.plan import Plan
 from melonnet.planning.settings import Settings
 from melonnet.planning.splits import sides

@@ -64,7 +64,7 @@ def score_cautions(problem: Problem, model: Model, assessment: Assessment) -> It
             "only a linear model."
         )
 
-    if assessment.testing.kind == "later" and _loses_to_a_constant(assessment):
+    if assessment.scheme.kind == "later" and _loses_to_a_constant(assessment):
         yield tr(
             "On later dates the model did worse than a constant guess, so what it learned of the "
             "past doesn't carry on. To predict a series from its latest values, use melonnet "
@@ -72,7 +72,7 @@ def score_cautions(problem: Problem, model: Model, assessment: Assessment) -> It
         )
 
     tested = assessment.data.groups
-    if assessment.testing.kind == "given" and tested is not None:
+    if assessment.scheme.kind == "given" and tested is not None:
         rows, are_known = problem.stream or problem.data, np.zeros(len(tested), bool)
         for found in each(partial(_among_groups, tested), rows.answers):
             are_known[found] = True
@@ -85,7 +85,7 @@ def score_cautions(problem: Problem, model: Model, assessment: Assessment) -> It
                 group=quoted(problem.source.group),
             )
     for other in assessment.others:
-        if other.testing.kind == "last" and assessment.differs_from(other):
+        if other.scheme.kind == "last" and assessment.differs_from(other):
             yield tr(
                 "Neighbouring rows are alike, as in a log. If they are in order of time, believe "
                 "the score on the last rows, and train with {ordered}.",
@@ -106,4 +106,4 @@ def _loses_to_a_constant(assessment: Assessment) -> bool:
 
 
 def _has_networks(model: Model) -> bool:
-    return any(len(member.network.sizes) > 2 for member in model.members)
+    return any(member.hidden_sizes for member in model.members)

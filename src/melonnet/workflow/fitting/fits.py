@@ -12,7 +12,7 @@ from melonnet.model.fitted import Model
 from melonnet.parallel.executors import Executor
 from melonnet.parallel.pool import side_by_side
 from melonnet.planning.settings import Settings
-from melonnet.training.fit import Fitting, prepare_fit
+from melonnet.training.fit import PreparedFit, prepare_fit
 from melonnet.training.jobs import Progress
 from melonnet.workflow.problem import Problem
 
@@ -24,7 +24,7 @@ class Fits:
         self, settings: Settings, problem: Problem,
         progress: Progress | None, executor: Executor | None,
     ) -> None:  # fmt: skip
-        self._settings, self._question = settings, problem
+        self._settings, self._problem = settings, problem
         self._progress, self._executor = progress, executor
         self._shares = [0.0]  # how far each fit has got
         self._is_scoring = False
@@ -36,20 +36,20 @@ class Fits:
         fits = [partial(self._train, 0, self.whole)]
         fits += [partial(self._train_without, at, *each) for at, each in enumerate(folds, 1)]
         self._shares = [0.0] * len(fits)
-        is_small = not self._question.stream and self._question.data.X.size <= _SIDE_BY_SIDE_CELLS
+        is_small = not self._problem.stream and self._problem.data.X.size <= _SIDE_BY_SIDE_CELLS
         is_shared = is_small and (self._executor is None or self._executor.is_local)
         models = iter(side_by_side(fits, self._settings.n_jobs) if is_shared else map(call, fits))
         return next(models), [[next(models) for _ in test.folds] for test in tests]
 
-    def _prepare(self, number: int, rows: AnyRows, classes: Classes | None = None) -> Fitting:
+    def _prepare(self, number: int, rows: AnyRows, classes: Classes | None = None) -> PreparedFit:
         return prepare_fit(
             self._settings,
             rows,
             with_baseline=True,
             executor=self._executor,
-            classify=self._question.classify,
-            readings=self._question.readings,
-            target_codes=self._question.target_codes,
+            classify=self._problem.classify,
+            readings=self._problem.readings,
+            target_codes=self._problem.target_codes,
             classes=classes,
             progress=self._progress and (lambda done, _: self._report(number, done)),
         )
@@ -58,8 +58,8 @@ class Fits:
         classes = self.whole.target if isinstance(self.whole.target, Classes) else None
         return self._train(number, self._prepare(number, test.without(fold), classes))
 
-    def _train(self, number: int, fitting: Fitting) -> Model:
-        model = replace(fitting.train(), source=self._question.source)
+    def _train(self, number: int, fitting: PreparedFit) -> Model:
+        model = replace(fitting.train(), source=self._problem.source)
         self._shares[number] = 1.0
         if number == 0:
             self._is_scoring = True

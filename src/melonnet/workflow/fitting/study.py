@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from melonnet.arrays import sample_rows
 from melonnet.encoding.missing import describe_left_out
 from melonnet.errors import MelonError
-from melonnet.evaluation.assess import FEWEST_ROWS, Assessment, evaluate
+from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment, evaluate
 from melonnet.evaluation.held_out import HeldOutTest, choose_holdout, count_repeats
-from melonnet.evaluation.testing import Split, Testing
+from melonnet.evaluation.scheme import SchemeKind, ScoringScheme
 from melonnet.files import PathLike
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
 from melonnet.parallel.executors import Executor
-from melonnet.planning.asked import given, seed_of
+from melonnet.planning.given import given_settings, seed_of
 from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
@@ -56,7 +56,7 @@ def read_problem(
 
     Several files make a stream, which stays with `workers` if there are any.
     """
-    given(settings)  # a misspelt setting is refused before a long read
+    given_settings(settings)  # a misspelt setting is refused before a long read
     settings, text = with_missing(settings, reading), [*roles.categorical, *roles.drop]
     if roles.time is not None and settings.split == "random":
         raise MelonError(tr(_NO_EFFECT, idle=option("time"), other=option("split", "random")))
@@ -97,10 +97,10 @@ def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
     return problem
 
 
-def scoring_schemes(problem: Problem, split: str) -> list[Testing]:
+def scoring_schemes(problem: Problem, split: str) -> list[ScoringScheme]:
     """The ways in which new rows could be new, the leading one first."""
     group, time = problem.source.group, problem.source.time
-    kinds: list[Split] = ["groups"] if group else []
+    kinds: list[SchemeKind] = ["groups"] if group else []
     if split == "ordered":
         kinds.insert(0, "later" if time else "last")
     elif time:
@@ -108,7 +108,7 @@ def scoring_schemes(problem: Problem, split: str) -> list[Testing]:
     kinds.append("random")
     if split == "auto" and kinds == ["random"] and runs_like_a_log(problem.data.X, problem.answers):
         kinds.append("last")
-    return [Testing(kind, group=group, time=time) for kind in kinds]
+    return [ScoringScheme(kind, group=group, time=time) for kind in kinds]
 
 
 def check_test_fraction(share: float | None, has_test: bool) -> None:
@@ -136,11 +136,13 @@ def study(
     """Train on all the rows, and score that: on `test`, if given. `progress` may raise."""
     check_test_fraction(test_fraction, test is not None)
     rows = problem.stream or problem.data
-    posed = [] if test or rows.count < FEWEST_ROWS else scoring_schemes(problem, settings.split)
+    posed = (
+        [] if test or rows.count < MIN_ROWS_TO_SCORE else scoring_schemes(problem, settings.split)
+    )
     seed = seed_of(settings)  # once, as fits in threads would draw from a generator in any order
     fits = Fits(replace(settings, random_state=seed), problem, progress, executor)
     choose = partial(choose_holdout, rows, share=test_fraction, is_design=fits.whole.is_design)
-    assigned = [HeldOutTest(rows, fits.whole, testing, choose(testing), seed) for testing in posed]
+    assigned = [HeldOutTest(rows, fits.whole, scheme, choose(scheme), seed) for scheme in posed]
     model, scoring = fits.run(assigned)
     tests = [each.assess(models, model) for each, models in zip(assigned, scoring, strict=True)]
     inputs = problem.stream.inputs if problem.stream else problem.data.X
