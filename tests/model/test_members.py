@@ -6,7 +6,7 @@ X = np.random.default_rng(0).normal(size=(80, 3))
 
 
 def test_a_regression_is_its_members_predictions_weighted_by_their_shares():
-    model = MLPRegressor(max_iter=5).fit(X, np.c_[X[:, 0] * X[:, 1], X[:, 2]]).model_
+    model = MLPRegressor(4, max_iter=5).fit(X, np.c_[X[:, 0] * X[:, 1], X[:, 2]]).model_
     channels = model.encode(X)[0]
     alone, shares = model.member_predictions(channels), model.member_shares
     np.testing.assert_allclose(shares.sum(axis=0), 1)
