@@ -16,7 +16,7 @@ ROWS = [
     {"workflow", "pages"},
     {"estimators", "textbook", "evaluation"},
     {"training"},
-    {"planning"},
+    {"planning", "roles"},
     {"model", "parallel"},
     {"tables", "encoding", "engine"},
     {"cells"},

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from melonnet.planning.settings import Settings
+from melonnet.roles.times import runs_like_a_log
 from melonnet.tables.options import ReadOptions
 from melonnet.training.stream import blocks
 from melonnet.workflow import survey
 from melonnet.workflow.fitting.study import read_problem
 from melonnet.workflow.leaks import restatements
 from melonnet.workflow.problem import Roles
-from melonnet.workflow.times import runs_like_a_log
 
 N = np.arange(600)
 RNG = np.random.default_rng(0)

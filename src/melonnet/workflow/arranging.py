@@ -9,10 +9,10 @@ from melonnet.cells.names import find_column
 from melonnet.errors import MelonError
 from melonnet.messages import option, tr
 from melonnet.model.records import LeftOut
+from melonnet.roles.times import Clock, clock_of, find_clock
 from melonnet.text import quoted
 from melonnet.workflow.identities import FEW_ROWS, Grouping, Identity, find_identities
 from melonnet.workflow.problem import Problem, Roles, labelled_rows
-from melonnet.workflow.times import Clock, clock_of, find_clock
 
 _FEWEST_GROUPS = 3  # to test on, to validate on and to train on
 

@@ -12,6 +12,7 @@ from melonnet.arrays import Array
 from melonnet.cells.names import unnamed
 from melonnet.encoding.statistics import Extent, as_floats
 from melonnet.model.records import LeftOut
+from melonnet.roles.headings import name_key
 from melonnet.tables.read import Table
 
 # Any distinct values under the first kind of name are labels; under the second, only a count is.
@@ -43,11 +44,6 @@ _LAST_NUMBER = r"[ _./-][a-z]*\d+(\.[a-z]\w{1,3})?$"  # the _slice3.png of P07_s
 _FEWEST_SUBJECTS, _FEWEST_THINGS, _FEWEST_UNNAMED = 5, 10, 20
 FEW_ROWS = 20  # to an identity: too few to learn anything of it but its answers
 _EXAMINED_ROWS = 5_000
-
-
-def name_key(name: str) -> str:
-    """PatientID as `patient id`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
 def why_an_id(table: Table, name: str, extents: Mapping[str, Extent] | None) -> LeftOut | None:

@@ -15,12 +15,12 @@ from melonnet.encoding.statistics import Extent
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.model.records import LeftOut, Source
+from melonnet.roles.times import Clock
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted
 from melonnet.training.data import Dataset
 from melonnet.training.stream.blocks import Stream
 from melonnet.workflow.identities import Grouping, why_an_id
-from melonnet.workflow.times import Clock
 
 _MOST_CLASS_NUMBERS = 10
 _NO_LABEL = re.compile(r"\?|#N/A|#[A-Z/0]+[!?]")

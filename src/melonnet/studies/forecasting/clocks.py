@@ -11,12 +11,12 @@ from melonnet.cells.spelling import as_text
 from melonnet.encoding.statistics import as_floats
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
+from melonnet.roles.headings import name_key
+from melonnet.roles.times import Clock, clock_of, find_clock
 from melonnet.studies.forecasting import timeline as axes
 from melonnet.studies.forecasting.timeline import Axis, spell_time
 from melonnet.tables.read import Table
 from melonnet.text import prose, quoted
-from melonnet.workflow.identities import name_key
-from melonnet.workflow.times import Clock, clock_of, find_clock
 
 _FEWEST_IN_A_GROUP = 8
 _HOUR = re.compile(r"hour|hr|h|time|时|小时|时刻|时间")
