@@ -23,6 +23,10 @@ class MelonError(ValueError):
     """A problem with the user's data, file or settings, worded so that they can mend it."""
 
 
+class UsageError(MelonError):
+    """A command was given an option that it lacks, or a value of the wrong kind."""
+
+
 class SettingError(MelonError):
     """A setting is out of range, or clashes with another. The message names it."""
 

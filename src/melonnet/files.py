@@ -5,14 +5,25 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from melonnet.errors import MelonError, cause_of
 from melonnet.messages import mark, option, tr
 
 PathLike = str | os.PathLike[str]
 _PREFIX, _DIGITS = ".melonnet-", 12
+
+
+@dataclass(frozen=True, eq=False)
+class GivenFrame:
+    """A pandas DataFrame that is given in place of a table's path."""
+
+    frame: Any
+
+
+TableSource = PathLike | GivenFrame
 
 
 class Named(str):

@@ -1,20 +1,21 @@
 """Messages for people: whole sentences with named values, marked for gettext.
 
 A sentence never spells an option itself, since Python says `header=2` where a shell says
-`--header 2`. It takes `option("header", 2)` as a value, and the front end in use spells that.
+`--header 2` and the app names a control. It takes `option("header", 2)` as a value, and the front
+end in use spells that.
 """
 
 import gettext
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from string import Formatter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Spelling = Callable[[str, object], str]  # of an option's Python name, and its value or `...`
 Value = TypeVar("Value")
@@ -67,15 +68,79 @@ def _catalogue(language: str) -> gettext.NullTranslations:
     return gettext.translation("melonnet", folder, [language], fallback=True)
 
 
+class Message(str):
+    """Text that keeps the sentence, values and options that it was made of.
+
+    A front end can thus find the options that it names, and word it again in its own way.
+    """
+
+    wording: Callable[..., str]
+    parts: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, wording: Callable[..., str], *parts: Any) -> "Message":
+        message = cls(wording(*parts))
+        message.wording, message.parts = wording, parts
+        return message
+
+    def __str__(self) -> str:
+        return self  # so that `str(error)` is still a message
+
+
+def reworded(part: Any) -> Any:
+    """Word a message again, in the present language and spelling of options."""
+    match part:
+        case Message():
+            return Message.of(part.wording, *map(reworded, part.parts))
+        case dict():
+            return {name: reworded(value) for name, value in part.items()}
+    return part
+
+
+def options_named(part: object) -> Iterator[str]:
+    """Yield the name of each option that a message speaks of."""
+    if isinstance(part, Message) and part.wording is _spelled:
+        yield part.parts[0]
+    elif isinstance(part, Message | dict):
+        for each in part.values() if isinstance(part, dict) else part.parts:
+            yield from options_named(each)
+
+
 def tr(sentence: str, /, **values: object) -> str:
+    """Translate a sentence, and fill in its named values."""
     # To gettext, the empty sentence asks for the catalogue's header.
-    return sentence and _filled(_catalogue(language()).gettext(sentence), values)
+    return sentence and Message.of(_translated, sentence, _used_in(sentence, values))
 
 
 def ntr(singular: str, plural: str, count: int, /, **values: object) -> str:
-    """The sentence that suits `count`, which it may show as `{count}`."""
-    sentence = _catalogue(language()).ngettext(singular, plural, count)
-    return _filled(sentence, values | {"count": count})
+    """Translate the sentence that suits `count`, which it may show as `{count}`."""
+    values = _used_in(singular + plural, values) | {"count": count}
+    return Message.of(_counted, singular, plural, values)
+
+
+def advice(sentence: str) -> str:
+    """Keep a sentence only where the command in use has every option that it names."""
+    return Message.of(_if_offered, sentence)
+
+
+def _used_in(sentence: str, values: dict[str, object]) -> dict[str, object]:
+    return {
+        name: str(value) if isinstance(value, Exception) else value
+        for name, value in values.items()
+        if re.search(f"{{{name}[}}:!]", sentence)
+    }
+
+
+def _translated(sentence: str, values: dict[str, object]) -> str:
+    return _filled(_catalogue(language()).gettext(sentence), values)
+
+
+def _counted(singular: str, plural: str, values: dict[str, Any]) -> str:
+    return _filled(_catalogue(language()).ngettext(singular, plural, values["count"]), values)
+
+
+def _if_offered(sentence: str) -> str:
+    return sentence if all(name in _offered.get() for name in options_named(sentence)) else ""
 
 
 def _filled(sentence: str, values: dict[str, object]) -> str:
@@ -100,9 +165,15 @@ def _as_keyword(name: str, value: object) -> str:
 
 
 _spelling: ContextVar[Spelling] = ContextVar("spelling", default=_as_keyword)
+_offered: ContextVar[Container[str]] = ContextVar("offered", default=())
 
 
 def option(name: str, value: object = ...) -> str:
+    """Spell an option, by its name in Python, as the front end in use does."""
+    return Message.of(_spelled, name, value)
+
+
+def _spelled(name: str, value: object) -> str:
     return _spelling.get()(name, value)
 
 
@@ -110,8 +181,11 @@ def spelling() -> Spelling:
     return _spelling.get()
 
 
-def spelling_options(spelling: Spelling) -> AbstractContextManager[None]:
-    return _setting(_spelling, spelling)
+@contextmanager
+def spelling_options(spelling: Spelling, offered: Container[str] = ()) -> Iterator[None]:
+    """Spell options in a front end's way. `offered` names those that `advice` may give."""
+    with _setting(_spelling, spelling), _setting(_offered, offered):
+        yield
 
 
 @contextmanager

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from unicodedata import combining, east_asian_width
 
-from melonnet.messages import HAN, tr
+from melonnet.messages import HAN, Message, tr
 
 # Control codes, line separators, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,12 +24,24 @@ def printable(text: str) -> str:
 
 
 def display_width(text: str) -> int:
-    """How many of a terminal's cells the text takes up: two for each Chinese character."""
-    return sum(0 if combining(sign) else 1 + (east_asian_width(sign) in "WF") for sign in text)
+    """Count the cells that text takes up in a terminal: two for each Chinese character."""
+    if text.isascii():  # which spares `--help` the import
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def label(text: object, most: int = 28) -> str:
+    """Cut a user's name or value to the width of `most` Latin letters."""
+    from rich.cells import set_cell_size
+
+    shown = printable(str(text))
+    return shown if display_width(shown) <= most else set_cell_size(shown, most - 1).rstrip() + "…"
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """As lines of at most `width` cells, but for a word that is longer than that."""
+    """Break text into lines of at most `width` cells, unless one word is longer."""
     lines = [""]
     for word in _WORD.findall(text):
         if lines[-1].strip() and word.strip() and display_width(lines[-1] + word) > width:
@@ -41,7 +52,7 @@ def wrapped(text: str, width: int) -> list[str]:
 
 
 def quoted(value: object) -> str:
-    """A cell or a name as a message shows it: harmless, short and in quotes."""
+    """Show a cell or a name in a message: harmless, short and in quotes."""
     text = str(value)
     if len(text) > _LONGEST_QUOTE:
         text = text[:_LONGEST_QUOTE] + "..."
@@ -49,21 +60,35 @@ def quoted(value: object) -> str:
 
 
 def prose(sentences: Iterable[str]) -> str:
-    """One after another, less any that are empty. Chinese punctuation holds its own space."""
+    """Join sentences into a paragraph, leaving out any that are empty."""
+    return Message.of(_spaced, *sentences)
+
+
+def _spaced(*sentences: str) -> str:
+    # Chinese punctuation holds its own space.
     spaced = (each if each[-1] in _CLOSING else f"{each} " for each in sentences if each)
     return "".join(spaced).removesuffix(" ")
 
 
 def commas(items: Iterable[str]) -> str:
-    return tr(", ").join(items)
+    return Message.of(_separated, tr(", "), *items)
 
 
 def semicolons(clauses: Iterable[str]) -> str:
-    return tr("; ").join(clauses)
+    return Message.of(_separated, tr("; "), *clauses)
+
+
+def located(place: str, message: object) -> str:
+    """Put the name of the file that a message is about before it."""
+    return Message.of(_separated, ": ", place, str(message))
+
+
+def _separated(separator: str, *items: str) -> str:
+    return separator.join(items)
 
 
 def listed(values: Sequence[object], most: int = 8) -> str:
-    """The first few values, quoted, and a count of the rest."""
+    """Quote the first few values, and count the rest."""
     return joined([quoted(value) for value in values[:most]], len(values))
 
 
@@ -73,5 +98,5 @@ def joined(first: Sequence[str], total: int) -> str:
 
 
 def narrow(text: str) -> str:
-    """Full-width and typographic characters as plain ones. NFKC would also turn 10² into 102."""
+    """Make full-width and typographic characters plain. NFKC would also turn 10² into 102."""
     return text if text.isascii() else text.translate(_NARROW)

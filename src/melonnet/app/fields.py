@@ -122,9 +122,9 @@ def reading_fields(facts: Mapping[str, str], sheets: Iterable[str] = ()) -> dict
 def setting_fields() -> dict[str, Field]:
     fields = {}
     for name, each in SETTINGS.items():
-        if each.flag:
+        if each.option.flag:
             names = [str(choice).lower() for choice in each.rule.choices if choice != "auto"]
-            fields[name] = _field(name, each.rule.kind, each.help, guessed(None), names)
+            fields[name] = _field(name, each.rule.kind, each.option.help, guessed(None), names)
     return fields
 
 

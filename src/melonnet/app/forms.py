@@ -21,7 +21,7 @@ from melonnet.workflow.problem import Roles
 Form = dict[str, list[str]]  # without the controls that were left blank
 
 READING_KINDS = {name: each.kind for name, each in READING.items()}
-SETTING_KINDS = {name: each.rule.kind for name, each in SETTINGS.items() if each.flag}
+SETTING_KINDS = {name: each.rule.kind for name, each in SETTINGS.items() if each.option.flag}
 COMPARED = ("hidden_layer_sizes", "solver", "start")
 _NOT_A_NUMBER = {
     int: mark("{name} takes a whole number, not {value}."),

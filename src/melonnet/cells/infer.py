@@ -19,7 +19,7 @@ from melonnet.cells.numbers import LONG_CODE, is_number
 from melonnet.cells.readings import Conventions, Kind, Reading
 from melonnet.cells.spelling import GAPS, NUMBER_TYPES, TRUTH, Missing, as_text, missing_words
 from melonnet.errors import DataWarning, MelonError
-from melonnet.messages import mark, option, tr
+from melonnet.messages import advice, mark, option, tr
 from melonnet.text import prose, quoted
 
 _CONVERTERS = {"number": to_numbers, "boolean": to_booleans, "date": to_dates}
@@ -158,7 +158,7 @@ def _read_cells(
     if misfits.any():
         if is_settled or _are_typos(column, misfits):
             said = [column.tell(misfits, _MISFITS[kind]), tr("Correct or blank what doesn't fit.")]
-            said += [] if is_settled else [tr(_IF_LEVELS, flag=option("categorical"))]
+            said += [] if is_settled else [advice(tr(_IF_LEVELS, flag=option("categorical")))]
             raise MelonError(prose(said))
         return _text(written, values, reading, conventions, column.tell(misfits, _AS_TEXT[kind]))
 

@@ -67,11 +67,13 @@ def _optional(kind: type, help: str, metavar: str | None = None, *flags: str) ->
 def _setting_options() -> dict[str, object]:
     options = {}
     for name, setting in SETTINGS.items():
-        if flag := setting.flag:
+        if flag := setting.option.flag:
             kind = setting.rule.kind
             metavar = {int: "N", float: "X", str: "NAME", tuple: "SIZES"}.get(kind)
             flags = f"{flag}/{spell_option(name, False)}" if kind is bool else flag
-            options[name] = _optional(str if kind is tuple else kind, setting.help, metavar, flags)
+            options[name] = _optional(
+                str if kind is tuple else kind, setting.option.help, metavar, flags
+            )
     return options
 
 

@@ -1,7 +1,7 @@
 """melonnet predict"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from melonnet.cli import options as o
 from melonnet.cli.console import announcing_compilation, note
@@ -42,7 +42,7 @@ def predict(
     check_cluster(data, cluster)
     is_folder = out is not None and (out.is_dir() or not out.suffix)
 
-    def check(path: Path, *inputs: str) -> None:
+    def check(path: Path, *inputs: Any) -> None:
         check_table(path, [model_file, *inputs], force, last_column="warning")
 
     if out is not None and is_folder and is_spread(data, cluster is not None):

@@ -46,4 +46,4 @@ def _environment(package: str) -> Environment:
 
 def _visible(value: object) -> object:
     """Escaping leaves in the control codes and direction marks that would garble a page."""
-    return printable(value) if type(value) is str else value
+    return printable(value) if isinstance(value, str) and not hasattr(value, "__html__") else value

@@ -14,10 +14,10 @@ from cycler import cycler
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from rich.cells import cell_len, set_cell_size
 
 from melonnet.messages import tr
 from melonnet.pages.blocks import Plot
+from melonnet.text import label as label
 from melonnet.text import printable, prose
 
 INK, MUTED, RULE, PAPER = "#1f2a2e", "#66747a", "#dde3e1", "#ffffff"
@@ -71,12 +71,6 @@ def styled() -> Iterator[None]:
 def new_axes(width: float = 5.2, height: float = 3.4) -> Axes:
     """Return axes on a new figure of this size in inches, without involving pyplot."""
     return Figure(figsize=(width, height), layout="constrained").add_subplot()
-
-
-def label(text: object, most: int = 28) -> str:
-    """Make a user's text printable, and cut it to `most` letters; a Chinese character is two."""
-    shown = printable(str(text))
-    return shown if cell_len(shown) <= most else set_cell_size(shown, most - 1).rstrip() + "…"
 
 
 def to_svg(drawing: Figure | Axes, description: str) -> Markup:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 
 from melonnet.messages import ntr, tr
 from melonnet.model.summary import half_up, spell
-from melonnet.pages.svg import label
-from melonnet.text import commas, display_width
+from melonnet.text import commas, display_width, label
 
 
 def number(value: float) -> str:

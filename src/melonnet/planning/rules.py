@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple, get_args
 
 from melonnet.errors import SettingError
 from melonnet.messages import mark, option, tr
+from melonnet.options import Option
+from melonnet.planning.sizes import format_layers, parse_layers
 from melonnet.text import commas
 
 
@@ -24,6 +27,16 @@ class Rule(NamedTuple):
             words = tr(self.refusal, name=option(name), value=repr(value), choices=choices)
             raise SettingError(words)
         return plain
+
+    def applied_to(self, declared: Option) -> Option:
+        """Make an option read typed text as a value of this rule's kind."""
+        declared = replace(declared, kind=self.kind, is_checked_later=True)
+        if self.kind is tuple:
+            return replace(declared, metavar="SIZES", parse=parse_layers, format=format_layers)
+        return replace(declared, parse=self._word) if self.kind is str else declared
+
+    def _word(self, text: str) -> str | None:
+        return None if text.lower() == "none" and None in self.choices else text.lower()
 
 
 def one_of(literal: Any) -> Rule:

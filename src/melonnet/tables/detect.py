@@ -8,12 +8,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from melonnet.errors import MelonError, cause_of
-from melonnet.files import PathLike, name_of
+from melonnet.files import GivenFrame, PathLike, TableSource, name_of
 from melonnet.messages import mark, tr
 from melonnet.tables import limits
 from melonnet.tables.csv.delimited import read_delimited
 from melonnet.tables.grid import Grid, Request
 from melonnet.tables.parquet import read_parquet
+from melonnet.tables.sheet import read_frame
 from melonnet.text import printable
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -39,18 +40,25 @@ class NoRows(MelonError):
     """A file has columns and nothing in them, as one among several may."""
 
 
-def source_name(path: PathLike) -> str:
+def source_name(path: TableSource) -> str:
+    if isinstance(path, GivenFrame):
+        return tr("the table")
     return tr("standard input") if path == "-" else printable(name_of(path))
 
 
-def read_grids(path: PathLike, request: Request) -> Iterator[Grid]:
+def read_grids(path: TableSource, request: Request) -> Iterator[Grid]:
     """The file's rows, in one grid or several, and never in none."""
     limit = None if request.block_rows else limits.FILE_BYTES
     try:
-        with _on_disk(path, limit) as file:
-            limits.check(file.stat().st_size, limit, "bytes")
+        with ExitStack() as stack:
+            if isinstance(path, GivenFrame):
+                grids = read_frame(path.frame, request, "DataFrame")
+            else:
+                file = stack.enter_context(_on_disk(path, limit))
+                limits.check(file.stat().st_size, limit, "bytes")
+                grids = _reader_for(file)(file, request)
             grid = None
-            for grid in _reader_for(file)(file, request):
+            for grid in grids:
                 yield grid
             if grid is None:
                 raise NoRows(tr("it has a header but no rows of data."))

@@ -1,10 +1,12 @@
 """The user's answers to what a file leaves in doubt."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
+from melonnet.options import declare
 from melonnet.text import commas, quoted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -16,25 +18,51 @@ _BAD_SEPARATOR = mark("{option} must be one ASCII character or one of {names}, b
 _BAD_ENCODING = mark(
     "There is no encoding named {value}. The usual ones are utf-8, utf-16, gbk and windows-1252."
 )
+_declare = partial(declare, section="reading")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """Each option overrules one guess; None leaves it to the reader."""
 
-    sheet: str | int | None = None  # a name, or a position from 1
-    encoding: str | None = None
-    separator: str | None = None  # one character, or its name in SEPARATORS
-    decimal: str | None = None
-    header: int | None = None  # the row of names, from 1; 0 if there is none
-    dayfirst: bool | None = None
-    yearfirst: bool | None = None  # whether 24/01/15 is in 2024
-    transpose: bool = False  # whether each column of the file is a sample
-    variable: tuple[str, ...] = ()  # of a MATLAB file
-    hidden_rows: Literal["keep", "drop"] | None = None
-    missing: tuple[str, ...] | None = None  # more cells that are gaps; if empty, NA is a word
+    sheet: str | int | None = _declare(
+        mark("A workbook's sheet, by name or from 1."), mark("Sheet")
+    )
+    encoding: str | None = _declare(mark("Such as utf-8 or gbk."), mark("Encoding"))
+    separator: str | None = _declare(
+        mark("A character, or tab or space."), mark("Separator"), "MARK", parse=str,
+        choices={name: name for name in SEPARATORS},
+    )  # fmt: skip
+    decimal: str | None = _declare(
+        mark("The decimal mark: . or ,"), mark("Decimal mark"), "MARK", parse=str,
+        choices={".": mark("point"), ",": mark("comma")},
+    )  # fmt: skip
+    header: int | None = _declare(
+        mark("The row of names, from 1; 0 for none."), mark("Header row"), "ROW"
+    )
+    dayfirst: bool | None = _declare(
+        mark("How to read 01/02/2024."), mark("Dates"), flag="--day-first",
+        off_flag="--month-first", choices={"yes": mark("day first"), "no": mark("month first")},
+    )  # fmt: skip
+    yearfirst: bool | None = _declare(
+        mark("Read 24/01/15 as in 2024."), mark("Year first"), flag="--year-first"
+    )
+    transpose: bool = _declare(mark("Each sample is a column."), mark("Transposed"), default=False)
+    variable: tuple[str, ...] = _declare(
+        mark("Of a .mat file; repeat to join several."), mark("MATLAB variables"), default=()
+    )
+    hidden_rows: Literal["keep", "drop"] | None = _declare(
+        mark("keep or drop a workbook's hidden rows."), mark("Hidden rows"), "CHOICE", parse=str,
+        choices={"keep": mark("keep them"), "drop": mark("leave them out")},
+    )  # fmt: skip
+    # If it is empty, as "none" makes it, NA is a word and −9999 is a number.
+    missing: tuple[str, ...] | None = _declare(
+        mark("A code for no value, such as -999; or none."), mark("Codes for no value"), "VALUE"
+    )
 
     def __post_init__(self) -> None:
+        if self.missing == ("none",):
+            object.__setattr__(self, "missing", ())
         if self.decimal not in (None, ".", ","):
             raise self._refusal("decimal", _BAD_DECIMAL)
         if self.header is not None and self.header < 0:

@@ -16,7 +16,7 @@ from melonnet.cells.names import match_names, unnamed
 from melonnet.cells.readings import Reading
 from melonnet.cells.spelling import Missing, as_text, missing_words
 from melonnet.errors import DataWarning, MelonError
-from melonnet.files import PathLike
+from melonnet.files import PathLike, TableSource
 from melonnet.messages import mark, option, tr
 from melonnet.tables.detect import read_grids, source_name
 from melonnet.tables.grid import Grid, Request
@@ -25,7 +25,7 @@ from melonnet.tables.layout.legend import without_legend
 from melonnet.tables.layout.totals import subtotals_note, with_subtotals
 from melonnet.tables.options import ReadOptions as ReadOptions
 from melonnet.tables.typist import Typist
-from melonnet.text import quoted
+from melonnet.text import located, quoted
 
 _GUESS_ALL = ReadOptions()
 _FOOTER = mark("Left out the totals or footnotes from row {row} on.")
@@ -140,7 +140,7 @@ def read_table(
 
 
 def open_table(
-    path: PathLike,
+    path: TableSource,
     options: ReadOptions = _GUESS_ALL,
     known: Mapping[str, Reading] | None = None,
     text: Collection[str] = (),
@@ -163,7 +163,7 @@ def open_table(
 
 
 def read_blocks(
-    path: PathLike,
+    path: TableSource,
     options: ReadOptions = _GUESS_ALL,
     known: Mapping[str, Reading] | None = None,
     text: Collection[str] = (),
@@ -189,7 +189,7 @@ def _tables(source: str, grids: Iterator[Grid], request: Request) -> Iterator[Ta
         try:
             columns = typist.columns(grid)
         except MelonError as error:
-            raise MelonError(f"{source}: {error}") from error
+            raise MelonError(located(source, error)) from error
         frame = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
         readings = {name: column.reading for name, column in columns.items()}
         said = [*grid.notes, *left_out, *doubts, *(column.note for column in columns.values())]

@@ -19,7 +19,9 @@ def spell_option(name: str, value: object) -> str:
     """What Python writes as `n_networks=5` is `--networks 5` here."""
     if name == "dayfirst":
         return "--month-first" if value is False else "--day-first"
-    flag = SETTINGS[name].flag if name in SETTINGS else {"yearfirst": "--year-first"}.get(name)
+    flag = (
+        SETTINGS[name].option.flag if name in SETTINGS else {"yearfirst": "--year-first"}.get(name)
+    )
     flag = flag or "--" + name.replace("_", "-")
     if value is ... or isinstance(value, bool):
         return flag.replace("--", "--no-") if value is False else flag
@@ -47,7 +49,7 @@ def fit_options(
     changed = {
         name: value
         for name, value in asdict(settings).items()
-        if SETTINGS[name].flag and value != getattr(Settings, name)
+        if SETTINGS[name].option.flag and value != getattr(Settings, name)
     }
     words += [spell_option(name, value) for name, value in changed.items()]
     return [*words, *reading_options(reading)]

@@ -18,13 +18,13 @@ from melonnet.blocks import Blocks
 from melonnet.cells.names import unnamed
 from melonnet.cells.readings import Conventions, Reading
 from melonnet.errors import MelonError
-from melonnet.files import PathLike
+from melonnet.files import GivenFrame, PathLike, TableSource
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.tables.detect import source_name
 from melonnet.tables.folders import list_files, names_several, read_part
 from melonnet.tables.grid import Grid
 from melonnet.tables.read import Table, read_blocks
-from melonnet.text import listed, quoted
+from melonnet.text import listed, located, quoted
 from melonnet.training.stream.scratch import Here
 
 if TYPE_CHECKING:
@@ -50,20 +50,23 @@ _OTHER_HABIT = mark(
 )
 
 
-def is_spread(path: PathLike, has_cluster: bool = False) -> bool:
+def is_spread(path: TableSource, has_cluster: bool = False) -> bool:
     """Whether a table is in several files, or in one that only a cluster's workers might see."""
-    return path != "-" and (names_several(path) or (has_cluster and not Path(path).exists()))
+    if isinstance(path, GivenFrame) or path == "-":
+        return False
+    return names_several(path) or (has_cluster and not Path(path).exists())
 
 
-def check_cluster(path: str, address: str | None) -> None:
+def check_cluster(path: TableSource, address: str | None) -> None:
     if address is not None and not is_spread(path, has_cluster=True):
         raise MelonError(tr(_ONE_FILE, cluster=option("cluster")))
 
 
-def local_files(path: str) -> list[str]:
-    """As far as this machine can see them, so that no output takes the place of one."""
-    with suppress(MelonError):
-        return list_files(path)[0] if is_spread(path) else [path]
+def local_files(path: TableSource) -> list[PathLike]:
+    """List the files of a table that this machine can see, so that no output replaces one."""
+    if not isinstance(path, GivenFrame):
+        with suppress(MelonError):
+            return [*list_files(path)[0]] if is_spread(path) else [path]
     return []
 
 
@@ -79,14 +82,14 @@ def stem_of(path: str) -> str:
 class Files:
     name: str
     paths: list[str]
-    places: Blocks[str]  # the paths again, as work for whoever can read them
+    places: Blocks[Any]  # the paths again, as work for whoever can read them
     is_spread: bool
     _notes: dict[str, str] = field(default_factory=dict)  # each one's first telling
 
     @classmethod
-    def at(cls, path: PathLike, workers: "Workers | None" = None) -> "Files":
-        if not is_spread(path, workers is not None):
-            return cls(source_name(path), [os.fspath(path)], Here.of([os.fspath(path)]), False)
+    def at(cls, path: TableSource, workers: "Workers | None" = None) -> "Files":
+        if isinstance(path, GivenFrame) or not is_spread(path, workers is not None):
+            return cls(source_name(path), [str(path)], Here.of([path]), False)
         if workers is None:
             paths, notes = list_files(path)
         else:  # whose own folder is another
@@ -101,7 +104,7 @@ class Files:
 
     def note(self, file: str, notes: list[str]) -> None:
         for note in notes:
-            self._notes.setdefault(note, f"{file}: {note}" if self.is_spread else note)
+            self._notes.setdefault(note, located(file, note) if self.is_spread else note)
 
     @property
     def notes(self) -> list[str]:

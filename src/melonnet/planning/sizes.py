@@ -1,0 +1,59 @@
+"""Hidden layers' sizes, as people type them."""
+
+import re
+from collections.abc import Iterable
+
+from melonnet.errors import MelonError
+from melonnet.messages import mark, option, tr
+from melonnet.text import quoted
+
+Layers = tuple[int, ...]
+
+_THREE_OR_MORE = mark(
+    "{given} can be read in several ways. Give the hidden layers alone, with commas: {inner} "
+    "leaves out the inputs and outputs, and {every} is {count} hidden layers."
+)
+_TWO = mark(
+    "{given} can be read in several ways. Give {every} for two hidden layers, or one size, such "
+    "as {last}, for one."
+)
+
+
+def parse_layers(text: str) -> Layers:
+    """Read one network's hidden layers, such as "64,32"; "0" is none."""
+    if not re.fullmatch(r"\d{1,12}([-x×,，、 ]+\d{1,12})*", text.strip("()[], ")):
+        refusal = mark("{name} takes sizes such as 10 or 64,32, not {text}.")
+        raise MelonError(tr(refusal, name=option("hidden_layer_sizes"), text=quoted(text)))
+    layers = tuple(map(int, re.findall(r"\d+", text)))
+    if re.search("[-x×]", text):  # papers count the inputs and outputs too; others mean a range
+        readings = {"given": text, "inner": layers[1:-1], "every": layers, "last": layers[-1:]}
+        options = {key: option("hidden_layer_sizes", each) for key, each in readings.items()}
+        refusal = _THREE_OR_MORE if len(layers) > 2 else _TWO
+        raise MelonError(tr(refusal, count=len(layers), **options))
+    return () if layers == (0,) else layers
+
+
+def format_layers(layers: Iterable[int] | int) -> str:
+    """Spell hidden layers as `parse_layers` reads them."""
+    return ",".join(map(str, layers if isinstance(layers, Iterable) else [layers])) or "0"
+
+
+def parse_sizes(text: str) -> list[Layers]:
+    """Read the networks to compare: "4..12" and "4 6 8" are several, and "16,8" is one."""
+    if ends := re.fullmatch(r" *(\d{1,4}) *(\.\.|[-~～–]) *(\d{1,4}) *", text):
+        low, high = int(ends[1]), int(ends[3])
+        if ends[2] == ".." and low <= high:
+            return [(size,) if size else () for size in range(low, high + 1)]
+        raise MelonError(
+            tr(
+                "For each size from {low} to {high}, give {sizes}; for two layers, {layers}.",
+                low=min(low, high),
+                high=max(low, high),
+                sizes=option("hidden", f"{min(low, high)}..{max(low, high)}"),
+                layers=option("hidden", f"{low},{high}"),
+            )
+        )
+    if ".." in text:
+        refusal = mark("{name} takes a range such as 4..12, not {text}.")
+        raise MelonError(tr(refusal, name=option("hidden"), text=quoted(text)))
+    return [parse_layers(each) for each in re.split(r"(?<=\d)[ 、]+(?=\d)", text)]
