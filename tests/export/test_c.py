@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -6,6 +7,8 @@ import pandas as pd
 import pytest
 
 from melonnet import MLPRegressor, export_model
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
@@ -28,7 +31,7 @@ def test_two_models_link_into_one_program_and_stay_in_bounds(fit, table, compile
     for name, estimator in {"price": price, "kind": kind}.items():
         export_model(estimator, tmp_path / f"{name}.c")
     code = re.sub(r"(?s)/\*.*?\*/", "", compile_c(tmp_path / "price.c").text)
-    assert re.findall("#include (.*)", code) == ["<math.h>", "<string.h>"]
+    assert re.findall("#include (.*)", code) == ["<math.h>", "<string.h>", "<avr/pgmspace.h>"]
     assert "alloc" not in code
     (tmp_path / "main.c").write_text(r"""
         #include <stdio.h>
@@ -77,3 +80,41 @@ def test_a_row_that_predict_would_refuse_gives_nan(fit, export, table, preproces
     reader = export(fit("regression", table[["dose"]], preprocess=preprocess)[0], ".c")
     answers = reader.answers(pd.DataFrame({"dose": [0, np.nan, -np.inf]}))
     assert np.isnan(answers).tolist() == [False, gap_is_refused, True]
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not on the PATH")
+@pytest.mark.parametrize("compiler", ["gcc", "g++"])
+def test_it_links_from_cpp_whichever_compiler_builds_it(fit, table, tmp_path, compiler):
+    estimator = fit("multiclass", table[["dose", "grade"]])[0]
+    export_model(estimator, tmp_path / "kind.c")
+    (tmp_path / "main.cpp").write_text("""
+        extern "C" int kind_classify(const double *, const char *const *);
+        extern "C" const char *const kind_outputs[];
+        extern "C" int puts(const char *);
+        int main() {
+            double dose = 2e-6;
+            const char *grade = "C";
+            puts(kind_outputs[kind_classify(&dose, &grade)]);
+        }
+    """)
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+    subprocess.run([compiler, *strict, "-c", "kind.c"], cwd=tmp_path, check=True)
+    subprocess.run(["g++", "main.cpp", "kind.o"], cwd=tmp_path, check=True)
+    printed = subprocess.check_output([tmp_path / "a.out"], encoding="utf-8").strip()
+    assert [printed] == estimator.predict(pd.DataFrame({"dose": [2e-6], "grade": "C"})).tolist()
+
+
+@pytest.mark.parametrize("flag", ["-ffast-math", "-ffinite-math-only"])
+def test_a_compiler_that_would_miss_gaps_is_stopped(fit, table, compile_c, tmp_path, capfd, flag):
+    export_model(fit("regression", table[["dose"]])[0], tmp_path / "m.c")
+    with pytest.raises(subprocess.CalledProcessError):
+        compile_c(tmp_path / "m.c", options=[flag])
+    assert "Gaps are NaN" in capfd.readouterr().err
+
+
+def test_steps_that_do_nothing_are_left_out(fit, export, table):
+    X = pd.DataFrame({"a": table["serial"] - 1e9, "b": table["dose"] * 1e6})
+    text = export(fit("regression", X, preprocess=None)[0], ".c").text
+    assert set(re.findall(r"melon_(\w+)_\d", text)) == {"weights", "biases"}
+    assert "vote" not in text
+    assert "INFINITY" not in text
