@@ -79,6 +79,7 @@ class ModelEstimator(BaseEstimator):  # type: ignore[misc]
     def _encode(self, X: Any) -> tuple[Model, Array]:
         """The model that answers these rows, and their channels; with a warning of odd cells."""
         if (channels := self._model.encoder.usual_row(X)) is not None:
+            self._model.warn_of_unusual(channels, (), stacklevel=3)
             return self._model.in_float64(), channels
         table = as_tabular(X)
         # An optimiser nudges a row or a few, by less than float32 can show.

@@ -8,7 +8,7 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.encoding.targets import Quantities, Target
-from melonnet.encoding.unusual_cells import UnusualCells
+from melonnet.encoding.unusual_cells import Unusual
 from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.evaluation.scores import Score, runs_of, score
 from melonnet.model.fingerprints import hash_rows, share_seen
@@ -36,7 +36,7 @@ class Assessment:
         str, Array
     ]  # of the "network", the "constant", and any "linear" or "quadratic"
     repeats: int  # tested rows that equal a training row, inputs and target
-    unusual_cells: tuple[UnusualCells, ...] = ()
+    unusual_cells: tuple[Unusual, ...] = ()
     others: tuple["Assessment", ...] = ()  # of the other questions that the table poses
     training: "Assessment | None" = None  # the saved model, on its own rows
     cautions: tuple[str, ...] = ()  # sentences on why not to take the score as it stands
@@ -105,4 +105,5 @@ def evaluate(model: Model, data: Dataset, file: str = "") -> Assessment:
     repeats = round(len(channels) * share_seen(model.fingerprints, model.hash_rows(data.X, data.y)))
     parts = (Part(model, np.arange(len(channels))),)
     scheme, truth = ScoringScheme("given", len(channels), file=file), target.truth(data.y)
-    return Assessment(scheme, data, parts, truth, predictions, repeats, tuple(unusual_cells))
+    unusual = tuple(model.find_unusual(channels, unusual_cells, ignore_chance=True))
+    return Assessment(scheme, data, parts, truth, predictions, repeats, unusual)

@@ -1,7 +1,7 @@
 """A fitted model: how to read a table, the networks, and what to make of their outputs."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,14 +13,22 @@ from melonnet.choices import Loss
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, as_tabular
 from melonnet.encoding.targets import Classes, Quantities, Target
-from melonnet.encoding.unusual_cells import UnusualCells, describe_unusual_cells
+from melonnet.encoding.unusual_cells import (
+    UnlikeRows,
+    Unusual,
+    UnusualCells,
+    describe_unusual_cells,
+)
 from melonnet.engine.losses import predictions
 from melonnet.engine.network import Network
 from melonnet.errors import DataWarning, MelonError
 from melonnet.messages import tr
 from melonnet.model.domain import Domain
+from melonnet.model.drift import Drift
+from melonnet.model.extrapolation import Band, widened_bounds
 from melonnet.model.fingerprints import hash_examples
 from melonnet.model.intervals import Intervals
+from melonnet.model.leverage import Leverage
 from melonnet.model.member import Member as Member
 from melonnet.model.output import InverseLink, OutputFunction
 from melonnet.model.records import ResolvedSettings, Source
@@ -52,6 +60,8 @@ class Model:
     source: Source | None = None
     step: StepFunction | None = None  # only in a perceptron, whose `loss` is the baseline's
     domain: Domain | None = None  # None in a model saved by 0.1.0
+    leverage: Leverage | None = None  # without it, no row counts as unlike the training rows
+    drifts: tuple[Drift, ...] = ()
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -116,11 +126,30 @@ class Model:
         return self.encoder.apply(as_tabular(X), self.dtype)
 
     def channels(self, table: Tabular) -> Array:
-        """Encode a table, and warn of any cells unlike those in training."""
+        """Encode a table, and warn of any cells or rows unlike those in training."""
         channels, unusual_cells = self.encoder.apply(table, self.dtype)
-        if unusual_cells:
-            warnings.warn(prose(describe_unusual_cells(unusual_cells)), DataWarning, stacklevel=4)
+        self.warn_of_unusual(channels, unusual_cells, stacklevel=4)
         return channels
+
+    def warn_of_unusual(
+        self, channels: Array, unusual_cells: Sequence[UnusualCells], stacklevel: int
+    ) -> None:
+        """Give one warning for all that is unusual. `stacklevel` counts from the caller."""
+        if findings := self.find_unusual(channels, unusual_cells, ignore_chance=True):
+            message = prose(describe_unusual_cells(findings))
+            warnings.warn(message, DataWarning, stacklevel=stacklevel + 1)
+
+    def find_unusual(
+        self, channels: Array, unusual_cells: Sequence[UnusualCells], ignore_chance: bool = False
+    ) -> list[Unusual]:
+        """Return the unusual cells, followed by the other rows that are unlike the training rows.
+
+        With `ignore_chance`, pass over the few such rows that any ordinary table has.
+        """
+        rows = self.leverage.unlike_rows(channels, ignore_chance) if self.leverage else np.empty(0)
+        for cells in unusual_cells:
+            rows = rows[~np.isin(rows, cells.rows)]
+        return [*unusual_cells, UnlikeRows(rows)] if len(rows) else list(unusual_cells)
 
     def predict(self, X: Any) -> Array:
         """Encode a raw table, and return `predict_encoded` of it."""
@@ -169,13 +198,35 @@ class Model:
                 yield name, target.decode(predictions(self.loss, z))
 
     def interval(self, channels: Array, y_pred: Array, coverage: float) -> tuple[Array, Array]:
-        """Return lower and upper bounds that hold that share of the true values."""
-        offsets, target = self.offsets(coverage), self.target
+        """Return lower and upper bounds that hold that share of the true values.
+
+        As a row gets further from the training rows, they widen towards the targets' own spread.
+        """
+        (below, above), target = self.offsets(coverage), self.target
         assert isinstance(target, Quantities)
-        centres = target.transformed(y_pred)
+        novelty = self.leverage.novelty(channels) if self.leverage else np.zeros(len(channels))
+        centres, floors = target.transformed(y_pred), target.floors
+        # Only counts are known to stop at their floor. Any other was seen among the training rows.
+        if (
+            self.loss != "poisson"
+            and np.isfinite(floors).any()
+            and (is_unlike := novelty > 0).any()
+        ):
+            unfloored = replace(self, target=replace(target, floors=np.full(len(floors), -np.inf)))
+            centres = centres.copy()
+            centres[is_unlike] = target.transformed(unfloored.predict_encoded(channels[is_unlike]))
+            floors = np.where(is_unlike[:, None], -np.inf, floors)
         scales = self.intervals.scales(channels, target.scaled(y_pred))
-        lower, upper = (target.untransformed(centres + scales * offset) for offset in offsets)
-        return lower.clip(target.floors, y_pred), np.maximum(upper, y_pred)
+        bounds = widened_bounds(
+            Band(centres, -scales * below, scales * above),
+            coverage,
+            channels,
+            lambda rows: target.transformed(self.predict_encoded(rows)),
+            np.outer(novelty, (target.log or target).scales),
+            self.drifts,
+        )
+        lower, upper = map(target.untransformed, bounds)
+        return lower.clip(floors, y_pred), np.maximum(upper, y_pred)
 
     def offsets(self, coverage: float) -> tuple[Array, Array]:
         """Return `Intervals.offsets`, or refuse if the model has no such intervals."""

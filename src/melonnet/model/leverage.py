@@ -8,6 +8,7 @@ from melonnet.arrays import Array
 from melonnet.engine.network import Network, blend
 
 _BLOCK_ROWS = 1024  # whose outputs stay in the cache
+_ORDINARY_SHARE, _FAR = 0.02, 9  # of the rows; times the limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,17 @@ class Leverage:
         whitened = blend([self.network], [1.0], channels)
         leverages: Array = np.vecdot(whitened, whitened)
         return leverages
+
+    def unlike_rows(self, channels: Array, ignore_chance: bool = False) -> Array:
+        """Return the positions of the rows past the limit.
+
+        With `ignore_chance`, return none if they are as few and as near as in an ordinary table.
+        """
+        leverages = self(channels)
+        rows = (leverages > self.limit).nonzero()[0]
+        if ignore_chance and 0 < len(rows) <= _ORDINARY_SHARE * len(channels):
+            return rows if leverages.max() > _FAR * self.limit else rows[:0]
+        return rows
 
     def novelty(self, channels: Array) -> Array:
         """Return 0 for each ordinary row, and up to 1 as a row's leverage passes the limit."""

@@ -20,8 +20,10 @@ from melonnet.engine.history import History, Stop
 from melonnet.engine.losses import LOSSES
 from melonnet.engine.network import Network, count_parameters
 from melonnet.model.domain import Domain, Mixture
+from melonnet.model.drift import Drift
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals
+from melonnet.model.leverage import Leverage
 from melonnet.model.records import Candidate, Holdout, ResolvedSettings, Source
 from melonnet.model.step import StepFunction, Verdict
 from melonnet.model.upgrade import Json
@@ -30,7 +32,9 @@ Arrays = dict[str, Array]
 T = TypeVar("T")
 
 _FIELDS: dict[type, str] = {
-    Model: "encoder loss temperature rows settings chosen source step domain",
+    Model: "encoder loss temperature rows settings chosen source step domain drifts",
+    Drift: "channel first last slopes variances",
+    Leverage: "median high limit",
     Domain: "whole mixtures least most",
     Mixture: "columns least most",
     Encoder: "columns named preprocess hashes_others",
@@ -77,6 +81,8 @@ def describe(model: Model) -> tuple[Json, Arrays]:
             "signed": model.intervals.signed,
             "scalers": [network(f"scaler{i}", n) for i, n in enumerate(model.intervals.scalers)],
         },
+        "leverage": model.leverage
+        and network("leverage", model.leverage.network) | _record(model.leverage),
         "baseline": model.baseline and network("baseline", model.baseline),
         "surface": model.surface and network("surface", model.surface),
     }, arrays
@@ -136,6 +142,9 @@ def rebuild(description: Json, arrays: Arrays) -> Model:
         step=step,
         domain=description.get("domain") and _domain(description["domain"], encoder),
         source=description["source"] and _source(description["source"]),
+        leverage=description.get("leverage")
+        and _leverage(description["leverage"], arrays, encoder),
+        drifts=tuple(_drift(each, encoder, target) for each in description.get("drifts", ())),
         intervals=Intervals(arrays["residuals"], description["intervals"]["signed"], scalers),
         fingerprints=arrays["fingerprints"],
     )
@@ -172,6 +181,22 @@ def _chosen(stored: Json) -> ResolvedSettings:
 def _domain(stored: Json, encoder: Encoder) -> Domain:
     require(len(stored["least"]) == len(stored["most"]) in (0, len(encoder.columns)))
     return _build(Domain, stored, mixtures=tuple(_build(Mixture, m) for m in stored["mixtures"]))
+
+
+def _leverage(stored: Json | None, arrays: Arrays, encoder: Encoder) -> Leverage | None:
+    if stored is None:
+        return None
+    params, features = arrays["leverage.params"], arrays["leverage.features"]
+    network = _build(Network, stored, params=params, features=features)
+    _check(network, encoder.width, network.sizes[-1])
+    require(stored["limit"] > 0)
+    return _build(Leverage, stored, network=network.with_params(params))
+
+
+def _drift(stored: Json, encoder: Encoder, target: Target) -> Drift:
+    require(0 <= stored["channel"] < encoder.width and stored["first"] < stored["last"])
+    require(len(stored["slopes"]) == len(stored["variances"]) == target.outputs)
+    return _build(Drift, stored)
 
 
 def _source(stored: Json) -> Source:

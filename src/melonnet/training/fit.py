@@ -37,8 +37,10 @@ from melonnet.training.columns import (
 from melonnet.training.copies import has_copies
 from melonnet.training.data import Dataset, InMemory, weigh_classes
 from melonnet.training.domain import learn_domain
+from melonnet.training.drift import learn_drifts
 from melonnet.training.features import count_inputs, count_numbers
 from melonnet.training.jobs import Progress
+from melonnet.training.leverage import learn_leverage
 from melonnet.training.partitions.rounds import InRounds, refuse_for_partitions
 from melonnet.training.perceptron import fit_perceptron, refuse_for_perceptron
 from melonnet.training.resume import widen_encoder
@@ -145,7 +147,14 @@ def prepare_fit(
         with closing(executor or configured_executor(settings.n_jobs)) as chosen, blas:
             builder = Builder(settings, plan, data, encoder, chosen, progress)
             model = builder.build(target, validation, earlier)
-        return model if earlier else replace(model, domain=learn_domain(encoder, data.sample().X))
+        if earlier:
+            return model
+        sample = data.sample()
+        model = replace(model, domain=learn_domain(encoder, sample.X))
+        if one_epoch or settings.preprocess is None:
+            return model
+        leverage = learn_leverage(encoder, sample.X, sample.groups, data.count)
+        return replace(model, leverage=leverage, drifts=learn_drifts(model, sample.X, sample.y))
 
     return PreparedFit(encoder, target, train, summary.is_design)
 

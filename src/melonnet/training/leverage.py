@@ -18,6 +18,7 @@ from melonnet.engine.features import Feature, expanded, tabulate
 from melonnet.engine.network import Network
 from melonnet.model.fingerprints import hash_rows
 from melonnet.model.leverage import Leverage
+from melonnet.parallel.blas import one_blas_thread
 
 _MAX_ROWS, _MAX_VALUES, _MIN_DISTINCT_ROWS = 2000, 500_000, 6
 _MAX_UNITS, _MAX_LINEAR_UNITS = 63, 46
@@ -31,6 +32,7 @@ _LIMIT_QUANTILE, _LIMIT_FACTOR, _LIMIT_ROWS = 0.99, 1.5, 60
 _TAIL_ROWS, _OUTSIDE_RATE, _MIN_MARGIN, _HEAVY_TAIL = 6, 0.003, 0.05, 10
 
 
+@one_blas_thread()
 def learn_leverage(
     encoder: Encoder, X: Tabular, groups: Array | None, total_rows: int
 ) -> Leverage | None:

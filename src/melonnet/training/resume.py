@@ -80,5 +80,7 @@ def resume(earlier: Model, plan: Plan, factory: JobFactory, trainer: Trainer) ->
         chosen=record_continued(plan, earlier.chosen, members),
         target=target,
         intervals=Intervals(earlier.intervals.residuals[:0]),  # of other weights than these
+        leverage=None,  # of the earlier rows alone
+        drifts=(),
         fingerprints=merge(earlier.fingerprints, factory.examples.fingerprints),
     )

@@ -14,7 +14,7 @@ import pandas as pd
 from melonnet.arrays import Array
 from melonnet.cells.names import distinct_names
 from melonnet.encoding.targets import Classes
-from melonnet.encoding.unusual_cells import UnusualCells
+from melonnet.encoding.unusual_cells import Unusual
 from melonnet.errors import MelonError, cause_of
 from melonnet.files import PathLike
 from melonnet.messages import ntr, tr
@@ -165,7 +165,7 @@ class Predictor:
     watch: Callable[[pd.DataFrame], None] | None = None
     rows: int = 0
     _notes: list[str] = field(default_factory=list)
-    _unusual_cells: dict[str, UnusualCells] = field(default_factory=dict)
+    _unusual_cells: dict[str, Unusual] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -182,8 +182,9 @@ class Predictor:
     def annotate(self, tables: Iterable[Table]) -> Iterator[pd.DataFrame]:
         for table in tables:
             channels, unusual_cells = self.model.encode(inputs_of(self.model, table))
+            findings = self.model.find_unusual(channels, unusual_cells)
             added = self._columns(channels)
-            added["warning"] = self._warnings(unusual_cells, len(channels))
+            added["warning"] = self._warnings(findings, len(channels))
             self.rows += len(table.all_cells)
             self._notes += table.notes
             if self.progress:
@@ -202,7 +203,7 @@ class Predictor:
                 columns |= {f"lower_{name}": lower[:, j], f"upper_{name}": upper[:, j]}
         return columns
 
-    def _warnings(self, unusual_cells: list[UnusualCells], rows: int) -> Array:
+    def _warnings(self, unusual_cells: list[Unusual], rows: int) -> Array:
         warnings = np.full(rows, "", object)
         for unusual in unusual_cells:
             self._unusual_cells.setdefault(unusual.label, unusual)

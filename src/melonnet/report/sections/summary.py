@@ -8,6 +8,7 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from melonnet.arrays import Array
+from melonnet.encoding.unusual_cells import UnlikeRows, UnusualCells
 from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment
 from melonnet.evaluation.probing import merits
 from melonnet.evaluation.scores import TITLES, mean_of
@@ -194,8 +195,11 @@ def _caveats(assessment: Assessment) -> Iterator[str]:
             )
         if new := int((assessment.truth < 0).sum()):
             yield tr("Counted as wrong: {rows} of a class new to the model.", rows=count_rows(new))
-    if assessment.unusual_cells:  # their examples are users' cells, which stay off the page
-        odd = len(np.unique(np.concatenate([unusual.rows for unusual in assessment.unusual_cells])))
-        columns = series([named(unusual.column.name) for unusual in assessment.unusual_cells])
+    yield from (
+        each.describe() for each in assessment.unusual_cells if isinstance(each, UnlikeRows)
+    )
+    if cells := [each for each in assessment.unusual_cells if isinstance(each, UnusualCells)]:
+        odd = len(np.unique(np.concatenate([unusual.rows for unusual in cells])))
+        columns = series([named(unusual.column.name) for unusual in cells])  # but no user's cell
         sentence = mark("Values unlike those in training turn up in {rows}, under {columns}.")
         yield tr(sentence, rows=count_rows(odd), columns=columns)
