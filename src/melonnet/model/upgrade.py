@@ -1,9 +1,11 @@
-"""Older formats' descriptions, rewritten as the present one's. The arrays have kept their names."""
+"""Rewriting what earlier releases stored in the present format. Arrays have kept their names."""
 
 import math
 import re
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 Json = dict[str, Any]
 
@@ -72,3 +74,55 @@ def upgrade(description: Json, version: int) -> Json:
     for older in range(version, VERSION):
         description = _STEPS[older](description)
     return description
+
+
+def upgrade_perceptron(state: Json) -> Json:
+    """Return a pickled `Perceptron`'s state with a model in it: 0.1.0 kept only its attributes."""
+    if "coef_" not in state:
+        return state
+    coef, labels, reason = state["coef_"], state["classes_"], state["stop_reason_"]
+    (outputs, inputs), epochs = coef.shape, state["n_iter_"]
+    names = state.get("feature_names_in_", [f"x{i + 1}" for i in range(inputs)])
+    columns = [{"name": str(name), "reading": {"kind": "number"}} for name in names]
+    unsettled = "unknown" if "too large" in reason else "unchecked"
+    verdict = {True: "separable", False: "inseparable", None: unsettled}[state["separable_"]]
+    unit = next((j for j in range(outputs) if f"'{labels[j]}' from the rest" in reason), 0)
+    description = {
+        "encoder": {"columns": columns, "named": "feature_names_in_" in state, "preprocess": None},
+        "target": {
+            "task": "classes", "names": ["y"], "labels": labels, "label_type": labels.dtype,
+            "shares": [1 / len(labels)] * len(labels),
+        },
+        "members": [{
+            "sizes": [inputs, outputs], "activation": "identity", "share": 1.0,
+            "solver": "perceptron", "candidate": 0,
+            "history": {"measure": "mistakes", "kept_epoch": epochs, "stop": "limit"},
+        }],
+        "step": {
+            "at_zero": int(state["at_zero"]), "unit": unit, "updates": state["n_updates_"],
+            "verdict": "converged" if state["converged_"] else verdict,
+        },
+        "chosen": {
+            "validation": {"kind": "none"}, "refitted": False, "diverged": 0,
+            "candidates": [{
+                "solver": "perceptron", "kept": True, "hidden_layer_sizes": [], "inputs": "given",
+                "activation": "identity", "n_networks": 1, "combine": "best", "max_iter": 0,
+                "early_stopping": False,
+            }],
+        },
+        "loss": "softmax_cross_entropy" if outputs > 1 else "binary_cross_entropy",
+        "intervals": {"signed": False, "scalers": []},
+        "temperature": 1.0, "rows": 0, "settings": {}, "baseline": None, "source": None,
+    }  # fmt: skip
+    arrays = {
+        "member0.params": np.append(coef.T, state["intercept_"]),
+        "member0.features": np.empty((7, 0), np.float32),
+        "member0.objective": np.full(epochs, np.nan),
+        "member0.train": np.full(epochs, np.nan),
+        "member0.validation": np.empty(0),
+        "residuals": np.empty((0, outputs)),
+        "fingerprints": np.empty(0, np.uint32),
+    }
+    model = {"version": 2, "model": description, "arrays": arrays, "memories": [None]}
+    parameters = {name: value for name, value in state.items() if not name.endswith("_")}
+    return parameters | {"model_": model, "_trace": state["trace_"]}
