@@ -1,4 +1,4 @@
-"""Explaining the one wait that follows an install."""
+"""Telling the user when Numba starts to compile, which is the one wait after an install."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from melonnet.messages import tr
 
 @contextmanager
 def announcing(tell: Callable[[str], None]) -> Iterator[None]:
+    """Within the block, call `tell` with a sentence when the first compilation starts."""
     from numba.core import event
 
     # Worded now, as the thread that compiles may not know the language.

@@ -25,6 +25,7 @@ FUNCTIONS = {
     "silu": lambda z: z * expit(z),
     "square": np.square,
 }
+TAU = np.array([0.5, 0.05, 0.95])
 TERMS = {
     "squared_error": lambda z, y: (z - y) ** 2 / 2,
     "sigmoid_squared_error": lambda z, y: (expit(z) - y) ** 2 / 2,
@@ -33,6 +34,7 @@ TERMS = {
     "poisson": lambda z, y: xlogy(y, y) - y * z - y + np.exp(z),
     "binary_cross_entropy": lambda z, y: np.logaddexp(0, z) - y * z,
     "softmax_cross_entropy": lambda z, y: -log_softmax(z, 1) * (y == np.arange(z.shape[1])),
+    "pinball": lambda z, y: np.maximum(TAU * (y - z), (TAU - 1) * (y - z)),
 }
 
 

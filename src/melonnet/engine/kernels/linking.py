@@ -1,23 +1,25 @@
-"""Numba's compiler, made to assemble each kernel once, as a C compiler does with object files.
+"""A quicker compiler, which assembles each kernel once and links it by name, as C's does.
 
-Left alone, it optimises and assembles a function, and then again within each caller, and each
-of theirs. That makes the first run several times as long.
+Plain Numba optimises and assembles a function, and then again within each caller, and within each
+of theirs. That makes the first run several times as long. All of our overrides of Numba's private
+interfaces are in this module, and `compiling` does without it where it is untested or fails.
 """
 
 import gc
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
+from numba import njit, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 # These serve what kernels don't have: closures, exceptions, literals to unroll, array expressions,
 # references to count. Even with nothing to do, each takes a millisecond or more for each kernel.
-_IDLE_PASSES = {
+_UNUSED_PASSES = {
     "with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function",
     "inline_inlinables", "inline_overloads", "Rewrite dynamic raises", "find_literally",
     "literal_unroll", "LiteralPropagation", "rewrite_semantic_constants", "nopython_rewrites",
@@ -49,26 +51,26 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         passes = binding.create_pass_builder(self._codegen._tm, options)
         passes.getModulePassManager().run(self._final_module, passes)
 
-    def callees(self) -> list["_Object"]:
-        """The machine code that this calls, each part after those that it calls itself."""
-        found: list[_Object] = []
+    def callees(self) -> list["_LinkedLibrary"]:
+        """Return the libraries that this one calls, each after those that it calls itself."""
+        found: list[_LinkedLibrary] = []
         for library in dict.fromkeys(self._linking_libraries):
             if isinstance(library, _Library):
                 found += library.callees()
-            if isinstance(library, _Object):
+            if isinstance(library, _LinkedLibrary):
                 found.append(library)
         return list(dict.fromkeys(found))
 
 
-class _Object(_Library):
+class _LinkedLibrary(_Library):
     """Machine code that callers reach by its name."""
 
     def _get_module_for_linking(self) -> Any:
         return binding.parse_assembly("")
 
 
-class _Text(_Library):
-    """LLVM's text, which each caller takes a copy of."""
+class _InlinedLibrary(_Library):
+    """Unoptimised LLVM code, of which each caller takes a copy."""
 
     codegen = SimpleNamespace(set_env=lambda *_: None)  # only Python objects need an environment
 
@@ -79,13 +81,13 @@ class _Text(_Library):
         self._finalized = True
 
 
-class EntryCompiler(Compiler):  # type: ignore[misc]
+class _EntryCompiler(Compiler):  # type: ignore[misc]
     library = _Library
 
     def define_pipelines(self) -> Any:
         self.state.library = self.library(self.state.targetctx.codegen())
         (pipeline,) = super().define_pipelines()
-        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _IDLE_PASSES]
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _UNUSED_PASSES]
         pipeline.finalize()
         return [pipeline]
 
@@ -96,22 +98,22 @@ class EntryCompiler(Compiler):  # type: ignore[misc]
             return super().compile_extra(function)
         finally:
             if collects:
-                if not gc.get_freeze_count():  # they join the old, which are seldom searched
+                if not gc.get_freeze_count():  # move them to the oldest generation
                     gc.freeze()
                     gc.unfreeze()
                 gc.enable()
 
 
-class KernelCompiler(EntryCompiler):
-    library = _Object
+class _KernelCompiler(_EntryCompiler):
+    library = _LinkedLibrary
 
 
-class InlineCompiler(EntryCompiler):
-    library = _Text
+class _InlineCompiler(_EntryCompiler):
+    library = _InlinedLibrary
 
 
-class _Bundle(CompileResultCacheImpl):  # type: ignore[misc]
-    """An entry is saved with all the kernels that it calls, so no file depends on another."""
+class _CacheWithCallees(CompileResultCacheImpl):  # type: ignore[misc]
+    """Saves an entry with all the kernels that it calls, so that no file depends on another."""
 
     def reduce(self, compiled: Any) -> Any:
         callees = [each.serialize_using_object_code() for each in compiled.library.callees()]
@@ -129,22 +131,28 @@ def _load(codegen: Any, saved: Any) -> Any:
     return codegen.unserialize_library(saved)
 
 
-class EntryCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own fails for ever on a file that was cut short, and fails on a full disk."""
-
-    _impl_class = _Bundle
+class _EntryCache(FunctionCache):  # type: ignore[misc]
+    _impl_class = _CacheWithCallees
 
     def load_overload(self, signature: object, context: object) -> object:
-        try:
-            # The public method first imports all of the compiler, which takes 0.2 s.
+        # The public method first imports all of the compiler, which takes 0.2 s.
+        with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise nearly anything
-            try:
-                self.flush()  # so that the fresh code can be saved in its place
-            except OSError:
-                self.disable()
-            return None
 
-    def save_overload(self, signature: object, compiled: object) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
+
+def kernel(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """Return the dispatcher of a function that only compiled code calls."""
+    compiler = _InlineCompiler if options["forceinline"] else _KernelCompiler
+    dispatcher = njit(function, pipeline_class=compiler, **options)
+    # Plain Numba compiles a function again for each constant that a caller passes.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template([*map(types.unliteral, args)], kws)
+    return dispatcher
+
+
+def entry(function: Callable[..., Any], cache: bool, options: dict[str, Any]) -> Any:
+    """Return the dispatcher of a function that Python calls."""
+    dispatcher = njit(function, pipeline_class=_EntryCompiler, **options)
+    if cache:
+        dispatcher._cache = _EntryCache(function)
+    return dispatcher

@@ -89,8 +89,8 @@ def _poster(work: Any) -> Callable[..., Any]:
 
     def post(_: Any, work_at: Any, task_at: Any, scratch: Any, task: Any) -> Any:
         kinds = (types.int64, types.int64, scratch, types.unliteral(task))
-        work.compile(kinds)
-        compiled = work.overloads[kinds]
+        work.dispatcher.compile(kinds)
+        compiled = work.dispatcher.overloads[kinds]
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             assert context.get_abi_sizeof(args[3].type) <= 8 * (_WORDS - _TASK)
