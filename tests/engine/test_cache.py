@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import melonnet
-from melonnet.engine.kernels.compiling import source_digest
+from melonnet.engine.kernels.caching import source_digest
 
 PROBE = """
 from melonnet.engine.kernels.random import draw
@@ -49,8 +49,14 @@ def second():
 def third():
     return cube_of_next(3)
 
-for entry in (globals()[name]["int"] for name in sys.argv[1:]):
-    print(entry(), "loaded" if entry.stats.cache_hits else "compiled")
+for entry in (globals()[name] for name in sys.argv[1:]):
+    print(entry["int"](), "loaded" if entry["int"].stats.cache_hits else "compiled")
+"""
+NEW_NUMBA = "import numba; numba.version_info = numba.version_info._replace(short=(9, 0))"
+MOVED_CLASS = "import numba.core.caching; del numba.core.caching.CompileResultCacheImpl"
+CHANGED_METHOD = """
+from melonnet.engine.kernels import linking
+linking._Library._optimize_final_module = lambda self, new_argument: None
 """
 FIRST_DRAW = 0xE220A8397B1DCDAF >> 1  # SplitMix64's published first output, from a seed of 0
 
@@ -63,15 +69,17 @@ def package(tmp_path):
     return shutil.copytree(source, tmp_path / "melonnet", ignore=ignore)
 
 
-def probe(package, preamble=""):
-    """In a new process: the kernel's result, and whether it came from the cache."""
+def probe(package, preamble="", says=None, **variables):
+    """Return the kernel's result in a new process, and whether it came from the cache."""
     folder = package.parent
-    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | variables
     command = [sys.executable, "-c", f"{preamble}\nimport probe"]
-    output = subprocess.check_output(command, cwd=folder, env=env, text=True)
-    return tuple(map(int, output.split()))
+    done = subprocess.run(command, cwd=folder, env=env, text=True, capture_output=True, check=True)
+    assert done.stderr.count("\n") == done.stderr.count(says) == 1 if says else not done.stderr
+    return tuple(map(int, done.stdout.split()))
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_kernel_reaches_its_cached_callers(package):
     assert probe(package) == (FIRST_DRAW, False)
     assert probe(package) == (FIRST_DRAW, True)
@@ -80,6 +88,7 @@ def test_an_edit_to_a_kernel_reaches_its_cached_callers(package):
     assert probe(package) == (FIRST_DRAW >> 32, False)
 
 
+@pytest.mark.slow
 def test_entries_that_share_a_kernel_load_alone_and_together(package):
     (package.parent / "both.py").write_text(ENTRIES)
     env = os.environ | {"NUMBA_CACHE_DIR": str(package.parent / "cache")}
@@ -104,6 +113,7 @@ def test_every_file_that_kernels_depend_on_names_the_cache(package):
     assert source_digest.__wrapped__(package) in digests
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_compiled_afresh_and_mended(package):
     probe(package)
     for suffix, share in [("nbi", 0), ("nbc", 0.5)]:
@@ -114,6 +124,7 @@ def test_a_damaged_cache_is_compiled_afresh_and_mended(package):
     assert probe(package) == (FIRST_DRAW, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
 def test_with_no_room_for_the_cache_kernels_run_uncached(package):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
@@ -124,6 +135,47 @@ def test_with_no_room_for_the_cache_kernels_run_uncached(package):
     assert probe(package, no_room) == (FIRST_DRAW, False)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("change", "notice"),
+    [
+        (NEW_NUMBA, "hasn't been tested with Numba"),
+        (MOVED_CLASS, "ImportError: cannot import name 'CompileResultCacheImpl'"),
+        (CHANGED_METHOD, "new_argument"),
+    ],
+    ids=["new version", "moved class", "changed method"],
+)
+def test_another_numba_compiles_plainly_says_so_once_and_caches(package, change, notice):
+    assert probe(package, change, says=notice) == (FIRST_DRAW, False)
+    assert probe(package, change) == (FIRST_DRAW, True)
+
+
+@pytest.mark.slow
+def test_a_model_loads_without_numbas_private_interfaces():
+    path = min((Path(__file__).parents[1] / "model" / "format1").glob("*.melon"))
+    program = f"""
+{MOVED_CLASS}
+import sys
+from melonnet.model.storage import load_model
+
+assert load_model(sys.argv[1]).members
+assert "melonnet.engine.kernels.linking" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program, path], check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_read_only", [True, False])
+def test_on_windows_a_read_only_install_uses_the_users_cache(package, is_read_only):
+    beside, users = package.parent / "__pycache__", package.parent / "AppData"
+    if is_read_only:
+        beside.touch()  # no one, not even an administrator, can make a file inside a file
+    probe(package, NUMBA_CACHE_DIR="", LOCALAPPDATA=str(users))
+    (index,) = package.parent.rglob("*.nbi")
+    assert (users if is_read_only else beside) in index.parents
+
+
+@pytest.mark.slow
 def test_with_compiling_switched_off_only_what_needs_it_is_refused():
     program = """
 from melonnet import MelonError

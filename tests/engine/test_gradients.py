@@ -174,7 +174,7 @@ def test_skipping_zeros_changes_no_sum(sizes, rows, monkeypatch):
     table = Rows.of(rng.normal(size=(rows, sizes[0])), rng.normal(size=(rows, sizes[-1])), "f4")
     network, gradients = random_network(sizes, "relu", "float32"), []
     for skips in (False, True):
-        monkeypatch.setattr(sparse, "pays", lambda *_, skips=skips: skips)
+        monkeypatch.setattr(sparse, "is_worthwhile", lambda *_, skips=skips: skips)
         gradients.append(one_step(network, table, Objective("squared_error"))[0])
     assert np.count_nonzero(gradients[0]) > len(network.params) / 2
     np.testing.assert_array_equal(*gradients)

@@ -52,8 +52,10 @@ def test_threads_change_no_bit(solver, sizes, dtype):
 
 
 def test_only_a_large_network_shares_its_steps(monkeypatch):
-    boards, new_board = [], descent.new_board
-    monkeypatch.setattr(descent, "new_board", lambda n: boards.append(n) or new_board(n))
+    boards, new_task_buffer = [], descent.new_task_buffer
+    monkeypatch.setattr(
+        descent, "new_task_buffer", lambda n: boards.append(n) or new_task_buffer(n)
+    )
     trained(ADAM, (45, 32, 3), "f4", 3)
     trained(ADAM, (45, 203, 131, 3), "f4", 3)
     assert boards == [3]

@@ -13,7 +13,7 @@ from melonnet.engine.kernels import simd
 simd.VECTOR_BYTES, simd.X86 = int(sys.argv[1]), sys.argv[2] == "x86"
 from melonnet.engine.kernels.matmul import PANEL_BYTES, multiply
 from melonnet.engine.kernels.pointers import at
-from melonnet.engine.kernels.tiles import ADMIT, KEEP, RECTIFY, SCALE, Matrix
+from melonnet.engine.kernels.tiles import MASK, KEEP, RECTIFY, SCALE, Matrix
 
 @numba.njit
 def product(m, n, k, a, b, down, across, bias, c, finish, gate, panel):
@@ -29,7 +29,7 @@ for n in [*range(1, 140), 256, 257] * 3:
     shapes = [(m, k), (k, n), n, (m, n + 3)]
     a, b, bias, gate = (rng.normal(size=shape).astype("f4") for shape in shapes)
     s, g, c = a @ b + bias, gate[:, :n], np.full((m + 1, n + 3), 7, "f4")
-    expected = {KEEP: s, RECTIFY: s.clip(0), ADMIT: s * (g > 0), SCALE: s * g}
+    expected = {KEEP: s, RECTIFY: s.clip(0), MASK: s * (g > 0), SCALE: s * g}
     finish, laid = int(rng.integers(4)), (b.T.copy(), 1, k) if rng.integers(2) else (b, n, 1)
     product(m, n, k, a, *laid, bias, c, finish, gate, panel)
     np.testing.assert_allclose(c[:m, :n], expected[finish], atol=1e-4)

@@ -1,4 +1,4 @@
-"""The hidden units' functions, each beside its derivative."""
+"""The hidden units' activation functions and their derivatives."""
 
 import math
 from typing import Any, get_args
@@ -9,7 +9,7 @@ from numba.core import cgutils
 
 from melonnet.choices import Activation
 from melonnet.engine.kernels.compiling import inlined
-from melonnet.engine.kernels.pointers import I32, Pointer, greater, intrinsic, lesser, like
+from melonnet.engine.kernels.pointers import I32, Pointer, intrinsic, like, maximum, minimum
 
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 IDENTITY, LOGISTIC, TANH, RELU, SILU, SQUARE = range(len(ACTIVATIONS))
@@ -24,7 +24,7 @@ def _is_float32(_: Any, x: Any) -> Any:
 
 @intrinsic
 def _as_exponent(_: Any, x: Any) -> Any:
-    """The float32 whose exponent is the low bits of x."""
+    """Return the float32 whose exponent is the low bits of x."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.bitcast(builder.shl(builder.bitcast(args[0], I32), I32(23)), args[0].type)
@@ -34,12 +34,12 @@ def _as_exponent(_: Any, x: Any) -> Any:
 
 @inlined
 def exp(x: float) -> float:
-    """eˣ: the C library's in float64, and in float32 a polynomial that vectorises."""
+    """Return eˣ: the C library's in float64, and in float32 a polynomial that vectorises."""
     if not _is_float32(x):
         return math.exp(x)
     # eˣ = 2ⁿ·eʳ with |r| ≤ ½ ln 2. Adding 1.5·2²³ + 127 rounds n, and leaves the exponent of 2ⁿ
     # in the low bits of the sum. The polynomial is in halves, so that neither waits for the other.
-    x = lesser(greater(x, f32(-87)), f32(87))
+    x = minimum(maximum(x, f32(-87)), f32(87))
     rounded = x * f32(1.442695) + f32(12583039)
     r = x - (rounded - f32(12583039)) * f32(0.6931472)
     square = r * r
@@ -56,7 +56,7 @@ def sigmoid(z: float) -> float:
 
 @inlined
 def log1p(u: float) -> float:
-    """ln(1 + u), for u in [0, 1]. In float32 it is the series 2(s + s³/3 + …), which vectorises."""
+    """Return ln(1 + u) for u in [0, 1]. In float32 it is the series 2(s + s³/3 + …)."""
     if not _is_float32(u):
         return math.log1p(u)
     s = u / (f32(2) + u)
@@ -68,7 +68,7 @@ def log1p(u: float) -> float:
 
 @inlined
 def activate(activation: int, n: int, z: Pointer, slope: Pointer) -> None:
-    """Replace each of n net inputs z by f(z), and keep f′(z) for the way back."""
+    """Replace each of n net inputs z by f(z), and store f′(z) for the backward pass."""
     zero, one, two = like(z, 0), like(z, 1), like(z, 2)
     if activation == RELU:
         for i in range(n):

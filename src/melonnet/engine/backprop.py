@@ -1,10 +1,10 @@
-"""The passes forward and back, over a chunk of rows small enough to stay in the cache.
+"""The forward and backward passes, over a chunk of rows small enough to stay in the cache.
 
 The inputs are layer 0. The workspace holds each layer's outputs for the chunk, a row at a time, and
 likewise its slopes f′ and error terms δ. `totals` sum the loss and the probability error.
 
-With a `lookup`, the inputs are lines of picks instead. Call `prepare` after the parameters change,
-and `settle` before reading the gradient.
+With a `lookup`, the inputs are a sparse matrix. Call `build_table` after the parameters change, and
+`flush_table_gradient` before reading the gradient.
 """
 
 from typing import Any, NamedTuple
@@ -12,27 +12,27 @@ from typing import Any, NamedTuple
 from melonnet.arrays import Array
 from melonnet.engine.activations import RELU, activate
 from melonnet.engine.features import expand
-from melonnet.engine.kernels.combining import Lines, combine, distribute
 from melonnet.engine.kernels.compiling import inlined, kernel
+from melonnet.engine.kernels.csr import CsrMatrix, csr_multiply, csr_multiply_transposed
 from melonnet.engine.kernels.matmul import corner, dot, multiply
-from melonnet.engine.kernels.pointers import Pointer, as_integers, at, lesser, like, row_at
+from melonnet.engine.kernels.pointers import Pointer, as_integers, at, like, minimum, row_at
 from melonnet.engine.kernels.random import draw, drop
 from melonnet.engine.kernels.sharing import shared, span
 from melonnet.engine.kernels.sparse import is_large, multiply_sparse
-from melonnet.engine.kernels.tiles import ADMIT, KEEP, RECTIFY, SCALE, TILE_ROWS, Matrix
-from melonnet.engine.lookup import list_picks, table_lines
+from melonnet.engine.kernels.tiles import KEEP, MASK, RECTIFY, SCALE, TILE_ROWS, Matrix
+from melonnet.engine.lookup import table_matrix, write_sparse_inputs
 from melonnet.engine.losses import (
     PINBALL,
     SOFTMAX,
     compare_quantiles,
-    compare_softmax,
-    compare_values,
+    elementwise_loss,
+    softmax_loss,
 )
 from melonnet.engine.workspace import (
     DELTA,
+    INDICES,
     LOOKUP,
     OUTPUT,
-    PICKS,
     PITCH,
     RUN,
     SLOPE,
@@ -62,45 +62,47 @@ def _rows_of(work: Workspace, kind: int, layer: int, top: int) -> Matrix:
 
 
 @inlined
-def _input_lines(work: Workspace, top: int, rows: int) -> Lines:
-    ends = as_integers(buffer(work, LOOKUP, PICKS))
-    return Lines(rows, at(ends, top), at(ends, work.chunk + 1), buffer(work, OUTPUT, 0))
+def _sparse_inputs(work: Workspace, top: int, rows: int) -> CsrMatrix:
+    indptr = as_integers(buffer(work, LOOKUP, INDICES))
+    return CsrMatrix(rows, at(indptr, top), at(indptr, work.chunk + 1), buffer(work, OUTPUT, 0))
 
 
 @inlined
 def _is_rectified(work: Workspace, dropout: float) -> bool:
-    """Whether the products can apply f as they go. Then f′ is never stored: f tells it."""
+    """Return whether the products can apply ReLU themselves, so that f′ need not be stored."""
     return work.activation == RELU and dropout == 0
 
 
 @inlined
-def prepare(work: Workspace, params: Pointer) -> None:
+def build_table(work: Workspace, params: Pointer) -> None:
+    """Rebuild the first layer's lookup table from the weights."""
     if work.lookup.rows:
         table, q = buffer(work, LOOKUP, TABLE), layer_at(work.layers, 1).q
-        combine(table_lines(work.lookup), q, params, table, table, q)
+        csr_multiply(table_matrix(work.lookup), q, params, table, table, q)
 
 
 @inlined
-def settle(work: Workspace, gradient: Pointer) -> None:
+def flush_table_gradient(work: Workspace, gradient: Pointer) -> None:
+    """Move the lookup table's gradient into that of the weights."""
     if work.lookup.rows:
-        lines, q = table_lines(work.lookup), layer_at(work.layers, 1).q
+        sparse, q = table_matrix(work.lookup), layer_at(work.layers, 1).q
         table = buffer(work, LOOKUP, TABLE_GRADIENT)
-        distribute(lines, q, gradient, table, table, q)
-        for i in range(lines.total * q):
+        csr_multiply_transposed(sparse, q, gradient, table, table, q)
+        for i in range(sparse.rows * q):
             table[i] = 0
 
 
 @inlined
 def _multiply(
     skips_zeros: bool | None, has_zeros: bool, m: int, n: int, k: int,
-    a: Matrix, b: Matrix, d: Matrix, c: Matrix, finish: int, gate: Pointer, panel: Pointer,
+    a: Matrix, b: Matrix, d: Matrix, c: Matrix, epilogue: int, gate: Pointer, panel: Pointer,
 ) -> None:  # fmt: skip
-    """`matmul.multiply`, by the quicker route."""
+    """Call `matmul.multiply`, or its sparse version where that is quicker."""
     if skips_zeros is not None:  # noqa: SIM102 (a test for None alone spares compiling this)
         if has_zeros and is_large(m, n, k):
-            multiply_sparse(m, n, k, a, b, d, c, finish, gate, panel)
+            multiply_sparse(m, n, k, a, b, d, c, epilogue, gate, panel)
             return
-    multiply(m, n, k, a, b, d, c, finish, gate, panel)
+    multiply(m, n, k, a, b, d, c, epilogue, gate, panel)
 
 
 @inlined
@@ -109,7 +111,7 @@ def _activate(
 ) -> None:
     done = 0
     while done < n:
-        count = lesser(RUN, n - done)
+        count = minimum(RUN, n - done)
         activate(activation, count, at(z, done), at(slope, done))
         if dropout > 0:
             drop(dropout, key, skipped + done, count, at(z, done), at(slope, done))
@@ -117,30 +119,30 @@ def _activate(
 
 
 @kernel
-def _carry_forward(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
+def _forward_piece(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     work, params, X, chosen, count, dropout, key = task
     top, rows = span(count, TILE_ROWS, piece, pieces)
-    depth, picks, x = len(work.layers), work.lookup.rows > 0, _rows_of(work, OUTPUT, 0, top)
-    if not picks:
+    depth, is_sparse, x = len(work.layers), work.lookup.rows > 0, _rows_of(work, OUTPUT, 0, top)
+    if not is_sparse:
         expand(work.features, X, at(chosen, top), rows, x.first, x.down)
     for layer in range(1, depth + 1):
         d, q, weights, biases = layer_at(work.layers, layer)
         w, bias, z = at(params, weights), at(params, biases), _rows_of(work, OUTPUT, layer, top)
-        finish = KEEP
-        if layer == 1 and picks:
-            combine(
-                _input_lines(work, top, rows), q, w, buffer(work, LOOKUP, TABLE), z.first, z.down
+        epilogue = KEEP
+        if layer == 1 and is_sparse:
+            csr_multiply(
+                _sparse_inputs(work, top, rows), q, w, buffer(work, LOOKUP, TABLE), z.first, z.down
             )
         elif q == 1:
             for i in range(rows):
                 z.first[i] = dot(d, at(x.first, i * x.down), w) + bias[0]
         else:
-            finish = RECTIFY if layer < depth and _is_rectified(work, dropout) else KEEP
+            epilogue = RECTIFY if layer < depth and _is_rectified(work, dropout) else KEEP
             _multiply(
                 work.skips_zeros, layer > 1, rows, q, d,
-                x, Matrix(w, q, 1), Matrix(bias, 0, 1), z, finish, w, panel,
+                x, Matrix(w, q, 1), Matrix(bias, 0, 1), z, epilogue, w, panel,
             )  # fmt: skip
-        if layer < depth and finish == KEEP:
+        if layer < depth and epilogue == KEEP:
             slope, skipped = _rows_of(work, SLOPE, layer, top).first, top * z.down
             _activate(
                 work.activation, rows * z.down, z.first, slope, dropout, draw(key, layer), skipped
@@ -149,24 +151,24 @@ def _carry_forward(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
 
 
 @kernel
-def _carry_back(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
+def _backward_piece(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     work, params, count, dropout = task
     top, rows = span(count, TILE_ROWS, piece, pieces)
     depth, zeros = len(work.layers), Matrix(buffer(work, SLOPE, 0), 0, 1)  # inputs have no slope
-    finish, gate = (ADMIT, OUTPUT) if _is_rectified(work, dropout) else (SCALE, SLOPE)
+    epilogue, gate = (MASK, OUTPUT) if _is_rectified(work, dropout) else (SCALE, SLOPE)
     for below in range(depth - 1, 0, -1):
         d, q, weights, _ = layer_at(work.layers, below + 1)
         gates = _rows_of(work, gate, below, top)
         _multiply(
             work.skips_zeros, below + 1 < depth, rows, d, q,
             _rows_of(work, DELTA, below + 1, top), Matrix(at(params, weights), 1, q), zeros,
-            _rows_of(work, DELTA, below, top), finish, gates.first, panel,
+            _rows_of(work, DELTA, below, top), epilogue, gates.first, panel,
         )  # fmt: skip
 
 
 @kernel
 def _add_gradient(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
-    """A piece is some rows of each layer's weights. The first has the biases too."""
+    """Add the gradient of some rows of each layer's weights. Piece 0 also adds the biases'."""
     work, gradient, rows = task
     for layer in range(1, len(work.layers) + 1):
         d, q, weights, biases = layer_at(work.layers, layer)
@@ -175,7 +177,9 @@ def _add_gradient(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
         if layer == 1 and work.lookup.rows:
             if piece == 0:
                 table = buffer(work, LOOKUP, TABLE_GRADIENT)
-                distribute(_input_lines(work, 0, rows), q, dw.first, table, delta.first, delta.down)
+                csr_multiply_transposed(
+                    _sparse_inputs(work, 0, rows), q, dw.first, table, delta.first, delta.down
+                )
             continue
         if piece == 0:
             panel[0] = 1  # the input that a bias sees
@@ -191,7 +195,7 @@ def _add_gradient(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
             )  # fmt: skip
 
 
-_share_forward, _share_back = shared(_carry_forward), shared(_carry_back)
+_share_forward, _share_back = shared(_forward_piece), shared(_backward_piece)
 _share_gradient = shared(_add_gradient)
 
 
@@ -199,11 +203,11 @@ _share_gradient = shared(_add_gradient)
 def forward(
     work: Workspace, params: Pointer, X: Array, chosen: Pointer, rows: int, dropout: float, key: int
 ) -> Pointer:
-    """Carry the chosen rows through the network; return the output units' net inputs."""
+    """Run the forward pass on the chosen rows, and return the output units' net inputs."""
     if work.lookup.rows:
-        list_picks(work.lookup, work.features, X, chosen, _input_lines(work, 0, rows))
+        write_sparse_inputs(work.lookup, work.features, X, chosen, _sparse_inputs(work, 0, rows))
     task = work, params, X, chosen, rows, dropout, key
-    _share_forward(work.board, rows // _PIECE_ROWS, buffer(work, DELTA, 0), task)
+    _share_forward(work.task_buffer, rows // _PIECE_ROWS, buffer(work, DELTA, 0), task)
     return buffer(work, OUTPUT, len(work.layers))
 
 
@@ -211,18 +215,18 @@ def forward(
 def backward(
     work: Workspace, params: Pointer, rows: int, dropout: float, gradient: Pointer
 ) -> None:
-    """Carry the output layer's δ back, and add each row's gradient to `gradient`."""
+    """Back-propagate the output layer's δ, and add each row's gradient to `gradient`."""
     pieces, panel = rows // _PIECE_ROWS, buffer(work, DELTA, 0)  # inputs have no δ: it is spare
-    _share_back(work.board, pieces, panel, (work, params, rows, dropout))
-    _share_gradient(work.board, pieces, panel, (work, gradient, rows))
+    _share_back(work.task_buffer, pieces, panel, (work, params, rows, dropout))
+    _share_gradient(work.task_buffer, pieces, panel, (work, gradient, rows))
 
 
 @kernel
-def score(
+def forward_loss(
     work: Workspace, params: Pointer, loss: int, block: RowBlock, chosen: Pointer, rows: int,
     dropout: float, key: int, totals: Pointer,
 ) -> None:  # fmt: skip
-    """Run `rows` chosen rows forward, leave their δ, and add to `totals`."""
+    """Run the forward pass on the chosen rows, store their δ, and add their losses to `totals`."""
     depth, Y, weights = len(work.layers), block.Y, at(block.weight, 0)
     outputs, deltas = layer_at(work.layers, depth).q, buffer(work, DELTA, depth)
     z = forward(work, params, block.X, chosen, rows, dropout, key)
@@ -232,7 +236,7 @@ def score(
         y, first = row_at(Y, chosen[i]), i * outputs
         weight = weights[chosen[i]] if len(block.weight) else like(z, 1)
         if loss == SOFTMAX:
-            term, miss = compare_softmax(outputs, at(z, first), y[0], at(deltas, first), weight)
+            term, miss = softmax_loss(outputs, at(z, first), y[0], at(deltas, first), weight)
             total, probability_error = total + term, probability_error + miss
         elif loss == PINBALL:
             total += compare_quantiles(outputs, at(z, first), y, at(deltas, first), weight)
@@ -240,21 +244,23 @@ def score(
             for j in range(outputs):
                 targets[first + j], shares[first + j] = y[j], weight
     if loss not in (SOFTMAX, PINBALL):
-        total, probability_error = compare_values(loss, rows * outputs, z, targets, shares, deltas)
+        total, probability_error = elementwise_loss(
+            loss, rows * outputs, z, targets, shares, deltas
+        )
     totals[0] += total
     totals[1] += probability_error
 
 
 @inlined
-def sweep(
+def accumulate_block(
     work: Workspace, params: Pointer, loss: int, block: RowBlock, totals: Pointer, gradient: Array
 ) -> None:
-    """Add all the block's members to `totals`, and to `gradient` unless that is empty."""
-    prepare(work, params)
+    """Add a block's losses to `totals`, and its gradient to `gradient` unless that is empty."""
+    build_table(work, params)
     for first in range(0, len(block.members), work.chunk):
-        rows, chosen = lesser(work.chunk, len(block.members) - first), at(block.members, first)
-        score(work, params, loss, block, chosen, rows, 0.0, 0, totals)
+        rows, chosen = minimum(work.chunk, len(block.members) - first), at(block.members, first)
+        forward_loss(work, params, loss, block, chosen, rows, 0.0, 0, totals)
         if len(gradient):
             backward(work, params, rows, 0.0, at(gradient, 0))
     if len(gradient):
-        settle(work, at(gradient, 0))
+        flush_table_gradient(work, at(gradient, 0))

@@ -39,12 +39,12 @@ _CACHED_VALUES = 1 << 15
 
 
 def tabulate(features: Sequence[Feature]) -> Array:
-    """Features as kernels read them: (7 fields, inputs). With none, channels pass unchanged."""
+    """Return features as kernels read them: (7 fields, inputs). With none, inputs are channels."""
     return np.array(features, np.float32).reshape(-1, len(Feature._fields)).T.copy()
 
 
 def expanded(features: Array, X: Array) -> Array:
-    """(rows, channels) to (rows, inputs) in float64: for small tables, and to check `expand`."""
+    """Return the inputs (rows, inputs) for X (rows, channels) in float64, by NumPy."""
     if not features.size:
         return X.astype(np.float64)
     columns, inputs = X.T.astype(np.float64, order="C"), np.empty((features.shape[1], len(X)))
@@ -85,7 +85,10 @@ def fetch_channels(count: int, features: Pointer, channels: Pointer, x: Pointer)
 
 @inlined
 def shape_inputs(count: int, features: Pointer, x: Pointer) -> None:
-    """From what `fetch_channels` wrote. Straight after it, this would wait for each store."""
+    """Turn the values that `fetch_channels` wrote into inputs.
+
+    Called straight after it, this would stall on each store.
+    """
     done = 0
     while done < count:
         _shape_vector(at(features, done), count, at(x, done), count - done)
@@ -94,7 +97,7 @@ def shape_inputs(count: int, features: Pointer, x: Pointer) -> None:
 
 @intrinsic
 def _shape_vector(_: Any, features: Any, down: Any, x: Any, count: Any) -> Any:
-    """A register of inputs. A plain loop would be scalar for a few."""
+    """Compute one register of inputs. A plain loop over so few would not be vectorised."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vectors = VectorCode.filling_registers(context, builder, x)

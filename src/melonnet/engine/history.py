@@ -1,4 +1,4 @@
-"""What a training run leaves behind, besides its weights."""
+"""The record of a training run: its loss curves, and why it stopped."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -61,7 +61,7 @@ class History:
 
     @property
     def kept_loss(self) -> float:
-        """The kept weights' loss: on the validation rows, if there are any."""
+        """The loss of the kept weights, on the validation rows if there are any."""
         curve = self.validation if len(self.validation) else self.objective
         return float(curve[self.kept_epoch - 1])
 
@@ -97,13 +97,13 @@ class History:
 
     @property
     def reason(self) -> str:
-        """The cause, and which weights were kept if not the last."""
+        """Why training stopped, and which weights were kept if not the last."""
         restored = mark("{cause}; the best weights, from epoch {epoch:,}, were restored")
         is_last = self.kept_epoch == self.epochs
         return self.cause if is_last else tr(restored, cause=self.cause, epoch=self.kept_epoch)
 
     def then(self, later: "History") -> "History":
-        """This run and its continuation, as one."""
+        """Return the history of this run followed by its continuation."""
         validation = later.validation
         if len(validation):  # epochs that had no validation rows become gaps in the curve
             before = self.validation if len(self.validation) else np.full(self.epochs, np.nan)

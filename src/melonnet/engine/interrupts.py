@@ -1,13 +1,13 @@
-"""Ctrl-C reaches only the main thread. This is how training in the others hears of it."""
+"""Cancelling training in other threads, since Ctrl-C reaches only the main one."""
 
 import threading
 from contextvars import ContextVar
 
 from melonnet.errors import Cancelled
 
-abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
 
 
-def stop_if_abandoned() -> None:
-    if (event := abandoned.get()) and event.is_set():
+def raise_if_cancelled() -> None:
+    if (event := cancellation.get()) and event.is_set():
         raise Cancelled

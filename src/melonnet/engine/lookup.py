@@ -1,10 +1,10 @@
-"""A first layer that costs by the column, however many inputs `features` makes of one.
+"""A first layer whose cost goes by the columns, however many inputs `features` makes of each.
 
-One-hot inputs choose one row of weights. The inputs made from a number are all straight between
-some knots, so what they add to the layer's net inputs is too: it lies between two rows of a table
-that holds its value at each knot. The table is a running sum of rows of weights, and is rebuilt
-whenever they change. So a row of data becomes a short line of `kernels.combining`, which picks from
-the weights, with the biases as their last row, and from the table.
+One-hot inputs select one row of weights. The inputs made from a number are all linear between some
+knots, and so is their sum in the layer's net inputs. That sum is therefore interpolated between two
+rows of a table that holds its value at each knot. The table is a running sum of rows of weights,
+and is rebuilt whenever they change. So a row of data becomes a short row of a sparse matrix
+(`kernels.csr`), which multiplies the weights, with the biases last, and the table.
 """
 
 import math
@@ -17,14 +17,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from melonnet.arrays import Array
 from melonnet.engine.features import FILL, SHIFT, Feature, fetch_channels, shape_inputs
-from melonnet.engine.kernels.combining import Lines
 from melonnet.engine.kernels.compiling import inlined, kernel, readonly
+from melonnet.engine.kernels.csr import CsrMatrix
 from melonnet.engine.kernels.pointers import Pointer, at, like, row_at
 from melonnet.engine.kernels.simd import VECTOR_BYTES, lanes
 from melonnet.engine.kernels.vectors import count_up_to, load
 
 LEAST_BATCH = 12  # rows that it takes to repay rebuilding the table
-_PICK, _CURVE = 1.7, 5.0  # what they cost, against an input of the dense product
+_ENTRY, _CURVE = 1.7, 5.0  # what they cost, against an input of the dense product
 _SLACK = 1e-5  # ramps meet only to rounding; an input may change by this much to make them meet
 _LARGEST_INPUT = 64  # at a knot; beyond it, rounding in the running sum would show
 _FIELDS = len(Feature._fields)
@@ -33,19 +33,19 @@ _BASE = ~0  # the table's first row: the biases, and all one-hot inputs at their
 
 
 class Lookup(NamedTuple):
-    """Its lists lie end to end in two arrays, since each array adds to the cost of a kernel's call.
+    """The layout of a first layer, packed in two arrays since each array slows a kernel's call.
 
-    `integers` has the pick of each plain input; for each one-hot channel, its number, its first
+    `integers` has the index of each plain input; for each one-hot channel, its number, its first
     input and how many it has; for each curve, its channel, its first row of the table and how many
-    knots; and the ends and the picks of the lines that make the table.
+    knots; and `indptr` and `indices` of the sparse matrix that makes the table.
 
-    `floats` has the plain inputs' features; the segments; and the values of those lines. Segments
-    are (5, rows and padding): a knot, and a, b, c and d. At a distance u past the knot, the row
-    counts a + b·u times, and the next row c + d·u times.
+    `floats` has the plain inputs' features; the segments; and that matrix's values. Segments are
+    (5, rows and padding): a knot, and a, b, c and d. At a distance u past the knot, the row counts
+    a + b·u times, and the next row c + d·u times.
     """
 
     rows: int  # of the table; none, if the first layer is dense
-    plain: int  # inputs that are picked one by one
+    plain: int  # inputs that have an entry each
     choices: int  # one-hot channels
     curves: int
     integers: Array
@@ -59,25 +59,25 @@ class _Curve(NamedTuple):
     inputs: Array
 
     def segments(self) -> Array:
-        """As in `Lookup`: before the knots, between each pair, after them, and for a gap."""
+        """Return `Lookup`'s segments: before the knots, between each pair, after, and for a gap."""
         knots = self.knots.tolist()
         inner = [(a, 1, 1 / (a - b), 0, 1 / (b - a)) for a, b in pairwise(knots)]
         ends = [(knots[-1], 1, 0, 0, 1), (0, 0, 0, 1, 0), (0, 0, 0, 0, 0)]
         return np.array([(knots[0], 0, 1, 1, 0), *inner, *ends]).T
 
-    def lines(self, first_input: int, first_row: int) -> tuple[Array, Array, Array]:
-        """The lengths, picks and values that make inputs·weights, from earlier rows if any."""
+    def sparse_rows(self, first_input: int, first_row: int) -> tuple[Array, Array, Array]:
+        """Return the row lengths, indices and values that make this curve's part of the table."""
         inputs, count = self.inputs, len(self.knots)
         like_gap = 1 + np.count_nonzero(inputs[1:-2] != inputs[-1], axis=1).argmin()
         earlier = np.array([0, 0, *range(1, count), 0, like_gap])[:, None]
         changes = np.hstack([inputs - (earlier > 0) * inputs[earlier.ravel()], earlier > 0])
         row, at = changes.nonzero()
-        picks = np.where(at < inputs.shape[1], first_input + at, ~(first_row + earlier[row, 0]))
-        return np.bincount(row, minlength=len(inputs)), picks, changes[row, at]
+        indices = np.where(at < inputs.shape[1], first_input + at, ~(first_row + earlier[row, 0]))
+        return np.bincount(row, minlength=len(inputs)), indices, changes[row, at]
 
 
 def plan_lookup(features: Array) -> Lookup:
-    """The lookup for float32 networks with these features, or `DENSE` if that is cheaper."""
+    """Return the lookup for float32 networks with these features, or `DENSE` if that is cheaper."""
     return _plan(features.tobytes()) if features.size else DENSE
 
 
@@ -88,27 +88,27 @@ def _plan(table: bytes) -> Lookup:
     plain: list[int] = []
     choices, curves, segments = [], [], [np.zeros((5, 1))]
     base = np.append(np.zeros(count), 1)
-    lines: list[tuple[Array, Array, Array]] = []
+    sparse: list[tuple[Array, Array, Array]] = []
     rows = 1  # of the table
     for first, stop in pairwise([0, *np.flatnonzero(np.diff(channels)) + 1, count]):
         run = features[:, first:stop]
         if _is_one_hot(run):
             choices.append((channels[first], first, stop - first))
             base[first:stop] = run[SHIFT]
-        elif (stop - first) * _PICK > _CURVE and (curve := _trace(run)):
+        elif (stop - first) * _ENTRY > _CURVE and (curve := _as_curve(run)):
             curves.append((channels[first], rows, len(curve.knots)))
-            lines.append(curve.lines(first, rows))
+            sparse.append(curve.sparse_rows(first, rows))
             rows += len(curve.inputs)
             segments.append(curve.segments())
         else:
             plain += range(first, stop)
-    if _PICK * (1 + len(plain) + len(choices)) + _CURVE * len(curves) > 0.8 * count:
+    if _ENTRY * (1 + len(plain) + len(choices)) + _CURVE * len(curves) > 0.8 * count:
         return DENSE
-    lines.insert(0, (np.count_nonzero([base], axis=1), np.flatnonzero(base), base[base != 0]))
+    sparse.insert(0, (np.count_nonzero([base], axis=1), np.flatnonzero(base), base[base != 0]))
     segments.append(np.zeros((5, _PADDING)))
-    lengths, picks, values = map(np.concatenate, zip(*lines, strict=True))
-    ends = np.append(0, lengths.cumsum())
-    integers = _joined(np.int32, plain, choices, curves, ends, picks)
+    lengths, indices, values = map(np.concatenate, zip(*sparse, strict=True))
+    indptr = np.append(0, lengths.cumsum())
+    integers = _joined(np.int32, plain, choices, curves, indptr, indices)
     floats = _joined(np.float32, features[:, plain], np.hstack(segments), values)
     return Lookup(rows, len(plain), len(choices), len(curves), integers, floats)
 
@@ -126,8 +126,8 @@ def _is_one_hot(run: Array) -> bool:
     return bool((is_free & (level == np.arange(len(level)))).all())
 
 
-def _trace(run: Array) -> _Curve | None:
-    """None unless the inputs are of a number, and bend, and are of modest size where they do."""
+def _as_curve(run: Array) -> _Curve | None:
+    """Return a number's inputs as a curve; None if they don't bend, or are large where they do."""
     _, level, slope, shift, low, high, fill = run.astype(np.float64)
     with np.errstate(all="ignore"):
         bends = np.sort((np.array([low, high]) - shift) / slope, axis=0)
@@ -141,7 +141,7 @@ def _trace(run: Array) -> _Curve | None:
 
 
 def _knots(bends: Array, slopes: Array) -> Array:
-    """Only float32 values ever arrive, so those on either side of a bend pin it down."""
+    """Return the float32 values on either side of each bend, less those too close to matter."""
     near = bends.astype(np.float32)
     down = np.where(near > bends, np.nextafter(near, -np.inf), near)
     up = np.where(near < bends, np.nextafter(near, np.inf), near)
@@ -154,65 +154,68 @@ def _knots(bends: Array, slopes: Array) -> Array:
 
 
 @inlined
-def table_lines(lookup: Lookup) -> Lines:
-    ends = at(lookup.integers, lookup.plain + 3 * (lookup.choices + lookup.curves))
+def table_matrix(lookup: Lookup) -> CsrMatrix:
+    indptr = at(lookup.integers, lookup.plain + 3 * (lookup.choices + lookup.curves))
     values = at(lookup.floats, _FIELDS * lookup.plain + 5 * (lookup.rows + _PADDING))
-    return Lines(lookup.rows, ends, at(ends, lookup.rows + 1), values)
+    return CsrMatrix(lookup.rows, indptr, at(indptr, lookup.rows + 1), values)
 
 
 @kernel
-def list_picks(lookup: Lookup, features: Array, X: Array, chosen: Pointer, lines: Lines) -> None:
-    """Write a line for each chosen row of X. It has at most one pick more than there are inputs."""
-    _, ends, picks, values = lines
+def write_sparse_inputs(
+    lookup: Lookup, features: Array, X: Array, chosen: Pointer, sparse: CsrMatrix
+) -> None:
+    """Write a sparse row for each chosen row of X, with at most one entry more than the inputs."""
+    _, indptr, indices, values = sparse
     plain, choices, curves = lookup.plain, lookup.choices, lookup.curves
     integers, floats = at(lookup.integers, 0), at(lookup.floats, 0)
-    ends[0] = end = 0
-    for i in range(lines.total):
+    indptr[0] = end = 0
+    for i in range(sparse.rows):
         channels = row_at(X, chosen[i])
         if plain:
             fetch_channels(plain, floats, channels, at(values, end))
             for j in range(plain):
-                picks[end + j] = integers[j]
+                indices[end + j] = integers[j]
             end += plain
         for j in range(choices):
             choice = at(integers, plain + 3 * j)
             z, first, count = channels[choice[0]], choice[1], choice[2]
             if 0 <= z < count and z == np.int64(z):
-                picks[end], values[end] = first + np.int64(z), 1
+                indices[end], values[end] = first + np.int64(z), 1
                 end += 1
             elif z != z:
                 fills, shifts = row_at(features, FILL), row_at(features, SHIFT)
-                for pick in range(first, first + count):
-                    picks[end], values[end] = pick, fills[pick] - shifts[pick]
+                for index in range(first, first + count):
+                    indices[end], values[end] = index, fills[index] - shifts[index]
                     end += 1
-        picks[end], values[end] = _BASE, 1
-        ends[i + 1] = end = end + 1 + 2 * curves
-    for i in range(lines.total):
-        shape_inputs(plain, floats, at(values, ends[i]))
+        indices[end], values[end] = _BASE, 1
+        indptr[i + 1] = end = end + 1 + 2 * curves
+    for i in range(sparse.rows):
+        shape_inputs(plain, floats, at(values, indptr[i]))
     segments, down = at(floats, _FIELDS * plain), lookup.rows + _PADDING
     for j in range(curves):
         curve = at(integers, plain + 3 * (choices + j))
-        _pick_segments(segments, down, curve, X, chosen, lines, 2 * j + 2)
+        _write_segments(segments, down, curve, X, chosen, sparse, 2 * j + 2)
 
 
 @inlined
-def _pick_segments(
-    segments: Pointer, down: int, curve: Pointer, X: Array, chosen: Pointer, lines: Lines, back: int
-) -> None:
-    """Give each line one curve's two picks, `back` places from its end."""
+def _write_segments(
+    segments: Pointer, down: int, curve: Pointer, X: Array, chosen: Pointer,
+    sparse: CsrMatrix, back: int,
+) -> None:  # fmt: skip
+    """Write one curve's two entries in each sparse row, `back` places from its end."""
     channel, first, count = at(X, curve[0]), curve[1], curve[2]
     knots, vector = at(segments, first + 1), lanes(segments)
-    for i in range(lines.total):
+    for i in range(sparse.rows):
         z = channel[chosen[i] * X.shape[1]]
         row, k = first + count_up_to(load(knots, 0), z, count), vector
         while k < count:
             row, k = row + count_up_to(load(knots, k), z, count - k), k + vector
         if z != z:
             z, row = like(knots, 0), first + count + 1
-        segment, end = at(segments, row), lines.ends[i + 1] - back
-        past, picks, values = z - segment[0], at(lines.picks, end), at(lines.values, end)
+        segment, end = at(segments, row), sparse.indptr[i + 1] - back
+        past, indices, values = z - segment[0], at(sparse.indices, end), at(sparse.values, end)
         values[0], values[1] = (
             segment[down] + segment[2 * down] * past,
             segment[3 * down] + segment[4 * down] * past,
         )
-        picks[0], picks[1] = ~row, ~(row + 1)
+        indices[0], indices[1] = ~row, ~(row + 1)

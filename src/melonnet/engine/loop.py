@@ -9,7 +9,7 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.history import History, Stop
-from melonnet.engine.interrupts import stop_if_abandoned
+from melonnet.engine.interrupts import raise_if_cancelled
 from melonnet.engine.network import Network
 from melonnet.engine.objective import LossEvaluator, Objective
 from melonnet.engine.rows import Rows
@@ -19,8 +19,8 @@ from melonnet.engine.threads import ThreadTeam
 from melonnet.errors import DivergedError
 from melonnet.messages import tr
 
-# Multiples of a hopeless network's loss: one that ends a run at once, one that a result must beat.
-_BLOWN_UP, _USELESS = 1e6, 10
+# Multiples of a bad network's loss: one that ends a run at once, one that a result must beat.
+_DIVERGED, _ACCEPTABLE = 1e6, 10
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Stopping:
 
 
 class Observer:
-    """Watches a run. Either method may raise to end it."""
+    """Receives callbacks from a run. Either method may raise to end the run."""
 
     threads = 1  # that the run may use
 
@@ -44,12 +44,12 @@ class Observer:
         """Called about every 0.1 s."""
 
     def see(self, first_epoch: int, snapshots: Array, train: Array, validation: Array) -> None:
-        """Called with `snapshots` (epochs, parameters) and losses (epochs,). Epoch 1 is first."""
+        """Called with the parameters (epochs, parameters) and losses of some epochs, from 1."""
 
 
 class Solver(Protocol):
     def solve(self, run: "TrainingRun") -> None:
-        """Improve `run.network.params`, calling `run.record` for as long as `run.room` allows."""
+        """Improve `run.network.params`, calling `run.record` while `run.epochs_allowed`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Trained:
 
 
 class TrainingRun:
-    """One network's training, as its solver sees it."""
+    """The data, stopping rule and history of one network's training. A solver reports to it."""
 
     def __init__(
         self, network: Network, rows: Rows, validation: Rows | None, objective: Objective,
@@ -70,7 +70,7 @@ class TrainingRun:
         self.stopping, self.seed, self.state = stopping, seed, state
 
         def poll() -> None:
-            stop_if_abandoned()
+            raise_if_cancelled()
             observer.poll()
 
         self.poll = poll
@@ -84,18 +84,18 @@ class TrainingRun:
         self._validates = validation is not None and stopping.early
         self._restores = self._validates or stopping.keep_best
         self._curves: list[tuple[Array, Array, Array]] = []
-        self._lowest, self._stale = math.inf, 0
+        self._lowest, self._epochs_without_gain = math.inf, 0
         self._kept, self._kept_epoch, self._kept_loss = network.params.copy(), 0, math.inf
-        self._hopeless = self._hopeless_loss()
+        self._bad_loss = self._measure_bad_loss()
 
     @property
-    def room(self) -> int:
-        """How many epochs may run before the next `record`, with no risk of overshooting."""
+    def epochs_allowed(self) -> int:
+        """The epochs that may run before the next `record`, with no risk of missing a stop."""
         if self.stop:
             return 0
-        room = self.stopping.max_epochs - self.epochs
+        allowed = self.stopping.max_epochs - self.epochs
         patience = self.stopping.patience
-        return room if patience is None else min(room, patience - self._stale)
+        return allowed if patience is None else min(allowed, patience - self._epochs_without_gain)
 
     def record(self, snapshots: Array, losses: Array, batch: int | None = None) -> None:
         """Record epochs from their parameters (epochs, parameters) and mean losses (epochs, 2)."""
@@ -112,7 +112,7 @@ class TrainingRun:
 
         before = self.epochs
         for epoch_loss, epoch_watched in zip(loss.tolist(), watched.tolist(), strict=True):
-            self._judge(epoch_loss, epoch_watched)
+            self._end_epoch(epoch_loss, epoch_watched)
             if self.stop:
                 break
         if self._kept_epoch > before:
@@ -122,29 +122,35 @@ class TrainingRun:
         self._observer.see(before + 1, snapshots[:done], train[:done], validation[:done])
 
     def resume(self) -> None:
-        """Overrule a stop for want of progress, as a solver that has lowered its rate may."""
-        self._stale = 0
+        """Undo a stop for lack of progress, after a solver has lowered its learning rate."""
+        self._epochs_without_gain = 0
         self.stop = Stop.LIMIT if self.epochs >= self.stopping.max_epochs else None
 
-    def _judge(self, loss: float, watched: float) -> None:
+    def _end_epoch(self, loss: float, watched: float) -> None:
         stopping = self.stopping
         self.epochs += 1
-        if not loss < _BLOWN_UP * self._hopeless:
+        if not loss < _DIVERGED * self._bad_loss:
             self.stop = Stop.DIVERGED
             return
         if watched < self._lowest or not self._restores:
             self._kept_epoch, self._kept_loss = self.epochs, loss
-        self._stale = 0 if watched < self._lowest - stopping.tol else self._stale + 1
+        self._epochs_without_gain = (
+            0 if watched < self._lowest - stopping.tol else self._epochs_without_gain + 1
+        )
         self._lowest = min(self._lowest, watched)
         if loss < stopping.target:
             self.stop = Stop.TARGET
-        elif stopping.patience is not None and self._stale >= stopping.patience:
+        elif stopping.patience is not None and self._epochs_without_gain >= stopping.patience:
             self.stop = Stop.PATIENCE if self._validates else Stop.PLATEAU
         elif self.epochs >= stopping.max_epochs:
             self.stop = Stop.LIMIT
 
-    def _hopeless_loss(self) -> float:
-        """The worse of the untrained network, and a constant as far off as the largest target."""
+    def _measure_bad_loss(self) -> float:
+        """Return a bad loss, to recognise divergence by.
+
+        It is the worse of the untrained network's and that of a constant as far off as the largest
+        target.
+        """
         sample = next(self.rows.pieces(64))
         untrained = self.evaluator.losses(
             self.network.params[None], Rows([sample], len(sample.members))
@@ -156,8 +162,8 @@ class TrainingRun:
         if not self.epochs:  # a solver that started at a minimum
             start = self.network.params[None]
             self.record(start, self.evaluator.losses(start, self.rows))
-        spoilt = self.stop is Stop.DIVERGED and not self._restores
-        if spoilt or not self._kept_loss < _USELESS * self._hopeless:
+        is_lost = self.stop is Stop.DIVERGED and not self._restores
+        if is_lost or not self._kept_loss < _ACCEPTABLE * self._bad_loss:
             raise DivergedError(
                 tr("Training diverged by epoch {epoch}: the loss blew up.", epoch=self.epochs)
             )
@@ -186,7 +192,7 @@ def train(
 ) -> Trained:
     """Train a copy of `start`. Neither it nor `state` changes, so an interrupt spoils nothing.
 
-    A `search` looks for a better start first. It sees only `rows`, never `validation`.
+    A `search` looks for better initial weights first. It sees only `rows`, never `validation`.
     """
     network = start.with_params(start.params)
     run = TrainingRun(

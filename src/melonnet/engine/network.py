@@ -12,10 +12,10 @@ from numpy.typing import DTypeLike
 from melonnet.arrays import Array
 from melonnet.choices import Activation
 from melonnet.engine.activations import ACTIVATIONS
-from melonnet.engine.backprop import forward, prepare
+from melonnet.engine.backprop import build_table, forward
 from melonnet.engine.features import tabulate
 from melonnet.engine.kernels.compiling import Entry, aligned, readonly
-from melonnet.engine.kernels.pointers import at, lesser, refer, row_at
+from melonnet.engine.kernels.pointers import at, by_reference, minimum, row_at
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.lookup import DENSE, plan_lookup
 from melonnet.engine.workspace import OUTPUT, SLOPE, Layer, Workspace
@@ -49,7 +49,7 @@ class Network:
         return cls(tuple(map(int, sizes)), activation, params, table)
 
     def with_params(self, params: Array) -> "Network":
-        """The same layers around a copy of `params`."""
+        """Return a network of the same shape, with a copy of `params`."""
         own = aligned(params.shape, params.dtype)
         own[:] = params
         return replace(self, params=own)
@@ -70,12 +70,12 @@ class Network:
 
     @property
     def is_exposed(self) -> bool:
-        """Whether anyone has had its `layers`, through which the weights can be changed."""
+        """Whether `layers` has been read, after which a caller may have edited the weights."""
         return "layers" in vars(self)
 
     @property
     def is_weight(self) -> Array:
-        """Which parameters are connection weights. Penalties spare the others, the biases."""
+        """A mask of the connection weights. The other parameters are biases, and unpenalised."""
         return np.concatenate([np.repeat([True, False], [d * q, q]) for d, q, *_ in self.layout])
 
     @property
@@ -93,18 +93,18 @@ class Network:
         return Workspace.of(self.layout, activation, features, dtype, lookup, chunk, skips_zeros)
 
     def borrow(self, rows: int = 0) -> tuple[Workspace, list[Workspace]]:
-        """A workspace, and the list to return it to: making one costs more than a row's arithmetic.
+        """Return a workspace, and the pool to put it back in. Making one is slow beside one row.
 
-        With `rows`, it keeps all that a Jacobian of so many needs.
+        With `rows`, the workspace keeps all that the Jacobian of so many rows needs.
         """
-        spares = self._spare_workspaces[rows]
+        pool = self._workspace_pools[rows]
         try:
-            return spares.pop(), spares  # which is safe between threads
+            return pool.pop(), pool  # which is safe between threads
         except IndexError:
-            return self.workspace(rows, dense=rows > 0), spares
+            return self.workspace(rows, dense=rows > 0), pool
 
     @cached_property
-    def _spare_workspaces(self) -> defaultdict[int, list[Workspace]]:
+    def _workspace_pools(self) -> defaultdict[int, list[Workspace]]:
         return defaultdict(list)
 
     @cached_property
@@ -116,14 +116,14 @@ class Network:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def net_inputs(self, X: Array) -> Array:
-        """(rows, channels) to (rows, outputs), of which `losses.predictions` makes predictions."""
+        """Return the output units' net inputs (rows, outputs) for X (rows, channels)."""
         return blend([self], [1.0], X).astype(self.params.dtype, copy=False)
 
     def sensitivities(self, X: Array, chosen: Array) -> tuple[Array, list[tuple[Array, Array]]]:
         """The chosen rows' net inputs z (outputs, rows), and each layer's two factors of ∂z/∂w:
         its inputs (d, rows), and ∂z/∂(its own net inputs), which is (q, outputs, rows)."""
         dtype, rows, outputs = self.params.dtype, len(chosen), self.sizes[-1]
-        (work, spares), z = self.borrow(rows), np.zeros((rows, outputs))
+        (work, pool), z = self.borrow(rows), np.zeros((rows, outputs))
         _run[dtype](work, self.params, readonly(X), readonly(np.ascontiguousarray(chosen)), 1.0, z)
         delta, factors = np.eye(outputs, dtype=dtype)[:, :, None].repeat(rows, axis=2), []
         for below, (d, q, weights, biases) in reversed(list(enumerate(self.layout))):
@@ -132,42 +132,44 @@ class Network:
                 carried = self.params[weights:biases].reshape(d, q) @ delta.reshape(q, -1)
                 slope = x > 0 if self.activation == "relu" else work.rows(SLOPE, below).T
                 delta = carried.reshape(d, outputs, rows) * slope[:, None]
-        spares.append(work)
+        pool.append(work)
         return z.T.astype(dtype), factors[::-1]
 
 
 def blend(networks: Sequence[Network], shares: Sequence[float], X: Array) -> Array:
-    """Σ share·(net inputs), summed in float64: (rows, channels) to (rows, outputs)."""
+    """Return the weighted sum of the networks' net inputs in float64: (rows, outputs)."""
     z, step = np.zeros((len(X), networks[0].sizes[-1])), len(_IN_ORDER)
     for network in networks:
         step = min(step, network.rows_per_call)
     if len(X) <= step:  # slicing would be a good part of one row's time
-        _add_votes(networks, shares, X, z)
+        _add_net_inputs(networks, shares, X, z)
     else:
         for start in range(0, len(X), step):
-            _add_votes(networks, shares, X[start : start + step], z[start : start + step])
+            _add_net_inputs(networks, shares, X[start : start + step], z[start : start + step])
     return z
 
 
-def _add_votes(networks: Sequence[Network], shares: Sequence[float], X: Array, z: Array) -> None:
+def _add_net_inputs(
+    networks: Sequence[Network], shares: Sequence[float], X: Array, z: Array
+) -> None:
     given = None
     for network, share in zip(networks, shares, strict=True):
         dtype = network.params.dtype
         if given is None or given.dtype != dtype:
             given = readonly(np.ascontiguousarray(X, dtype))
-        work, spares = network.borrow()
+        work, pool = network.borrow()
         _run[dtype](work, network.params, given, _IN_ORDER, share, z)
-        spares.append(work)
+        pool.append(work)
 
 
 @Entry
 def _run(
     workspace: Workspace, params: Array, X: Array, chosen: Array, share: float, z: Array
 ) -> None:
-    mode, work = flush_subnormals(), refer(workspace)
-    prepare(work, at(params, 0))
+    mode, work = flush_subnormals(), by_reference(workspace)
+    build_table(work, at(params, 0))
     for first in range(0, len(z), work.chunk):
-        rows, sums = lesser(work.chunk, len(z) - first), row_at(z, first)
+        rows, sums = minimum(work.chunk, len(z) - first), row_at(z, first)
         result = forward(work, at(params, 0), X, at(chosen, first), rows, 0.0, 0)
         for i in range(rows * z.shape[1]):
             sums[i] += share * result[i]

@@ -8,9 +8,9 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.choices import Loss
-from melonnet.engine.backprop import RowBlock, sweep
+from melonnet.engine.backprop import RowBlock, accumulate_block
 from melonnet.engine.kernels.compiling import Entry
-from melonnet.engine.kernels.pointers import refer, row_at
+from melonnet.engine.kernels.pointers import by_reference, row_at
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.losses import LOSSES
 from melonnet.engine.network import Network
@@ -23,7 +23,7 @@ _PIECES_PER_CALL, _LEAST_PIECE = 32, 512  # a piece takes a few milliseconds
 
 @dataclass(frozen=True)
 class Objective:
-    """loss + (alpha / 2m + l2)·Σw² + l1·Σ|w|, for a batch of m rows.
+    """The function loss + (alpha / 2m + l2)·Σw² + l1·Σ|w|, for a batch of m rows.
 
     `alpha` is scikit-learn's L2, which weakens as batches grow; `l2` and `l1` are the book's λ.
     """
@@ -38,11 +38,11 @@ class Objective:
         return LOSSES.index(self.loss)
 
     def ridge(self, rows: int) -> float:
-        """The multiple of a weight that the L2 penalties add to its gradient."""
+        """Return the multiple of a weight that the L2 penalties add to its gradient."""
         return self.alpha / rows + 2 * self.l2
 
     def penalty(self, network: Network, snapshots: Array, rows: int) -> Array:
-        """The penalty on each row of `snapshots`: (n, parameters) to (n,)."""
+        """Return the penalty on each row of `snapshots`: (n, parameters) to (n,)."""
         if not (self.alpha or self.l2 or self.l1):
             return np.zeros(len(snapshots))
         w = snapshots[:, network.is_weight].astype(np.float64)
@@ -63,16 +63,16 @@ class LossEvaluator:
         self._piece = max(most // _PIECES_PER_CALL, min(most, _LEAST_PIECE))
 
     def losses(self, snapshots: Array, rows: Rows) -> Array:
-        """(n, parameters) to (n, 2): the mean loss and probability error, with no penalty."""
+        """Return the mean loss and probability error, unpenalised: (n, parameters) to (n, 2)."""
         return self._sums(snapshots, rows, slopes=0)[0] / rows.count
 
     def gradient(self, params: Array, rows: Rows) -> tuple[Array, Array]:
-        """The two means of `losses`, and the gradient of the first: (2,) and (parameters,)."""
+        """Return the two means of `losses` (2,), and the gradient of the first (parameters,)."""
         losses, gradient = self._sums(params[None], rows, slopes=len(params))
         return losses[0] / rows.count, gradient / rows.count
 
     def _sums(self, snapshots: Array, rows: Rows, slopes: int) -> Sequence[Array]:
-        """The rows are cut into the same pieces, however many threads there are."""
+        """Sum over the rows, in the same pieces however many threads there are."""
         count = -(-rows.count // self._piece)
         if count == len(rows.blocks) == 1:  # a small table's solver comes here very often
             self._poll()
@@ -97,7 +97,7 @@ def _measure(
     workspace: Workspace, snapshots: Array, loss: int, rows: RowBlock,
     totals: Array, gradient: Array,
 ) -> None:  # fmt: skip
-    mode, work, block = flush_subnormals(), refer(workspace), refer(rows)
+    mode, work, block = flush_subnormals(), by_reference(workspace), by_reference(rows)
     for s in range(len(snapshots)):
-        sweep(work, row_at(snapshots, s), loss, block, row_at(totals, s), gradient)
+        accumulate_block(work, row_at(snapshots, s), loss, block, row_at(totals, s), gradient)
     restore_subnormals(mode)

@@ -25,7 +25,7 @@ class Rows:
         weight: Array | None = None,
         index: Array | None = None,
     ) -> "Rows":
-        """Rows `index` of X (rows, channels) and Y (rows, …), uncopied if contiguous `dtype`."""
+        """Wrap the rows `index` of X (rows, channels) and Y (rows, …), without a needless copy."""
         block = RowBlock(
             np.ascontiguousarray(X, dtype),
             np.ascontiguousarray(Y, dtype).reshape(len(X), -1),
@@ -38,14 +38,14 @@ class Rows:
         return RowBlock(*map(readonly, self.blocks[number]))
 
     def pieces(self, most: int) -> Iterator[RowBlock]:
-        """All the rows in order, at most `most` at a time."""
+        """Yield all the rows in order, at most `most` at a time."""
         for number in range(len(self.blocks)):
             X, Y, weight, index = self.block(number)
             for start in range(0, len(index), most):
                 yield RowBlock(X, Y, weight, index[start : start + most])
 
     def sample(self, most: int, seed: int) -> RowBlock:
-        """A copy of up to `most` random rows. Only one block is read at a time."""
+        """Return a copy of up to `most` random rows. Only one block is read at a time."""
 
         def parts(places: Array) -> Iterator[RowBlock]:
             for block in self.blocks:
@@ -57,7 +57,7 @@ class Rows:
 
 
 def gather(blocks: Iterable[RowBlock]) -> RowBlock:
-    """A copy of the blocks' members, in one block."""
+    """Return a copy of the blocks' rows, as one block."""
     parts = [
         (X[members], Y[members], weight[members] if len(weight) else weight)
         for X, Y, weight, members in blocks

@@ -1,4 +1,4 @@
-"""Where a network's parameters start."""
+"""Weight initialisation."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _BOLDNESS, _STEEP = 1.6, 3.0
 
 
 def glorot_bounds(network: Network) -> Array:
-    """How far from zero each parameter may be drawn: (parameters,)."""
+    """Return each parameter's bound under Glorot's uniform initialisation: (parameters,)."""
     gain = 2 if network.activation == "logistic" else 6
     bounds = [np.full((d + 1) * q, np.sqrt(gain / (d + q))) for d, q, *_ in network.layout]
     return np.concatenate(bounds)

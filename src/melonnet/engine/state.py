@@ -1,4 +1,4 @@
-"""What each solver carries from one run to the next, so that training continues exactly."""
+"""The state that each solver carries from one run to the next, so that training resumes exactly."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ PlainState = dict[str, str | float | Array]
 
 
 class SolverState:
-    """Any solver's. Given another's, a solver starts afresh."""
+    """The base of all solvers' states. A solver that is given another's state starts afresh."""
 
     neg_log_evidence = math.inf  # −2·log evidence, but for a constant; unknown to most solvers
 
@@ -41,7 +41,7 @@ _NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 def state_to_plain(memory: SolverState | None) -> PlainState | None:
-    """As numbers, strings and arrays, which unpickle wherever the classes have moved."""
+    """Return the state as numbers, strings and arrays, so that a pickle names no class."""
     return None if memory is None else {"kind": _NAMES[type(memory)], **vars(memory)}
 
 

@@ -1,4 +1,4 @@
-"""The threads that work on one network. How many there are never changes the order of a sum."""
+"""The threads that work on one network. Their number never changes the order of a sum."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.kernels.compiling import aligned
-from melonnet.engine.kernels.sharing import assist
+from melonnet.engine.kernels.sharing import run_pieces
 from melonnet.engine.kernels.sparse import SCRATCH_VALUES
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ R = TypeVar("R")
 
 _WINDOW = 0.1  # seconds; Windows counts a thread's time in steps of 0.016
 _LEAST_SHARE = 0.75  # of a core, which a helper must be getting
-_NAP, _FIRST_REST, _LONGEST_REST = 0.0005, 0.2, 2.0
+_POLL_SECONDS, _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 0.0005, 0.2, 2.0
 
 
 class ThreadTeam:
@@ -34,7 +34,7 @@ class ThreadTeam:
         return ThreadPoolExecutor(self.threads, "melonnet")
 
     def map(self, work: Callable[[T], R], items: Iterable[T], most: int) -> Iterator[R]:
-        """The results in order, with at most `most` of them in the making."""
+        """Yield `work(item)` for each item in order, with at most `most` results pending."""
         most, started = min(most, self.threads + 1), deque[Future[R]]()
         if min(most, self.threads) <= 1:
             yield from map(work, items)
@@ -51,41 +51,43 @@ class ThreadTeam:
             self._pool.shutdown()
 
     @contextmanager
-    def watching(self, board: Array | None, helpers: int) -> Iterator[None]:
-        """Meanwhile, that many threads take pieces of whatever a kernel posts on `board`."""
-        if board is None:
+    def helping(self, task_buffer: Array | None, helpers: int) -> Iterator[None]:
+        """Within the block, have `helpers` threads run pieces of the tasks that kernels publish."""
+        if task_buffer is None:
             yield
             return
         done = threading.Event()
         try:
             for helper in self._helpers[:helpers]:
-                self._pool.submit(helper.work, board, done)
+                self._pool.submit(helper.work, task_buffer, done)
             yield
         finally:
             done.set()
 
 
 class _Helper:
-    """One that loses its core holds up its piece, so on a busy machine it mostly rests."""
+    """A helper thread. On a busy machine it backs off, since a preempted one delays its piece."""
 
     def __init__(self) -> None:
-        self._awake = self._running = self._resting_until = 0.0
-        self._rest = _FIRST_REST
+        self._wall_seconds = self._cpu_seconds = self._resumes_at = 0.0
+        self._back_off = _FIRST_BACK_OFF
 
-    def work(self, board: Array, done: threading.Event) -> None:
+    def work(self, task_buffer: Array, done: threading.Event) -> None:
         scratch, is_needed = aligned((SCRATCH_VALUES,), np.dtype(np.float64)), True
-        while not done.wait(max(self._resting_until - time.perf_counter(), _NAP * (not is_needed))):
+        while not done.wait(
+            max(self._resumes_at - time.perf_counter(), _POLL_SECONDS * (not is_needed))
+        ):
             began, used = time.perf_counter(), time.thread_time()
-            is_needed = assist[board.dtype](board, scratch)
-            self._awake += time.perf_counter() - began
-            self._running += time.thread_time() - used
-            if self._awake > _WINDOW:
-                self._judge()
+            is_needed = run_pieces[task_buffer.dtype](task_buffer, scratch)
+            self._wall_seconds += time.perf_counter() - began
+            self._cpu_seconds += time.thread_time() - used
+            if self._wall_seconds > _WINDOW:
+                self._adjust_back_off()
 
-    def _judge(self) -> None:
-        if self._running < _LEAST_SHARE * self._awake:
-            self._resting_until = time.perf_counter() + self._rest
-            self._rest = min(2 * self._rest, _LONGEST_REST)
+    def _adjust_back_off(self) -> None:
+        if self._cpu_seconds < _LEAST_SHARE * self._wall_seconds:
+            self._resumes_at = time.perf_counter() + self._back_off
+            self._back_off = min(2 * self._back_off, _LONGEST_BACK_OFF)
         else:
-            self._rest = _FIRST_REST
-        self._awake = self._running = 0.0
+            self._back_off = _FIRST_BACK_OFF
+        self._wall_seconds = self._cpu_seconds = 0.0

@@ -14,13 +14,13 @@ from melonnet.engine.lookup import Lookup
 
 # A layer's buffers. Those that a layer has no use for, such as the inputs' δ, serve as scratch.
 OUTPUT, SLOPE, DELTA, LOOKUP, PITCH = range(5)
-TABLE, TABLE_GRADIENT, PICKS = range(3)  # in place of a layer, for LOOKUP
+TABLE, TABLE_GRADIENT, INDICES = range(3)  # in place of a layer, for LOOKUP
 RUN = 1024  # values that stay in the nearest cache from one loop over them to the next
 _LINE = 16  # float32 values in a cache line
 
 
 class Layer(NamedTuple):
-    """Where, among the parameters, a layer's (d, q) weights and its q biases start."""
+    """The offsets, among the parameters, of a layer's (d, q) weights and its q biases."""
 
     d: int
     q: int
@@ -29,7 +29,7 @@ class Layer(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's, unless it has a board."""
+    """A network's shape and buffers. One thread uses it, unless it has a `task_buffer`."""
 
     layers: Array  # (depth, 4): a `Layer` to a row
     activation: int
@@ -40,7 +40,7 @@ class Workspace(NamedTuple):
     places: Array
     space: Array
     skips_zeros: bool | None  # True or None, which Numba compiles apart; see `sparse`
-    board: Array | None  # on which to share the work with other threads; see `sharing`
+    task_buffer: Array | None  # for sharing work with other threads; see `sharing`
 
     @classmethod
     def of(
@@ -63,14 +63,14 @@ class Workspace(NamedTuple):
         )
 
     def rows(self, kind: int, layer: int) -> Array:
-        """A buffer as (chunk, units)."""
+        """Return a view of a buffer as (chunk, units)."""
         start, pitch = self.places[[kind, PITCH], layer].tolist()
         padded = self.space[start : start + self.chunk * pitch].reshape(self.chunk, pitch)
         return padded[:, : self.layers[layer, 0]]
 
 
 def lay_out(lengths: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
-    """`Workspace.places` and `space`, for buffers of these lengths: (kinds, layers)."""
+    """Return `Workspace.places` and `space`, for buffers of these lengths: (kinds, layers)."""
     lengths = -(-lengths // _LINE) * _LINE
     places = np.zeros((PITCH + 1, lengths.shape[1]), np.int64)
     places.flat[1 : lengths.size] = lengths.cumsum()[:-1]
@@ -78,12 +78,12 @@ def lay_out(lengths: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
 
 
 def odd_lines(values: int) -> int:
-    """Rounded up to an odd number of cache lines, so that rows don't compete for cache sets."""
+    """Round up to an odd number of cache lines, so that rows don't compete for cache sets."""
     return (-(-values // _LINE) | 1) * _LINE
 
 
 def _pitch(units: int) -> int:
-    """Rows start on a cache line, unless that would waste much."""
+    """Return the distance between rows. They start on a cache line, unless that wastes much."""
     padded = odd_lines(units) if units >= 16 * _LINE else -(-units // _LINE) * _LINE
     return padded if padded <= 1.25 * units else units
 

@@ -1,4 +1,4 @@
-"""Threads within BLAS would fight ours for the cores, and reorder its sums."""
+"""Holding BLAS to one thread. Its own threads would compete with ours, and reorder its sums."""
 
 import threading
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 
 class _SharedLimit:
-    """The limit is the whole process's, so it lasts until the last thread that needs it is done."""
+    """A limit on the whole process, which lasts until the last thread that needs it is done."""
 
     def __init__(self) -> None:
         self._lock, self._limit, self._holders = threading.Lock(), ExitStack(), 0

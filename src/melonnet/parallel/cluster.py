@@ -25,7 +25,7 @@ from distributed import (
     as_completed,
     get_worker,
 )
-from distributed.comm.core import connect as open_line
+from distributed.comm.core import connect as open_connection
 
 from melonnet import __version__
 from melonnet.arrays import Array
@@ -49,21 +49,21 @@ _DYING = mark(
     "largest of the table's files. Give the workers more, or split the table into smaller files."
 )
 
-_arrived: WeakValueDictionary[str, Array] = WeakValueDictionary()  # in a worker's process
+_received: WeakValueDictionary[str, Array] = WeakValueDictionary()  # in a worker's process
 
 
 def connect(address: str) -> Any:
     try:
-        asyncio.run(asyncio.wait_for(_knock(address), _CONNECT_SECONDS))
+        asyncio.run(asyncio.wait_for(_check_answers(address), _CONNECT_SECONDS))
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise MelonError(tr(_NO_SCHEDULER, address=address)) from error
 
 
-async def _knock(address: str) -> None:
-    """A client's own timeout doesn't cover a server that accepts the call and says nothing."""
-    line = await open_line(address, **Security().get_connection_args("client"))
-    await line.close()
+async def _check_answers(address: str) -> None:
+    """Raise unless the scheduler answers. A client's timeout doesn't cover a silent server."""
+    connection = await open_connection(address, **Security().get_connection_args("client"))
+    await connection.close()
 
 
 def is_on_worker() -> bool:
@@ -113,16 +113,16 @@ class Cluster:
     def map(
         self, function: Callable[[Any], Any], items: Sequence[Any], shared: Iterable[Array]
     ) -> Iterator[tuple[int, Any]]:
-        """Each item's position and result, as they finish. `shared` are arrays within the items."""
+        """Yield each item's position and result as it finishes. `shared` are the items' arrays."""
         futures: list[Any] = []
         wait_for_worker(self._client)
         with explaining_failure():
-            self._client.register_plugin(_Sweeper())
+            self._client.register_plugin(_Cleanup())
             for array in shared:
                 self._send(array)
             try:
-                parcels = [self._pack((function, item)) for item in items]
-                futures = self._client.map(_call, parcels, pure=False, **self._submit_options)
+                payloads = [self._pack((function, item)) for item in items]
+                futures = self._client.map(_call, payloads, pure=False, **self._submit_options)
                 for future in as_completed(futures, loop=self._client.loop):
                     yield futures.index(future), pickle.loads(future.result())
             finally:
@@ -136,10 +136,10 @@ class Cluster:
                 self._client.unregister_worker_plugin(self._plugins.pop())
 
     def _send(self, array: Array) -> None:
-        if not array.size or _place(array) in self._sent:
+        if not array.size or _identity(array) in self._sent:
             return
         key = f"{_prefix(self._client.id)}{uuid.uuid4().hex}"
-        self._sent[_place(array)] = key, array
+        self._sent[_identity(array)] = key, array
         for start in range(0, array.size, step := _PIECE_BYTES // array.itemsize):
             piece = _Piece(key, array.shape, start, array.ravel()[start : start + step])
             self._plugins.append(piece.name)
@@ -153,17 +153,17 @@ class Cluster:
 
         class Packer(pickle.Pickler):
             def persistent_id(self, value: object) -> str | None:
-                is_sent = isinstance(value, np.ndarray) and _place(value) in sent
-                return sent[_place(value)][0] if is_sent else None  # type: ignore[arg-type]
+                is_sent = isinstance(value, np.ndarray) and _identity(value) in sent
+                return sent[_identity(value)][0] if is_sent else None  # type: ignore[arg-type]
 
-        parcel = io.BytesIO()
-        pickle.dump(__version__, parcel)
-        Packer(parcel, PROTOCOL).dump(call)
-        return parcel.getvalue()
+        payload = io.BytesIO()
+        pickle.dump(__version__, payload)
+        Packer(payload, PROTOCOL).dump(call)
+        return payload.getvalue()
 
 
-def _place(array: Array) -> object:
-    """What views of the same values have in common."""
+def _identity(array: Array) -> object:
+    """Return a key that all views of the same values share."""
     return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
@@ -185,11 +185,11 @@ def explaining_failure() -> Iterator[None]:
 
 class _Unpacker(pickle.Unpickler):
     def persistent_load(self, key: str) -> Array:
-        return _arrived[key]
+        return _received[key]
 
 
-def _call(parcel: bytes) -> bytes:
-    file = io.BytesIO(parcel)
+def _call(payload: bytes) -> bytes:
+    file = io.BytesIO(payload)
     check_version(pickle.load(file))
     function, item = _Unpacker(file).load()
     return pickle.dumps(function(item), PROTOCOL)
@@ -203,22 +203,22 @@ class _Piece(WorkerPlugin):
         self._key, self._shape, self._start, self._values = key, shape, start, values
 
     def setup(self, worker: Any) -> None:
-        self._whole = _arrived.setdefault(self._key, aligned(self._shape, self._values.dtype))
+        self._whole = _received.setdefault(self._key, aligned(self._shape, self._values.dtype))
         self._whole.ravel()[self._start : self._start + len(self._values)] = self._values
         del self._values
 
 
-class _Sweeper(SchedulerPlugin):
-    """Clears away the arrays of a client that was killed before it could."""
+class _Cleanup(SchedulerPlugin):
+    """Removes the arrays of a client that was killed before it could remove them."""
 
     name, idempotent = "melonnet-sweeper", True
 
     def __init__(self) -> None:
-        self._sweeps: set[asyncio.Task[Any]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def remove_client(self, scheduler: Any, client: str) -> None:
         for name in scheduler.worker_plugins:
             if name.startswith(_prefix(client)):
-                sweep = asyncio.create_task(scheduler.unregister_worker_plugin(None, name))
-                self._sweeps.add(sweep)
-                sweep.add_done_callback(self._sweeps.discard)
+                task = asyncio.create_task(scheduler.unregister_worker_plugin(None, name))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_cluster(address: str | None) -> Iterator["Workers | None"]:
-    """The workers of the Dask scheduler at `address`, if there is one."""
+    """Yield the workers of the Dask scheduler at `address`, or None if no address is given."""
     if address is None:
         yield None
         return

@@ -12,8 +12,8 @@ from melonnet.engine.loop import Observer
 from melonnet.parallel.jobs import Job, Outcome
 from melonnet.parallel.pool import Pool, uses_threads
 
-# Called with a job's position, and its epochs done and latest loss; or with None, if it has no
-# news yet. It may raise to end all the jobs.
+# Called with a job's position, and its epochs done and latest loss; or with None, if there is
+# nothing new. It may raise to end all the jobs.
 Watcher = Callable[[int, tuple[int, float] | None], None]
 
 
@@ -25,12 +25,12 @@ class Executor(Protocol):
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]: ...
 
     def close(self) -> None:
-        """Let go of the rows that were sent anywhere. More jobs may follow."""
+        """Release the rows that were sent to any workers. More jobs may follow."""
 
 
 @dataclass(frozen=True)
 class Local:
-    """Threads, or whichever processes `joblib.parallel_config` has chosen."""
+    """Runs jobs in threads, or in whichever processes `joblib.parallel_config` has chosen."""
 
     n_jobs: int | None
     require: str | None = None  # joblib's "sharedmem", for rows that can't leave this process
@@ -39,16 +39,16 @@ class Local:
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]:
         pool = Pool.of(self.n_jobs)
         threads = max(pool.cores // max(len(jobs) * pool.fits, 1), 1)
-        links = [_Link(number, watcher, threads) for number in range(len(jobs))]
+        observers = [_JobObserver(number, watcher, threads) for number in range(len(jobs))]
 
-        def train(job: Job, link: _Link) -> Outcome:
-            with pool.seats:
-                return job.run(link)
+        def train(job: Job, observer: _JobObserver) -> Outcome:
+            with pool.slots:
+                return job.run(observer)
 
         if len(jobs) == 1 or pool.workers == 1 or all(job.is_light for job in jobs):
-            return list(map(train, jobs, links))
+            return list(map(train, jobs, observers))
         if uses_threads(self.require):
-            return pool.run([partial(train, *pair) for pair in zip(jobs, links, strict=True)])
+            return pool.run([partial(train, *pair) for pair in zip(jobs, observers, strict=True)])
         parallel = joblib.Parallel(self.n_jobs or pool.workers, batch_size=1)
         return list(parallel(map(joblib.delayed(Job.run), jobs)))
 
@@ -56,8 +56,8 @@ class Local:
         pass
 
 
-class _Link(Observer):
-    """A job's line to its caller."""
+class _JobObserver(Observer):
+    """Passes a job's progress on to the watcher."""
 
     def __init__(self, number: int, watcher: Watcher | None, threads: int) -> None:
         self._number, self._watcher, self.threads = number, watcher, threads
@@ -72,7 +72,7 @@ class _Link(Observer):
 
 
 def configured_executor(n_jobs: int | None) -> Executor:
-    """The Dask client that joblib has been told to use, if any; or else this machine."""
+    """Return an executor for the Dask client that joblib is set to use, or for this machine."""
     backend, _ = joblib.parallel.get_active_backend()
     if not hasattr(backend, "client"):
         return Local(n_jobs)

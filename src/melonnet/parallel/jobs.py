@@ -1,4 +1,4 @@
-"""One network's training as a parcel. Its result doesn't depend on where it runs."""
+"""One network's training, as an object that gives the same result wherever it runs."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class Job:
 
     @property
     def is_light(self) -> bool:
-        """Whether it is mostly Python, so that two such in threads would only fight for the GIL."""
+        """Whether the job runs mostly in Python, so that threads would only contend for the GIL."""
         weights = len(self.start.params)
         if isinstance(self.solver, Marquardt):
             return self.rows.count * weights * (1 + weights / 50) < _LIGHT_PRODUCTS

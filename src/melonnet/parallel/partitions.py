@@ -41,7 +41,7 @@ _FETCHED_AT_ONCE, _POLL_SECONDS = 16, 0.02
 
 
 class Workers:
-    """A client's workers, and all that we have asked of them, which `close` withdraws."""
+    """A Dask client's workers, and our futures on them, which `close` releases."""
 
     def __init__(self, client: Any) -> None:
         self.client, self._lock = client, threading.Lock()
@@ -49,21 +49,21 @@ class Workers:
         wait_for_worker(client)
 
     def blocks(self, items: Sequence[T]) -> "Partitions[T]":
-        """The items are small values, or Dask's stand-ins for large ones."""
+        """Return blocks of these items, which are small values or Dask's futures of large ones."""
         return Partitions(self, [(item, ()) for item in items])
 
     def executor(self) -> Cluster:
-        """For a table that fits in memory, and goes whole to each worker."""
+        """Return an executor for a table that fits in memory, and goes whole to each worker."""
         return Cluster(self.client, {})
 
     def submit(
         self, function: Callable[..., Any], *arguments: Any, name: str, near: Sequence[str] = ()
     ) -> Future:
-        """`near` are the workers to prefer."""
+        """Submit a call, preferring the workers in `near`."""
         key, hint = f"melonnet-{name}-{uuid.uuid4().hex}", {}
         if near:
             hint = {"workers": list(near), "allow_other_workers": True}
-        return self._asking(lambda: [self.client.submit(function, *arguments, key=key, **hint)])[0]
+        return self._tracked(lambda: [self.client.submit(function, *arguments, key=key, **hint)])[0]
 
     def holders(self, futures: Sequence[Future]) -> list[Sequence[str]]:
         with explaining_failure():
@@ -71,7 +71,7 @@ class Workers:
         return [places.get(future.key, ()) for future in futures]
 
     def compute(self, tasks: Sequence[Any]) -> list[Future]:
-        return self._asking(lambda: self.client.compute(list(tasks), optimize_graph=False))
+        return self._tracked(lambda: self.client.compute(list(tasks), optimize_graph=False))
 
     def result(self, future: Future, poll: Callable[[], None]) -> Any:
         with explaining_failure():
@@ -81,13 +81,13 @@ class Workers:
             return future.result()
 
     def close(self) -> None:
-        """A traceback may hold our futures for long after, so they aren't left to be collected."""
+        """Release all futures now, since a traceback may keep them from being collected."""
         with self._lock:
             futures, self._futures = list(self._futures or ()), None
         for future in futures:
             future.release()
 
-    def _asking(self, ask: Callable[[], list[Future]]) -> list[Future]:
+    def _tracked(self, ask: Callable[[], list[Future]]) -> list[Future]:
         with self._lock, explaining_failure():
             if self._futures is None:  # a network's thread has yet to hear of an interrupt
                 raise Cancelled
@@ -97,7 +97,7 @@ class Workers:
 
 @dataclass(frozen=True, eq=False)
 class Partitions(Blocks[T]):
-    """Each item is put through the same steps, in one task, with its own arguments to each."""
+    """Blocks on a cluster. One task puts each item through all the steps, with its arguments."""
 
     workers: Workers
     items: list[tuple[Any, tuple[tuple[Any, ...], ...]]]
@@ -139,7 +139,7 @@ class Partitions(Blocks[T]):
         return stored.map(lambda one: pickle.loads(one[0]))
 
     def shuffled(self: "Partitions[Array]", record: np.dtype[Any], count: int) -> list[Future]:
-        """Arrays of `record`, dealt into `count` others by their field "key", and sorted by it."""
+        """Redistribute arrays of `record` into `count` others, by and sorted by their "key"."""
         require_pyarrow()
         import dask.dataframe as dd
 
@@ -157,24 +157,24 @@ class Partitions(Blocks[T]):
         return [work(item, pickle.dumps(arguments)) for item, arguments in self.items]
 
 
-def _work(version: str, parcel: bytes, item: Any, arguments: bytes) -> Any:
+def _work(version: str, payload: bytes, item: Any, arguments: bytes) -> Any:
     check_version(version)
-    tongue, spell, steps = pickle.loads(parcel)
-    with speaking(tongue), spelling_options(spell):
+    language_code, spell, steps = pickle.loads(payload)
+    with speaking(language_code), spelling_options(spell):
         for step, theirs in zip(steps, pickle.loads(arguments), strict=True):
             item = step(item, *theirs)
-    _give_back_memory()
+    _release_arrow_memory()
     return item
 
 
-def _give_back_memory() -> None:
-    """Arrow keeps what it frees. Dask counts that as in use, and may pause the worker for good."""
+def _release_arrow_memory() -> None:
+    """Release Arrow's freed memory. Dask counts it as in use, and may pause the worker for good."""
     if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
 
 
 def _as_frame(records: Array) -> pd.DataFrame:
-    """A record is one cell, so that a wide table is shuffled as cheaply as a narrow one."""
+    """Return a frame with each record in one cell, so that width doesn't slow the shuffle."""
     import pyarrow as pa
 
     offsets = np.arange(len(records) + 1, dtype=np.int64) * records.itemsize
@@ -184,11 +184,11 @@ def _as_frame(records: Array) -> pd.DataFrame:
 
 
 def _as_records(frame: pd.DataFrame, record: np.dtype[Any]) -> Array:
-    """In the order of their keys, since the order in which they came depends on timing."""
+    """Return the records sorted by key, since the order in which they came depends on timing."""
     if frame.empty:
         return np.empty(0, record)
     cells = frame["record"].array.take(frame["key"].to_numpy().argsort()).__arrow_array__()
     records = np.frombuffer(cells.combine_chunks().buffers()[2], record, len(frame)).copy()
     del cells
-    _give_back_memory()
+    _release_arrow_memory()
     return records

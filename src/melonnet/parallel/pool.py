@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import joblib
 
-from melonnet.engine.interrupts import abandoned
+from melonnet.engine.interrupts import cancellation
 from melonnet.errors import Cancelled
 
 T = TypeVar("T")
@@ -21,14 +21,16 @@ _current: ContextVar["Pool | None"] = ContextVar("pool", default=None)
 class Pool:
     def __init__(self, workers: int) -> None:
         self.workers, self.cores = workers, min(workers, _count_cores())
-        self.seats = threading.Semaphore(workers)  # a network holds one while it trains
-        self._abandoned = threading.Event()
+        self.slots = threading.Semaphore(workers)  # a network holds one while it trains
+        self._cancelled = threading.Event()
         self.fits = 1  # that share it
 
     @classmethod
     def of(cls, n_jobs: int | None) -> "Pool":
-        """The caller's, if it runs in one. Otherwise it has every core, unless the user said
-        otherwise or an outer search already has them."""
+        """Return the caller's pool if it runs in one, or else a new one.
+
+        A new pool has every core, unless the user said otherwise or an outer search has them.
+        """
         if n_jobs != 1 and (pool := _current.get()):
             return pool
         backend, configured = joblib.parallel.get_active_backend()
@@ -38,7 +40,7 @@ class Pool:
         return cls(workers if workers > 0 else max(_count_cores() + 1 + workers, 1))
 
     def run(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
-        """Each task in a thread, `workers` at a time. A failure or Ctrl-C abandons them all."""
+        """Run each task in a thread, `workers` at a time. A failure or Ctrl-C cancels them all."""
         if min(len(tasks), self.workers) <= 1:
             return [task() for task in tasks]
         threads = ThreadPoolExecutor(self.workers, "melonnet")
@@ -49,9 +51,9 @@ class Pool:
                 if not left or any(each.exception() for each in done):
                     break
             if left:
-                self._abandoned.set()
+                self._cancelled.set()
         except BaseException:
-            self._abandoned.set()
+            self._cancelled.set()
             raise
         finally:
             threads.shutdown(cancel_futures=True)
@@ -62,18 +64,18 @@ class Pool:
 
     def _within(self, task: Callable[[], T]) -> T:
         _current.set(self)
-        abandoned.set(self._abandoned)
+        cancellation.set(self._cancelled)
         return task()
 
 
 def uses_threads(require: str | None = None) -> bool:
-    """False if `joblib.parallel_config` has chosen processes, or a cluster."""
+    """Return False if `joblib.parallel_config` has chosen processes, or a cluster."""
     backend, _ = joblib.parallel.get_active_backend(prefer="threads", require=require)
     return isinstance(backend, joblib.parallel.ThreadingBackend)
 
 
 def side_by_side(fits: Sequence[Callable[[], T]], n_jobs: int | None = None) -> list[T]:
-    """While one fit chooses or blends, or waits for its last network, the others use the cores."""
+    """Run fits concurrently on one pool, so that the cores are busy while any one of them waits."""
     pool = Pool.of(n_jobs if uses_threads() else 1)
     pool.fits = min(len(fits), pool.workers)
     return pool.run(fits)

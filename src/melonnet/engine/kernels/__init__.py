@@ -1,1 +1,1 @@
-"""What every compiled loop is built from."""
+"""The building blocks of the compiled loops: compilation, pointers, vectors and matrix products."""

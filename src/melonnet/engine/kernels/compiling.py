@@ -87,7 +87,9 @@ class _Compiler:
     def _give_notice(self, _: str) -> None:
         if self._notice:
             (sentence, error), self._notice = self._notice, None
-            logging.getLogger(__name__).warning(tr(sentence, version=numba.__version__, error=error))
+            logging.getLogger(__name__).warning(
+                tr(sentence, version=numba.__version__, error=error)
+            )
 
 
 _compiler, _compiling = _Compiler(), threading.Lock()

@@ -1,7 +1,7 @@
 """Matrix products at the sizes of a mini-batch, where a call to BLAS costs as much as the work."""
 
 from melonnet.engine.kernels.compiling import inlined, kernel
-from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser
+from melonnet.engine.kernels.pointers import Pointer, at, maximum, minimum
 from melonnet.engine.kernels.simd import VECTOR_BYTES, lanes
 from melonnet.engine.kernels.tiles import (
     KEEP,
@@ -28,9 +28,9 @@ PANEL_BYTES = _DEPTH * TILE_VECTORS * VECTOR_BYTES
 @kernel
 def multiply(
     m: int, n: int, k: int, a: Matrix, b: Matrix, d: Matrix, c: Matrix,
-    finish: int, gate: Pointer, panel: Pointer,
+    epilogue: int, gate: Pointer, panel: Pointer,
 ) -> None:  # fmt: skip
-    """C = A·B + D, for A of m×k and B of k×n, finished as `tiles` says. D may be C, or one row."""
+    """Set C = A·B + D, for A of m×k and B of k×n, and apply `epilogue`. D may be C, or one row."""
     vector = lanes(panel)
     is_thin = m == 1 and b.across == 1  # a tile would compute it several times
     most = vector * (THIN_VECTORS if is_thin else TILE_VECTORS)
@@ -40,8 +40,8 @@ def multiply(
     step = k if is_thin else even_step(k, _DEPTH)
     top = 0
     while top < k:
-        depth, left = lesser(step, k - top), 0
-        ending, factors = finish if top + depth == k else KEEP, corner(a, 0, top)
+        depth, left = minimum(step, k - top), 0
+        ending, factors = epilogue if top + depth == k else KEEP, corner(a, 0, top)
         while left < n:
             width, terms = next_width(n - left, most, vector), corner(b, top, left)
             if packs:
@@ -57,28 +57,28 @@ def multiply(
 
 @inlined
 def corner(matrix: Matrix, row: int, column: int) -> Matrix:
-    """The part from that row and column on."""
+    """Return the submatrix that starts at that row and column."""
     first, down, across = matrix
     return Matrix(at(first, row * down + column * across), down, across)
 
 
 @inlined
 def even_step(count: int, most: int) -> int:
-    """Cuts `count` into as few parts as `most` would, but of nearly one size."""
+    """Return the step that cuts `count` into nearly equal parts of at most `most`."""
     return -(-count // -(-count // most))
 
 
 @inlined
 def next_width(remaining: int, most: int, vector: int) -> int:
-    """Two middling strips are faster than a wide one and a narrow one."""
-    return most - vector if most < remaining <= most + vector else lesser(most, remaining)
+    """Return the next strip's width. Two middling strips beat a wide one and a narrow one."""
+    return most - vector if most < remaining <= most + vector else minimum(most, remaining)
 
 
 @inlined
 def pack(rows: int, columns: int, b: Matrix, panel: Pointer, stride: int) -> Matrix:
-    """A copy of B in `panel`. Its rows' values are neighbours, or else its columns' must be."""
+    """Return a row-major copy of B in `panel`. B's rows or its columns must be contiguous."""
     first, down, across = b
-    side = greater(lanes(panel), 4)
+    side = maximum(lanes(panel), 4)
     if across == 1:
         for i in range(rows):
             copy(columns, at(first, i * down), at(panel, i * stride))
@@ -88,9 +88,9 @@ def pack(rows: int, columns: int, b: Matrix, panel: Pointer, stride: int) -> Mat
                 panel[i * stride + j] = first[j * across + i]
     else:  # the last squares overlap those before
         for square in range(-(-columns // side)):
-            j = lesser(square * side, columns - side)
+            j = minimum(square * side, columns - side)
             for four in range(-(-rows // 4)):
-                i = lesser(4 * four, rows - 4)
+                i = minimum(4 * four, rows - 4)
                 transpose_four(at(first, j * across + i), across, at(panel, i * stride + j), stride)
     return Matrix(panel, stride, 1)
 

@@ -1,4 +1,4 @@
-"""What Numba can't say in Python, or compiles slowly: pointers, references and a few scalars."""
+"""Pointers, references and scalar operations that Numba lacks, or compiles slowly."""
 
 import zlib
 from collections.abc import Callable
@@ -19,7 +19,7 @@ I32, I64 = ir.IntType(32), ir.IntType(64)
 
 @intrinsic
 def at(_: Any, values: Any, offset: Any) -> Any:
-    """A pointer to `values[offset]`, from an array or another pointer."""
+    """Return a pointer to `values[offset]`, from an array or another pointer."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start = args[0]
@@ -32,7 +32,7 @@ def at(_: Any, values: Any, offset: Any) -> Any:
 
 @intrinsic
 def row_at(_: Any, matrix: Any, row: Any) -> Any:
-    """A pointer to `matrix[row, 0]`."""
+    """Return a pointer to `matrix[row, 0]`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array = context.make_array(matrix)(context, builder, args[0])
@@ -65,7 +65,7 @@ def prefetch(_: Any, pointer: Any) -> Any:
 
 @intrinsic
 def like(_: Any, values: Any, number: Any) -> Any:
-    """`number` in the precision of `values`. A bare literal would widen float32 arithmetic."""
+    """Cast `number` to the precision of `values`. A bare literal would widen float32 to float64."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.cast(builder, args[1], signature.args[1], values.dtype)
@@ -87,7 +87,7 @@ def _chooser(comparison: str) -> Callable[[T, T], T]:
 
 
 # Numba compiles `min` and `max` as whole functions, for each pair of types.
-lesser, greater = _chooser("<"), _chooser(">")
+minimum, maximum = _chooser("<"), _chooser(">")
 
 
 class _Reference(types.Type):  # type: ignore[misc]
@@ -120,8 +120,8 @@ def _field(context: Any, builder: Any, kind: _Reference, address: Any, name: str
 extending.lower_getattr_generic(_Reference)(_field)
 
 
-def _refer(_: Any, fields: Any) -> Any:
-    """A named tuple's address, which lasts as long as the caller's call, and reads like the tuple.
+def _by_reference(_: Any, fields: Any) -> Any:
+    """Return a reference to a named tuple. It reads like the tuple, until the caller returns.
 
     The tuple itself would be passed as dozens of arguments, each of which has to be compiled.
     """
@@ -132,4 +132,4 @@ def _refer(_: Any, fields: Any) -> Any:
     return _Reference(fields)(fields), generate
 
 
-refer = intrinsic(_refer)
+by_reference = intrinsic(_by_reference)

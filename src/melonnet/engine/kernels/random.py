@@ -1,4 +1,4 @@
-"""Random draws that depend on a key alone, so that a resumed run matches an unbroken one."""
+"""Counter-based random numbers, with which a resumed run matches an unbroken one."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _DRAWS_32, _STRIDE_32 = 2.0**32, 0x9E3779B9
 
 @inlined
 def draw(key: int, counter: int) -> int:
-    """63 random bits: the `counter`th output of SplitMix64 seeded with `key`."""
+    """Return 63 random bits: the `counter`th output of SplitMix64 seeded with `key`."""
     bits = u64(key) + u64(counter + 1) * u64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> u64(30))) * u64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> u64(27))) * u64(0x94D049BB133111EB)
@@ -27,7 +27,7 @@ def draw(key: int, counter: int) -> int:
 
 @intrinsic
 def _draw_32(_: Any, state: Any) -> Any:
-    """Like `draw`, in 32-bit steps, which vectorise well. Numba would widen each to 64."""
+    """Hash a 32-bit state in 32-bit steps, which vectorise well. Numba would widen them."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (bits,) = args
@@ -40,9 +40,9 @@ def _draw_32(_: Any, state: Any) -> Any:
 
 @inlined
 def drop(share: float, key: int, skipped: int, n: int, output: Pointer, slope: Pointer) -> None:
-    """Silence a random `share` of n units, and scale up the rest to keep the mean.
+    """Apply dropout: zero a random `share` of n units, and scale up the rest to keep the mean.
 
-    The draws go on from where those for `skipped` earlier units would end.
+    The draws continue from where those for `skipped` earlier units would end.
     """
     cut, scale = u32(share * _DRAWS_32), like(output, 1 / (1 - share))
     state = u32(key + skipped * _STRIDE_32)
@@ -55,7 +55,7 @@ def drop(share: float, key: int, skipped: int, n: int, output: Pointer, slope: P
 
 @Entry
 def shuffle(orders: Array, key: int, first_epoch: int) -> None:
-    """Permute each row of `orders` (epochs, rows), as Fisher and Yates do."""
+    """Permute each row of `orders` (epochs, rows) by the Fisher-Yates shuffle."""
     for epoch in range(len(orders)):
         order, epoch_key = row_at(orders, epoch), draw(key, first_epoch + epoch)
         for i in range(1, orders.shape[1]):

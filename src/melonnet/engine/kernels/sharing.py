@@ -1,7 +1,7 @@
-"""How several threads share one kernel's work, in pieces too short for Python to hand out.
+"""Splitting one kernel's work among threads, in pieces too short for Python to hand out.
 
-The thread that trains posts a task on a board, and takes its pieces until none is left. Helpers
-take any that they reach first, so nothing waits for a helper that isn't running.
+The training thread publishes a task in a shared buffer. It and the helper threads then claim the
+task's pieces atomically until none is left, so nothing waits for a helper that isn't running.
 """
 
 from collections.abc import Callable
@@ -14,39 +14,40 @@ from numba.core import cgutils
 
 from melonnet.arrays import Array
 from melonnet.engine.kernels.compiling import Entry, aligned, inlined
-from melonnet.engine.kernels.pointers import Pointer, at, intrinsic, lesser
+from melonnet.engine.kernels.pointers import Pointer, at, intrinsic, minimum
 from melonnet.engine.kernels.simd import X86, flush_subnormals, restore_subnormals
 
-# A board's words. Those that threads contend for have a cache line each.
+# A task buffer's words. Those that threads contend for have a cache line each.
 _LEFT, _DONE, _THREADS, _PIECES, _WORK, _TASK, _WORDS = 0, 8, 16, 17, 18, 24, 88
 _I64, _ADDRESS = ir.IntType(64), cgutils.voidptr_t
 _WORK_TYPE = ir.FunctionType(ir.VoidType(), [_I64, _I64, _ADDRESS, _ADDRESS])
 _MOST_PIECES, _MOST_WAITS = 200, 100_000  # before a helper returns to Python
 
 
-def new_board(threads: int) -> Array:
-    board = aligned((_WORDS,), np.dtype(np.int64))
-    board[_THREADS] = threads
-    return board
+def new_task_buffer(threads: int) -> Array:
+    task_buffer = aligned((_WORDS,), np.dtype(np.int64))
+    task_buffer[_THREADS] = threads
+    return task_buffer
 
 
 def shared(work: Any) -> Callable[[Array | None, int, Pointer, Any], None]:
-    """A kernel that calls `work(piece, pieces, scratch, task)` for each piece, on any thread.
+    """Return a kernel that calls `work(piece, pieces, scratch, task)` per piece, on any thread.
 
-    It takes a board or None, the most pieces worth making, its own thread's scratch, and the task.
+    That kernel takes a task buffer or None, the most pieces worth making, its own thread's scratch
+    memory, and the task.
     """
-    post = _poster(work)
+    publish = _publisher(work)
 
     @inlined
-    def share(board: Array | None, most: int, scratch: Pointer, task: Any) -> None:
-        if board is not None:  # noqa: SIM102 (a test for None alone spares compiling this)
+    def share(task_buffer: Array | None, most: int, scratch: Pointer, task: Any) -> None:
+        if task_buffer is not None:  # noqa: SIM102 (a test for None alone spares compiling this)
             if most > 1:
-                post(at(board, _WORK), at(board, _TASK), scratch, task)
-                board[_PIECES] = pieces = lesser(most, board[_THREADS])
-                board[_DONE] = 0
-                _exchange(at(board, _LEFT), pieces)
-                while _read(at(board, _DONE)) < pieces:
-                    _take_piece(board, scratch)
+                publish(at(task_buffer, _WORK), at(task_buffer, _TASK), scratch, task)
+                task_buffer[_PIECES] = pieces = minimum(most, task_buffer[_THREADS])
+                task_buffer[_DONE] = 0
+                _exchange(at(task_buffer, _LEFT), pieces)
+                while _read(at(task_buffer, _DONE)) < pieces:
+                    _claim_piece(task_buffer, scratch)
                 return
         work(0, 1, scratch, task)
 
@@ -55,39 +56,39 @@ def shared(work: Any) -> Callable[[Array | None, int, Pointer, Any], None]:
 
 @inlined
 def span(count: int, unit: int, piece: int, pieces: int) -> tuple[int, int]:
-    """Where a piece of `count` things starts, at a multiple of `unit`, and how many it has."""
+    """Return the start and length of a piece of `count` items, cut at multiples of `unit`."""
     size = -(-count // (unit * pieces)) * unit
-    return piece * size, lesser(size, count - piece * size)
+    return piece * size, minimum(size, count - piece * size)
 
 
 @Entry
-def assist(board: Array, scratch: Array) -> bool:
-    """Take pieces for a while. False if they stopped coming."""
+def run_pieces(task_buffer: Array, scratch: Array) -> bool:
+    """Claim and run pieces for a while. Return False if they stopped coming."""
     mode, taken, waits = flush_subnormals(), 0, 0
     while taken < _MOST_PIECES and waits < _MOST_WAITS:
         waits += 1
-        if _take_piece(board, at(scratch, 0)):
+        if _claim_piece(task_buffer, at(scratch, 0)):
             taken, waits = taken + 1, 0
     restore_subnormals(mode)
     return waits == 0
 
 
 @inlined
-def _take_piece(board: Array, scratch: Pointer) -> bool:
-    """The task is read only once a piece is claimed, after which it can't be replaced."""
-    left = _add(at(board, _LEFT), -1) if _read(at(board, _LEFT)) > 0 else 0
+def _claim_piece(task_buffer: Array, scratch: Pointer) -> bool:
+    """Run a piece if one is left. The task is read after the claim, when it can't be replaced."""
+    left = _add(at(task_buffer, _LEFT), -1) if _read(at(task_buffer, _LEFT)) > 0 else 0
     if left > 0:
-        _call(board[_WORK], left - 1, board[_PIECES], scratch, at(board, _TASK))
-        _add(at(board, _DONE), 1)
+        _call(task_buffer[_WORK], left - 1, task_buffer[_PIECES], scratch, at(task_buffer, _TASK))
+        _add(at(task_buffer, _DONE), 1)
         return True
     _pause()
     return False
 
 
-def _poster(work: Any) -> Callable[..., Any]:
-    """Writes a task, and the address of a function that unpacks it for `work`."""
+def _publisher(work: Any) -> Callable[..., Any]:
+    """Return an intrinsic that stores a task, and the address of a function that runs it."""
 
-    def post(_: Any, work_at: Any, task_at: Any, scratch: Any, task: Any) -> Any:
+    def publish(_: Any, work_at: Any, task_at: Any, scratch: Any, task: Any) -> Any:
         kinds = (types.int64, types.int64, scratch, types.unliteral(task))
         work.dispatcher.compile(kinds)
         compiled = work.dispatcher.overloads[kinds]
@@ -98,8 +99,8 @@ def _poster(work: Any) -> Callable[..., Any]:
             unpack = ir.Function(module, _WORK_TYPE, module.get_unique_name("unpack"))
             unpack.linkage = "internal"
             inner = ir.IRBuilder(unpack.append_basic_block())
-            piece, pieces, own_scratch, posted = unpack.args
-            values = inner.bitcast(own_scratch, args[2].type), inner.bitcast(posted, task_type)
+            piece, pieces, own_scratch, published = unpack.args
+            values = inner.bitcast(own_scratch, args[2].type), inner.bitcast(published, task_type)
             context.add_linking_libs([compiled.library])
             context.call_internal_no_propagate(
                 inner, compiled.fndesc, compiled.signature,
@@ -111,7 +112,7 @@ def _poster(work: Any) -> Callable[..., Any]:
 
         return types.void(work_at, task_at, *kinds[2:]), generate
 
-    return intrinsic(post)
+    return intrinsic(publish)
 
 
 @intrinsic
@@ -124,7 +125,7 @@ def _call(_: Any, address: Any, piece: Any, pieces: Any, scratch: Any, task: Any
 
 
 def _atomic(operation: str) -> Callable[..., Any]:
-    """Changes a word in one step, and returns what it was."""
+    """Return an intrinsic that changes a word atomically, and returns its old value."""
 
     def change(_: Any, word: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:

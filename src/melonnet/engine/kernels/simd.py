@@ -22,7 +22,7 @@ VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else
 
 @intrinsic
 def lanes(_: Any, values: Any) -> Any:
-    """How many of `values` one vector register holds."""
+    """Return how many of `values` one vector register holds."""
     count = VECTOR_BYTES * 8 // values.dtype.bitwidth
     return types.int64(values), lambda *_: I64(count)
 
@@ -65,7 +65,7 @@ class VectorCode:
         return self.shuffle(single, empty, [0] * self.count)
 
     def first(self, count: Any) -> Any:
-        """A mask of the first `count` lanes."""
+        """Return a mask of the first `count` lanes."""
         positions = ir.VectorType(I32, self.count)(list(range(self.count)))
         return self.builder.icmp_signed("<", positions, self.splat(self.builder.trunc(count, I32)))
 
@@ -85,14 +85,14 @@ class VectorCode:
             self._call(name, ir.VoidType(), value, address, I32(4), mask)
 
     def row(self, registers: int, n: Any) -> "RowCode":
-        """For n values, which need that many registers."""
+        """Return the code for a row of n values, which needs that many registers."""
         if registers == 1 < self.count:
             return RowCode(self, [I64(0)], self.first(n))
         whole = [I64(j * self.count) for j in range(registers - 1)]
         return RowCode(self, [*whole, self.builder.sub(n, I64(self.count))], None)
 
     def where(self, a: Any, comparison: str, b: Any, then: Any, otherwise: Any) -> Any:
-        """Lane by lane. A comparison with NaN is false."""
+        """Select lane by lane, as `numpy.where` does. A comparison with NaN is false."""
         return self.builder.select(self.builder.fcmp_ordered(comparison, a, b), then, otherwise)
 
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:

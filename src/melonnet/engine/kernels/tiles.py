@@ -13,11 +13,11 @@ from melonnet.engine.kernels.simd import VECTOR_BYTES, X86, VectorCode
 # A tile's sums, a row of B and one value of A must all fit in the registers: 16 of them, or 32.
 TILE_ROWS = 4
 TILE_VECTORS = 3 if X86 and VECTOR_BYTES < 64 else 4
-THIN_VECTORS, PICKED_VECTORS = 4, 8
+THIN_VECTORS, INDEXED_VECTORS = 4, 8
 
-# What becomes of a sum s before it is stored, where g is the gate's value in the same place:
+# The epilogues. Where s is a sum and g the gate's value in the same place, they store:
 # s itself; max(s, 0); s where g > 0, and 0 elsewhere; s·g.
-KEEP, RECTIFY, ADMIT, SCALE = range(4)
+KEEP, RECTIFY, MASK, SCALE = range(4)
 
 
 class Matrix(NamedTuple):
@@ -27,10 +27,12 @@ class Matrix(NamedTuple):
 
 
 def _emit_tiles(vectors: VectorCode, height: int, width: int, args: Any) -> None:
-    """A column of tiles, each of `height` rows by `width` vectors. At the foot, one repeats the
-    last row, which costs less than a branch."""
+    """Emit a column of tiles, each of `height` rows by `width` vectors.
+
+    The last tile repeats the last row as needed, which costs less than a branch.
+    """
     builder = vectors.builder
-    m, n, k, *matrices, finish, gate = args
+    m, n, k, *matrices, epilogue, gate = args
     a, b, d, c = (Matrix(*cgutils.unpack_tuple(builder, each, 3)) for each in matrices)
     line = vectors.row(width, n)
     last, zero = builder.sub(m, I64(1)), vectors.type(None)
@@ -74,28 +76,28 @@ def _emit_tiles(vectors: VectorCode, height: int, width: int, args: Any) -> None
             phi.add_incoming(first, before)
             phi.add_incoming(later, loop)
 
-        def finishes(how: int) -> Any:
-            return builder.if_then(builder.icmp_signed("==", finish, I64(how)))
+        def if_epilogue(how: int) -> Any:
+            return builder.if_then(builder.icmp_signed("==", epilogue, I64(how)))
 
-        with finishes(KEEP):
+        with if_epilogue(KEEP):
             store(sums)
-        with finishes(RECTIFY):
+        with if_epilogue(RECTIFY):
             store([vectors.where(total, "<", zero, zero, total) for total in sums])
-        with finishes(ADMIT):
+        with if_epilogue(MASK):
             pairs = zip(load(gate, c.down), sums, strict=True)
             store([vectors.where(g, ">", zero, s, zero) for g, s in pairs])
-        with finishes(SCALE):
+        with if_epilogue(SCALE):
             store(list(map(builder.fmul, load(gate, c.down), sums)))
 
 
 def _strip_of(height: int, most_vectors: int) -> Callable[..., Any]:
-    """C = A·B + D, where C is m×n and at most `most_vectors` wide. The gate is laid out like C.
+    """Return an intrinsic for C = A·B + D, where C is m×n and at most `most_vectors` wide.
 
-    In B, D and C, a row's values must be neighbours.
+    The gate is laid out like C. The rows of B, D and C must be contiguous.
     """
 
     def strip(
-        _: Any, m: Any, n: Any, k: Any, a: Any, b: Any, d: Any, c: Any, finish: Any, gate: Any
+        _: Any, m: Any, n: Any, k: Any, a: Any, b: Any, d: Any, c: Any, epilogue: Any, gate: Any
     ) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             vectors = VectorCode.filling_registers(context, builder, gate)
@@ -110,12 +112,12 @@ def _strip_of(height: int, most_vectors: int) -> Callable[..., Any]:
 
 
 strip, thin_strip = _strip_of(TILE_ROWS, TILE_VECTORS), _strip_of(1, THIN_VECTORS)
-picked_strip = _strip_of(1, PICKED_VECTORS)
+indexed_strip = _strip_of(1, INDEXED_VECTORS)
 
 
 @intrinsic
 def transpose_four(_: Any, source: Any, source_down: Any, target: Any, target_down: Any) -> Any:
-    """Four values from each of a vector's worth of rows, as four vectors: a column to each."""
+    """Transpose a block that is four values wide and one vector high."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vectors = VectorCode.filling_registers(context, builder, source)

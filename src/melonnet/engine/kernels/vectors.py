@@ -36,7 +36,7 @@ extending.register_model(_VectorType)(_VectorModel)
 
 @intrinsic
 def broadcast(_: Any, values: Any, number: Any) -> Any:
-    """`number` in every lane, in the precision of `values`."""
+    """Return `number` in every lane, in the precision of `values`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return signature.return_type.code(context, builder).splat(args[1])
@@ -54,7 +54,7 @@ def load(_: Any, pointer: Any, offset: Any) -> Any:
 
 @intrinsic
 def load_first(_: Any, pointer: Any, offset: Any, count: Any) -> Any:
-    """Only `count` values are read. The other lanes are zero."""
+    """Load only `count` values, and make the other lanes zero."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         code = signature.return_type.code(context, builder)
@@ -82,7 +82,7 @@ def store_first(_: Any, pointer: Any, offset: Any, count: Any, vector: Any) -> A
 
 @intrinsic
 def step(_: Any, vector: Any) -> Any:
-    """1 in each lane that is above zero, and 0 in the rest."""
+    """Return 1 in each lane that is above zero, and 0 in the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         zeros, ones = (args[0].type([value] * vector.count) for value in (0.0, 1.0))
@@ -105,7 +105,7 @@ def sum_lanes(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def count_up_to(_: Any, vector: Any, limit: Any, count: Any) -> Any:
-    """How many of the first `count` lanes are at most `limit`."""
+    """Return how many of the first `count` lanes are at most `limit`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         code = vector.code(context, builder)

@@ -14,7 +14,7 @@ from melonnet.engine.activations import activate
 from melonnet.engine.features import expanded
 from melonnet.engine.kernels.compiling import Entry, aligned, inlined
 from melonnet.engine.kernels.matmul import multiply
-from melonnet.engine.kernels.pointers import Pointer, at, refer
+from melonnet.engine.kernels.pointers import Pointer, at, by_reference
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.kernels.tiles import KEEP, Matrix
 from melonnet.engine.losses import sum_columns
@@ -47,7 +47,7 @@ class Fitness:
         self._work = narrow.workspace(2 * _CHUNK, dense=True)  # with room for the ones
 
     def __call__(self, population: Array) -> Array:
-        """(networks, parameters) to (networks,): mean loss and penalty, or ∞ for an overflow."""
+        """Return each network's mean loss plus penalty, or ∞ for an overflow: (networks,)."""
         network, errors = self._network, np.empty(len(population))
         step = max(network.rows_per_call // len(self._weight), 1)
         for first in range(0, len(population), step):
@@ -65,8 +65,11 @@ def _score(
     workspace: Workspace, population: Array, loss: int,
     inputs: Array, Y: Array, weight: Array, errors: Array,
 ) -> None:  # fmt: skip
-    """`inputs` is (chunks, d + 1, rows of a chunk), Y is (targets, rows) and `weight` (rows,)."""
-    mode, work = flush_subnormals(), refer(workspace)
+    """Write each network's mean loss to `errors`.
+
+    `inputs` is (chunks, d + 1, rows of a chunk), Y is (targets, rows) and `weight` (rows,).
+    """
+    mode, work = flush_subnormals(), by_reference(workspace)
     depth, count = len(work.layers), len(weight)
     outputs, scratch = layer_at(work.layers, depth).q, buffer(work, SLOPE, depth)
     for member in range(len(population)):

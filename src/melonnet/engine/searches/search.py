@@ -1,4 +1,4 @@
-"""What the searches share: the first population, the limits, and the best network so far."""
+"""The loop that the searches share: the first population, the bounds, and the best network."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,9 +33,9 @@ class Search:
         self, network: Network, rows: Rows, objective: Objective,
         seed: int, poll: Callable[[], None],
     ) -> Array:  # fmt: skip
-        """Give `network`, itself a contestant, the best parameters found.
+        """Set `network` to the best parameters found, its own included.
 
-        Returns the least error so far, (generations,).
+        Return the least error up to each generation: (generations,).
         """
         params, rng = network.params, np.random.default_rng(seed)
         count = min(self.population, max(_MOST_VALUES // len(params), _FEWEST_NETWORKS))

@@ -14,17 +14,17 @@ from typing import NamedTuple
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.engine.backprop import RowBlock, sweep
+from melonnet.engine.backprop import RowBlock, accumulate_block
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.pointers import at, refer
+from melonnet.engine.kernels.pointers import at, by_reference
 from melonnet.engine.kernels.random import draw
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.loop import TrainingRun
 from melonnet.engine.state import AnnealState
 from melonnet.engine.workspace import Workspace
 
-HERE, PROPOSED = range(2)
+CURRENT, PROPOSED = range(2)
 LOSS, PROBABILITY_ERROR, ENERGY = range(3)
 _SNAPSHOT_VALUES = 1 << 18
 # Left alone, too long a step would be refused for ever. These balance where a third are accepted.
@@ -32,15 +32,15 @@ _LENGTHEN, _SHORTEN, _SHORTEST = 1.1**2, 1 / 1.1, 1e-9
 
 
 class Chain(NamedTuple):
-    """The point that the walk stands on and the one proposed, as rows HERE and PROPOSED."""
+    """The point that the walk stands on and the one proposed, as rows CURRENT and PROPOSED."""
 
     points: Array  # (2, parameters)
     gradients: Array  # of the mean loss
     scores: Array  # (2, 3): the two means, and ENERGY, which adds the penalties
-    stride: Array  # one number: the share of the full step that the next proposal takes
+    step_scale: Array  # one number: the share of the full step that the next proposal takes
 
 
-class Terms(NamedTuple):
+class ChainSettings(NamedTuple):
     loss: int
     rate: float
     ridge: float
@@ -62,7 +62,7 @@ class Anneal:
         before = run.state.epochs if isinstance(run.state, AnnealState) else 0
         points = np.tile(params, (2, 1))
         chain = Chain(points, np.zeros_like(points), np.full((2, 3), np.inf), np.ones(1))
-        terms = Terms(
+        settings = ChainSettings(
             objective.code, float(self.rate), float(objective.ridge(rows.count)),
             float(objective.l1), network.is_weight, run.seed,
         )  # fmt: skip
@@ -79,16 +79,16 @@ class Anneal:
             progress = (run.epochs + np.arange(epochs)) / max(run.stopping.max_epochs - 1, 1)
             temperatures, noises = self._schedule(progress)
             snapshots, losses = np.empty((epochs, len(params)), params.dtype), np.empty((epochs, 2))
-            _wander[params.dtype](
-                work, block, in_one_call, terms, chain, first, temperatures, noises,
+            _run_chain[params.dtype](
+                work, block, in_one_call, settings, chain, first, temperatures, noises,
                 snapshots, losses,
             )  # fmt: skip
             return snapshots, losses
 
         if before:  # an earlier run has already counted this start
             advance(1, before)
-        while run.room:
-            epochs = max(min(run.room, most), 1) if in_one_call else 1
+        while run.epochs_allowed:
+            epochs = max(min(run.epochs_allowed, most), 1) if in_one_call else 1
             run.record(*advance(epochs, before + run.epochs + 1))
         run.state = AnnealState(before + run.epochs)
 
@@ -99,20 +99,20 @@ class Anneal:
 
 
 @Entry
-def _wander(
-    work: Workspace, block: RowBlock, measures: bool, terms: Terms, chain: Chain, first: int,
-    temperatures: Array, noises: Array, snapshots: Array, losses: Array,
+def _run_chain(
+    work: Workspace, block: RowBlock, measures: bool, settings: ChainSettings, chain: Chain,
+    first: int, temperatures: Array, noises: Array, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
     """Judge a proposal and make the next, for each temperature. The caller may have measured it."""
     mode, count = flush_subnormals(), snapshots.shape[1]
     for epoch in range(len(temperatures)):
-        key = draw(terms.key, first + epoch)
+        key = draw(settings.key, first + epoch)
         if measures:
-            _measure(refer(work), refer(block), terms.loss, chain)
-        _judge(terms, chain, -temperatures[epoch] * math.log(_uniform(key, 0)))
-        copy(count, at(chain.points, HERE * count), at(snapshots, epoch * count))
-        copy(2, at(chain.scores, 3 * HERE), at(losses, 2 * epoch))
-        _propose(terms, chain, noises[epoch], key)
+            _measure(by_reference(work), by_reference(block), settings.loss, chain)
+        _accept_or_reject(settings, chain, -temperatures[epoch] * math.log(_uniform(key, 0)))
+        copy(count, at(chain.points, CURRENT * count), at(snapshots, epoch * count))
+        copy(2, at(chain.scores, 3 * CURRENT), at(losses, 2 * epoch))
+        _propose(settings, chain, noises[epoch], key)
     restore_subnormals(mode)
 
 
@@ -122,7 +122,7 @@ def _measure(work: Workspace, block: RowBlock, loss: int, chain: Chain) -> None:
     for i in range(len(gradient)):
         gradient[i] = 0
     means[LOSS] = means[PROBABILITY_ERROR] = 0
-    sweep(work, at(chain.points[PROPOSED], 0), loss, block, at(means, 0), gradient)
+    accumulate_block(work, at(chain.points[PROPOSED], 0), loss, block, at(means, 0), gradient)
     for i in range(len(gradient)):
         gradient[i] /= len(block.members)
     for i in range(ENERGY):
@@ -130,31 +130,31 @@ def _measure(work: Workspace, block: RowBlock, loss: int, chain: Chain) -> None:
 
 
 @kernel
-def _judge(terms: Terms, chain: Chain, allowance: float) -> None:
+def _accept_or_reject(settings: ChainSettings, chain: Chain, allowance: float) -> None:
     """Move to the proposal unless E would rise by more than `allowance`, which is −T·ln u."""
     energy = chain.scores[PROPOSED, LOSS]
-    for i in range(len(terms.is_weight)):
-        w = chain.points[PROPOSED, i] * terms.is_weight[i]
-        energy += terms.ridge / 2 * w * w + terms.l1 * abs(w)
+    for i in range(len(settings.is_weight)):
+        w = chain.points[PROPOSED, i] * settings.is_weight[i]
+        energy += settings.ridge / 2 * w * w + settings.l1 * abs(w)
     chain.scores[PROPOSED, ENERGY] = energy
-    if energy <= chain.scores[HERE, ENERGY] + allowance:  # NaN is refused
+    if energy <= chain.scores[CURRENT, ENERGY] + allowance:  # NaN is refused
         for pair in (chain.points, chain.gradients):
             copy(pair.shape[1], at(pair, pair.shape[1]), at(pair, 0))
         copy(3, at(chain.scores, 3), at(chain.scores, 0))
-        chain.stride[0] = min(chain.stride[0] * _LENGTHEN, 1.0)
+        chain.step_scale[0] = min(chain.step_scale[0] * _LENGTHEN, 1.0)
     else:
-        chain.stride[0] = max(chain.stride[0] * _SHORTEN, _SHORTEST)
+        chain.step_scale[0] = max(chain.step_scale[0] * _SHORTEN, _SHORTEST)
 
 
 @kernel
-def _propose(terms: Terms, chain: Chain, noise: float, key: int) -> None:
-    eta, sigma = terms.rate * chain.stride[0], noise * math.sqrt(chain.stride[0])
-    for i in range(len(terms.is_weight)):
-        here = chain.points[HERE, i]
-        w = here - eta * chain.gradients[HERE, i] + sigma * _normal(key, i)
-        if terms.is_weight[i]:
-            w -= eta * terms.ridge * here
-            w = math.copysign(max(abs(w) - eta * terms.l1, 0.0), w)  # L1 stops at zero
+def _propose(settings: ChainSettings, chain: Chain, noise: float, key: int) -> None:
+    eta, sigma = settings.rate * chain.step_scale[0], noise * math.sqrt(chain.step_scale[0])
+    for i in range(len(settings.is_weight)):
+        current = chain.points[CURRENT, i]
+        w = current - eta * chain.gradients[CURRENT, i] + sigma * _normal(key, i)
+        if settings.is_weight[i]:
+            w -= eta * settings.ridge * current
+            w = math.copysign(max(abs(w) - eta * settings.l1, 0.0), w)  # L1 stops at zero
         chain.points[PROPOSED, i] = w
 
 

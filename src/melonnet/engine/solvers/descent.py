@@ -13,13 +13,13 @@ from melonnet.engine.history import Stop
 from melonnet.engine.kernels import sparse
 from melonnet.engine.kernels.compiling import aligned, readonly
 from melonnet.engine.kernels.random import shuffle
-from melonnet.engine.kernels.sharing import new_board
+from melonnet.engine.kernels.sharing import new_task_buffer
 from melonnet.engine.kernels.tiles import TILE_ROWS
 from melonnet.engine.lookup import LEAST_BATCH
 from melonnet.engine.loop import TrainingRun
 from melonnet.engine.solvers.epochs import SEEN, STEPS, Batching, run_batches
 from melonnet.engine.solvers.online import pad, run_rows
-from melonnet.engine.solvers.updates import OWED_BELOW, UpdateRule
+from melonnet.engine.solvers.updates import L1_DUE_BELOW, UpdateRule
 from melonnet.engine.state import DescentState, SolverState
 from melonnet.engine.workspace import odd_lines
 
@@ -28,8 +28,8 @@ _SNAPSHOT_VALUES = 1 << 18
 _PRODUCTS_PER_THREAD = 2_000_000  # in a chunk's forward pass
 
 
-class Epochs(Protocol):
-    """A way of going through a run's rows."""
+class EpochRunner(Protocol):
+    """Runs the epochs of gradient descent: on this machine, or on a cluster's partitions."""
 
     state: DescentState
     batch: int
@@ -61,9 +61,9 @@ class Descent:
     def solve(self, run: TrainingRun) -> None:
         self.run_epochs(run, MiniBatchEpochs(self, run))
 
-    def run_epochs(self, run: TrainingRun, epochs: Epochs) -> None:
+    def run_epochs(self, run: TrainingRun, epochs: EpochRunner) -> None:
         run.state = state = epochs.state
-        while run.room:
+        while run.epochs_allowed:
             run.record(*epochs.advance(), epochs.batch)
             stalled = run.stop in (Stop.PLATEAU, Stop.PATIENCE)
             if stalled and self.schedule == "adaptive" and self.rate / state.slowdown > 1e-6:
@@ -72,7 +72,7 @@ class Descent:
 
 
 class MiniBatchEpochs:
-    """Feeds the kernels: whole epochs at a time if they are short, else an epoch in pieces."""
+    """Runs epochs on this machine: several in a kernel's call if short, or else one in pieces."""
 
     def __init__(self, settings: Descent, run: TrainingRun) -> None:
         self.settings, self.run, self.network = settings, run, run.network
@@ -94,7 +94,7 @@ class MiniBatchEpochs:
         in_place = self.batch == 1 and not (objective.l1 or any(extras))
         self.padded = pad(run.network) if in_place else None
         network, variant = run.network, str(dtype)
-        skips_zeros = sparse.pays(network.sizes, network.activation, self.batch) or None
+        skips_zeros = sparse.is_worthwhile(network.sizes, network.activation, self.batch) or None
         chunks = -(-self.batch // network.chunk)  # of one size, as a short one would be slow
         chunk = TILE_ROWS * -(-self.batch // (TILE_ROWS * chunks))
         self.work = network.workspace(chunk, self.batch < LEAST_BATCH, skips_zeros=skips_zeros)
@@ -103,15 +103,15 @@ class MiniBatchEpochs:
         products = chunk * sum(d * q for d, q, *_ in multiplied)
         self.helpers = max(min(run.team.threads, products // _PRODUCTS_PER_THREAD) - 1, 0)
         if self.helpers:
-            board = new_board(1 + self.helpers)
-            self.work, variant = self.work._replace(board=board), f"{variant}_shared"
+            task_buffer = new_task_buffer(1 + self.helpers)
+            self.work, variant = self.work._replace(task_buffer=task_buffer), f"{variant}_shared"
         self.kernel = run_batches[variant]
-        self.state = self._recall(run.state)
+        self.state = self._restore_state(run.state)
         self.first_step = int(self.state.clock[STEPS])
 
-    def _recall(self, earlier: SolverState | None) -> DescentState:
+    def _restore_state(self, earlier: SolverState | None) -> DescentState:
         params, groups = self.network.params, len(self.settings.groups)
-        moments = aligned((OWED_BELOW + 1, odd_lines(len(params))), params.dtype)
+        moments = aligned((L1_DUE_BELOW + 1, odd_lines(len(params))), params.dtype)
         if not isinstance(earlier, DescentState) or len(earlier.gains) != groups:
             gains = np.tile([1.0, 0.0, 0.0], (groups, 1))
             return DescentState(moments, gains, clock=np.zeros(3, np.int64))
@@ -120,13 +120,13 @@ class MiniBatchEpochs:
         return replace(earlier, moments=moments, gains=gains, clock=clock)
 
     def advance(self) -> tuple[Array, Array]:
-        """Run one epoch or more. Return what `TrainingRun.record` takes."""
+        """Run one epoch or more, and return the snapshots and losses for `TrainingRun.record`."""
         rows, params, most = self.run.rows, self.network.params, self.network.rows_per_call
-        epochs = min(self.run.room, most // rows.count, _SNAPSHOT_VALUES // len(params))
+        epochs = min(self.run.epochs_allowed, most // rows.count, _SNAPSHOT_VALUES // len(params))
         epochs = max(epochs, 1) if len(rows.blocks) == 1 else 1
         snapshots, losses = np.empty((epochs, len(params)), params.dtype), np.zeros((epochs, 2))
         seen, left = int(self.state.clock[SEEN]), rows.count
-        with self.run.team.watching(self.work.board, self.helpers):
+        with self.run.team.helping(self.work.task_buffer, self.helpers):
             for block, orders in self._orders(epochs):
                 for start in range(0, orders.shape[1], most):
                     self.run.poll()
@@ -154,7 +154,7 @@ class MiniBatchEpochs:
             )  # fmt: skip
 
     def _orders(self, epochs: int) -> Iterator[tuple[RowBlock, Array]]:
-        """Each block, and for each epoch the order in which to visit its rows."""
+        """Yield each block, and for each epoch the order in which to visit its rows."""
         rows, seed, epoch = self.run.rows, self.run.seed, self.state.epochs
         numbers = list(range(len(rows.blocks)))
         if self.settings.shuffle and len(numbers) > 1:
@@ -167,7 +167,7 @@ class MiniBatchEpochs:
             yield block, orders
 
     def _schedule(self, count: int, seen: int) -> tuple[Array, Array]:
-        """The rate and dropout of the next `count` steps, in an epoch begun after `seen` rows."""
+        """Return the next `count` steps' rates and dropouts, in an epoch begun at `seen` rows."""
         settings, per_epoch = self.settings, self.steps_per_epoch
         done = int(self.state.clock[STEPS]) - self.first_step
         rates = np.full(count, settings.rate / self.state.slowdown)

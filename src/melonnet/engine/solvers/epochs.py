@@ -1,12 +1,18 @@
-"""Descent's inner loops: many steps to a compiled call, on buffers allocated once."""
+"""The inner loop of mini-batch gradient descent. One compiled call takes many steps."""
 
 from typing import NamedTuple
 
 from melonnet.arrays import Array
-from melonnet.engine.backprop import RowBlock, backward, prepare, score, settle
+from melonnet.engine.backprop import (
+    RowBlock,
+    backward,
+    build_table,
+    flush_table_gradient,
+    forward_loss,
+)
 from melonnet.engine.kernels.compiling import Entry, inlined
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.pointers import Pointer, at, lesser, refer, row_at
+from melonnet.engine.kernels.pointers import Pointer, at, by_reference, minimum, row_at
 from melonnet.engine.kernels.random import draw
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.losses import SOFTMAX
@@ -32,35 +38,46 @@ def run_batches(
     batching: Batching, rule: UpdateRule, rates: Array, dropouts: Array,
     moments: Array, gains: Array, clocks: Array, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
-    """Visit each line of `orders` (epochs, rows): an epoch, or a piece that a batch may outlast.
+    """Train on each row of `orders` (epochs, rows), which is an epoch or a part of one.
 
     `rates` and `dropouts` are (steps,). Fills `snapshots` (epochs, parameters) and adds to `losses`
     (epochs, 2).
     """
-    mode, work, block, clock = flush_subnormals(), refer(workspace), refer(rows), at(clocks, 0)
+    mode, work, block, clock = (
+        flush_subnormals(),
+        by_reference(workspace),
+        by_reference(rows),
+        at(clocks, 0),
+    )
     w, gradient, batch = at(params, 0), row_at(moments, GRADIENT), batching.batch
     first_step, count = clock[STEPS], orders.shape[1]
     for epoch in range(len(orders)):
         done, totals = 0, row_at(losses, epoch)
         while done < count:
-            size = lesser(work.chunk, lesser(batch - clock[PENDING], count - done))
+            size = minimum(work.chunk, minimum(batch - clock[PENDING], count - done))
             chosen, key = at(row_at(orders, epoch), done), draw(batching.key, clock[SEEN])
             step = clock[STEPS] - first_step
             rate, dropout = at(rates, 0)[step], at(dropouts, 0)[step]
             if done == 0 or clock[PENDING] == 0:
-                prepare(work, w)
-            score(work, w, batching.loss, block, chosen, size, dropout, key, totals)
+                build_table(work, w)
+            forward_loss(work, w, batching.loss, block, chosen, size, dropout, key, totals)
             if batching.smoothing > 0:
-                _smooth(refer(batching), block, chosen, size, buffer(work, DELTA, len(work.layers)))
+                _smooth(
+                    by_reference(batching),
+                    block,
+                    chosen,
+                    size,
+                    buffer(work, DELTA, len(work.layers)),
+                )
             backward(work, w, size, dropout, gradient)
             done += size
             clock[SEEN] += size
             clock[PENDING] += size
             if clock[PENDING] == batch or (ends_epoch and done == count):
                 clock[STEPS] += 1
-                settle(work, gradient)
+                flush_table_gradient(work, gradient)
                 update(
-                    refer(rule), work, w, moments, batching.groups, gains,
+                    by_reference(rule), work, w, moments, batching.groups, gains,
                     rate, clock[PENDING], clock[STEPS],
                 )  # fmt: skip
                 clock[PENDING] = 0
@@ -74,7 +91,7 @@ def run_batches(
 def _smooth(
     batching: Batching, block: RowBlock, chosen: Pointer, rows: int, delta: Pointer
 ) -> None:
-    """Turn δ = p − y into p − ((1 − ε)y + ε·prior).
+    """Apply label smoothing: turn δ = p − y into p − ((1 − ε)y + ε·prior).
 
     Smoothing towards the prior, not towards even odds, puts no floor under a rare class.
     """

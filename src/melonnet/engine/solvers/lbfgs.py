@@ -27,7 +27,7 @@ class Lbfgs:
 
         def record(w: Array) -> None:  # a line search ends on the point that it accepts
             run.record(params[None], losses.copy())
-            if not run.room:
+            if not run.epochs_allowed:
                 raise StopIteration
 
         limits = {"maxiter": 2**31 - 1, "maxfun": self.max_fun}  # the loop counts iterations

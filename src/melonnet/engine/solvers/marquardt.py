@@ -41,7 +41,7 @@ class Marquardt:
             return float(rows.count * losses[0, 0] + (ridge and ridge / 2 * (w * penalised) @ w))
 
         losses, recent = run.evaluator.losses(params[None], rows), deque[float](maxlen=10)
-        while run.room:
+        while run.epochs_allowed:
             w, local = params.astype(np.float64), linearise(run, penalised, ridge)
             if self.bayes and (run.epochs or run.state):
                 ridge, neg_log_evidence = _weigh_evidence(

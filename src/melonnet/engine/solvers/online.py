@@ -16,10 +16,10 @@ from melonnet.engine.activations import RELU, activate
 from melonnet.engine.backprop import RowBlock
 from melonnet.engine.features import expand
 from melonnet.engine.kernels.compiling import Entry, aligned, inlined
-from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch, row_at
+from melonnet.engine.kernels.pointers import Pointer, at, minimum, prefetch, row_at
 from melonnet.engine.kernels.simd import VECTOR_BYTES, flush_subnormals, lanes, restore_subnormals
 from melonnet.engine.kernels.vectors import Vector, broadcast, load, step, store, sum_lanes
-from melonnet.engine.losses import compare_row
+from melonnet.engine.losses import row_loss
 from melonnet.engine.network import Network
 from melonnet.engine.solvers.epochs import SEEN, STEPS
 from melonnet.engine.solvers.updates import VELOCITY, UpdateRule
@@ -37,7 +37,7 @@ from melonnet.engine.workspace import (
 
 class Padded(NamedTuple):
     layers: Array  # as in `Workspace`, but of the padded weights: d rows, of q values
-    spots: Array  # (parameters,): where each lies in `w`
+    offsets: Array  # (parameters,): where each lies in `w`
     w: Array
     v: Array  # the velocities
     places: Array  # these two as in `Workspace`, for one row; the padding stays zero
@@ -48,7 +48,7 @@ def pad(network: Network) -> Padded:
     dtype, sizes = network.params.dtype, network.sizes
     vector = VECTOR_BYTES // dtype.itemsize
     widths = -(-np.array(sizes) // vector) * vector
-    layers, spots, end = [], [], 0
+    layers, offsets, end = [], [], 0
     for layer, (d, q) in enumerate(pairwise(sizes), 1):
         is_hidden = layer < len(sizes) - 1
         rows, width = (d, widths[layer]) if is_hidden else (q, widths[layer - 1])
@@ -56,11 +56,11 @@ def pad(network: Network) -> Padded:
         grid = np.concatenate(panels, axis=1)
         biases = end + grid.size
         layers.append(Layer(rows, width, end, biases))
-        spots += [(grid if is_hidden else grid.T)[:d, :q].ravel(), biases + np.arange(q)]
+        offsets += [(grid if is_hidden else grid.T)[:d, :q].ravel(), biases + np.arange(q)]
         end = biases + widths[layer]
     w, v = aligned((2, end), dtype)
     places, space = lay_out(np.tile(widths, (DELTA + 1, 1)), dtype)
-    return Padded(np.array(layers), np.concatenate(spots), w, v, places, space)
+    return Padded(np.array(layers), np.concatenate(offsets), w, v, places, space)
 
 
 @Entry
@@ -68,20 +68,20 @@ def run_rows(
     work: Workspace, params: Array, block: RowBlock, orders: Array, loss: int, rule: UpdateRule,
     rates: Array, moments: Array, clock: Array, padded: Padded, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
-    """Does what `run_batches` would with a batch of one."""
+    """Train as `run_batches` would with a batch of one."""
     mode, count, depth = flush_subnormals(), orders.shape[1], len(work.layers)
-    spots = padded.spots
+    offsets = padded.offsets
     outputs, delta = layer_at(work.layers, depth).q, buffer(padded, DELTA, depth)
-    for i, spot in enumerate(spots):
-        padded.w[spot], padded.v[spot] = params[i], moments[VELOCITY, i]
+    for i, offset in enumerate(offsets):
+        padded.w[offset], padded.v[offset] = params[i], moments[VELOCITY, i]
     for epoch in range(len(orders)):
         order = row_at(orders, epoch)
         for i in range(count):
-            row, later = order[i], order[lesser(i + 4, count - 1)]
+            row, later = order[i], order[minimum(i + 4, count - 1)]
             prefetch(row_at(block.X, later))
             expand(work.features, block.X, at(order, i), 1, buffer(padded, OUTPUT, 0), 0)
             z = _forward_row(work, padded)
-            total, error = compare_row(loss, outputs, z, row_at(block.Y, row), delta)
+            total, error = row_loss(loss, outputs, z, row_at(block.Y, row), delta)
             if len(block.weight):
                 weight = block.weight[row]
                 total, error = weight * total, weight * error
@@ -90,10 +90,10 @@ def run_rows(
             losses[epoch, 0] += total
             losses[epoch, 1] += error
             _learn_row(work.layers, padded, rule, rates[epoch * count + i])
-        for i, spot in enumerate(spots):
-            snapshots[epoch, i] = padded.w[spot]
-    for i, spot in enumerate(spots):
-        params[i], moments[VELOCITY, i] = padded.w[spot], padded.v[spot]
+        for i, offset in enumerate(offsets):
+            snapshots[epoch, i] = padded.w[offset]
+    for i, offset in enumerate(offsets):
+        params[i], moments[VELOCITY, i] = padded.w[offset], padded.v[offset]
     clock[STEPS] += orders.size
     clock[SEEN] += orders.size
     restore_subnormals(mode)
@@ -146,7 +146,7 @@ def _learn_row(layers: Array, padded: Padded, rule: UpdateRule, rate: float) -> 
 
 @inlined
 def _weigh_panel(rows: int, x: Pointer, panel: Pointer) -> Vector:
-    """Σ x[i]·(row i), in four sums that don't wait for each other."""
+    """Return Σ x[i]·(row i), by four independent sums."""
     a = b = c = d = broadcast(x, 0)
     for i in range(0, rows & ~3, 4):
         a, b = a + _weigh_row(x, panel, i), b + _weigh_row(x, panel, i + 1)
@@ -180,22 +180,22 @@ def _move_weights(
     kept = broadcast(w, 1 - rate * rule.weight_decay)
     is_plain = not (rule.momentum or rule.alpha or rule.l2 or rule.weight_decay)
     for j in range(0, width, lanes(w)):
-        pull, panel = broadcast(w, rate) * load(across, j), at(w, j * rows)
+        scaled, panel = broadcast(w, rate) * load(across, j), at(w, j * rows)
         if is_plain:
             for i in range(rows):
-                spot = i * lanes(w)
-                store(panel, spot, load(panel, spot) - broadcast(w, down[i]) * pull)
+                offset = i * lanes(w)
+                store(panel, offset, load(panel, offset) - broadcast(w, down[i]) * scaled)
             continue
         for i in range(rows):
-            spot = j * rows + i * lanes(w)
-            old, push = load(w, spot), broadcast(w, down[i]) * pull
-            _move(rule, push + ridge * old, kept * old, at(w, spot), at(v, spot))
+            offset = j * rows + i * lanes(w)
+            old, descent = load(w, offset), broadcast(w, down[i]) * scaled
+            _move(rule, descent + ridge * old, kept * old, at(w, offset), at(v, offset))
 
 
 @inlined
-def _move(rule: UpdateRule, push: Vector, start: Vector, w: Pointer, v: Pointer) -> None:
-    """With `push` = ηg: v ← μv − ηg, and w ← `start` + v, or Nesterov's μv − ηg."""
+def _move(rule: UpdateRule, descent: Vector, start: Vector, w: Pointer, v: Pointer) -> None:
+    """With `descent` = ηg, set v ← μv − ηg, and w ← `start` + v, or Nesterov's μv − ηg."""
     mu = broadcast(w, rule.momentum)
-    velocity = mu * load(v, 0) - push
-    store(w, 0, start + (mu * velocity - push if rule.nesterov else velocity))
+    velocity = mu * load(v, 0) - descent
+    store(w, 0, start + (mu * velocity - descent if rule.nesterov else velocity))
     store(v, 0, velocity)

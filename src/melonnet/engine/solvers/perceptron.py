@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.engine.interrupts import stop_if_abandoned
-from melonnet.engine.kernels.compiling import Entry, inlined, kernel, readonly, summing
+from melonnet.engine.interrupts import raise_if_cancelled
+from melonnet.engine.kernels.compiling import Entry, inlined, kernel, readonly, reassociating
 from melonnet.engine.kernels.matmul import copy
-from melonnet.engine.kernels.pointers import Pointer, at, lesser, prefetch
+from melonnet.engine.kernels.pointers import Pointer, at, minimum, prefetch
 from melonnet.engine.kernels.random import shuffle
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
@@ -40,7 +40,10 @@ class PerceptronRule(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """Weights end with θ. A row of `trace` is: row, net input, ŷ, then the weights after it."""
+    """The result of `learn`.
+
+    Weights end with θ. A row of `trace` is: row, net input, ŷ, then the weights after it.
+    """
 
     weights: Array  # the last, or if they are still wrong and the rule says so, the best seen
     converged: bool
@@ -51,7 +54,7 @@ class Learned:
 
 
 def net_inputs(X: Array, w: Array, theta: Array | float) -> Array:
-    """w·x − θ for each row, with what is only rounding error made zero."""
+    """Return w·x − θ for each row, with what is only rounding error made zero."""
     net, size = X @ w - theta, np.abs(X) @ np.abs(w) + np.abs(theta)
     return np.where((np.abs(net) <= ROUNDING * size) & np.isfinite(size), 0.0, net)
 
@@ -68,7 +71,7 @@ def learn(
     traces, mistakes, converged = [], [], False
     shuffled = shuffle_key is not None
     while not converged and (done := int(counts[EPOCHS])) < max_epochs:
-        stop_if_abandoned()
+        raise_if_cancelled()
         epochs = min(most, max_epochs - done, 2 * done + 8)  # most runs are short
         orders = np.arange(m, dtype=np.int32)[None]
         if shuffle_key is not None:
@@ -102,18 +105,18 @@ def _run(
     X: Array, y: Array, orders: Array, closes: bool, shuffled: bool, rule: PerceptronRule,
     weights: Array, counts: Array, visits: Array, wrong: Array,
 ) -> bool:  # fmt: skip
-    """Run an epoch for each of `wrong`, counting its mistakes there; True once one has none."""
+    """Run an epoch for each of `wrong`, counting its mistakes there. Return True at convergence."""
     (m, d), w = X.shape, at(weights, 0)
     changed = at(weights, PENDING * (d + 1)) if rule.batch else w
     # Cache lines of a row to ask for early, if rows are shuffled and many.
-    fetched = lesser(d // 8 + 1, 16) if shuffled and m * d > _CACHED else 0
+    fetched = minimum(d // 8 + 1, 16) if shuffled and m * d > _CACHED else 0
     if counts[EPOCHS] == 0 and counts[CREDIT] >= m:
         _keep_if_best(X, y, rule, weights, counts)
     for epoch in range(len(wrong)):
         order, mistakes = at(orders, epoch % len(orders) * m), 0
         for i in range(m):
             row = order[i]
-            x, soon = at(X, row * d), at(X, order[lesser(i + _AHEAD, m - 1)] * d)
+            x, soon = at(X, row * d), at(X, order[minimum(i + _AHEAD, m - 1)] * d)
             for line in range(fetched):
                 prefetch(at(soon, 8 * line))
             net = _net_input(d, x, w)
@@ -147,7 +150,10 @@ def _run(
 
 @kernel
 def _keep_if_best(X: Array, y: Array, rule: PerceptronRule, weights: Array, counts: Array) -> None:
-    """Of weights that tie, keep the later: the earlier may be the zeros that we started from."""
+    """Keep the weights if they make the fewest mistakes so far (the pocket algorithm).
+
+    A tie goes to the later weights, since the earlier may be the initial zeros.
+    """
     if not rule.keeps_best:
         return
     (m, d), fewest = X.shape, counts[FEWEST]
@@ -161,7 +167,7 @@ def _keep_if_best(X: Array, y: Array, rule: PerceptronRule, weights: Array, coun
         copy(d + 1, at(weights, 0), at(weights, BEST * (d + 1)))
 
 
-@summing
+@reassociating
 def _net_input(d: int, x: Pointer, w: Pointer) -> float:
     net = size = 0.0
     for i in range(d):
@@ -185,5 +191,5 @@ def _add(n: int, factor: float, x: Pointer, w: Pointer) -> None:
 
 @inlined
 def _sum(a: float, b: float) -> float:
-    """A weight that should return to zero must do so exactly, or its dust would fire the unit."""
+    """Return a + b, exactly zero if they cancel, since a rounding error could fire the unit."""
     return 0.0 if abs(a + b) < ROUNDING * abs(b) else a + b

@@ -10,7 +10,7 @@ from melonnet.engine.loop import TrainingRun
 from melonnet.engine.rows import gather
 
 _PENALTIES = np.logspace(-10, 1, 45)  # as shares of the largest eigenvalue of XᵀX
-_JUDGING_ROWS = 2000  # whose leverage is worked out, which costs twice as much as the fit
+_LEVERAGE_ROWS = 2000  # whose leverage is worked out, which costs twice as much as the fit
 # A direction with less than that share of the largest variance counts only past that t².
 _FLAT, _SIGNIFICANT = 1e-4, 12
 
@@ -34,7 +34,7 @@ class Ridge:
 
 
 def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
-    """Weights (d, outputs) and biases. Each output's penalty has the least leave-one-out error."""
+    """Return weights (d, outputs) and biases, each output's penalty chosen by leave-one-out."""
     x_mean, y_mean = weight @ X / weight.sum(), weight @ Y / weight.sum()
     root = np.sqrt(weight)[:, None]
     X, Y = X - x_mean, root * (Y - y_mean)
@@ -51,13 +51,13 @@ def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
 
     penalties = _PENALTIES * largest
     shrinkage = squares[:, None] / (squares[:, None] + penalties)
-    judges = sample_rows(len(X), max(_JUDGING_ROWS, X.shape[1]))
-    U, errors = X[judges] @ to_U if is_tall else vectors, np.zeros((Y.shape[1], len(penalties)))
-    leverage = (U * U) @ shrinkage + weight[judges, None] / weight.sum()
+    sampled = sample_rows(len(X), max(_LEVERAGE_ROWS, X.shape[1]))
+    U, errors = X[sampled] @ to_U if is_tall else vectors, np.zeros((Y.shape[1], len(penalties)))
+    leverage = (U * U) @ shrinkage + weight[sampled, None] / weight.sum()
     for j, y in enumerate(Y.T):
-        squared = (y[judges, None] - U @ (shrinkage * along[j, :, None])) ** 2
+        squared = (y[sampled, None] - U @ (shrinkage * along[j, :, None])) ** 2
         errors[j] = (squared / (1 + 1e-12 - leverage) ** 2).mean(axis=0)
-        if len(judges) < len(y):  # they need only tell how much leaving a row out adds
+        if len(sampled) < len(y):  # they need only tell how much leaving a row out adds
             in_all = max(y @ y - along[j] @ along[j], 0) + along[j] ** 2 @ (1 - shrinkage) ** 2
             errors[j] += in_all / len(y) - squared.mean(axis=0)
 
@@ -71,7 +71,10 @@ def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:
 
 
 def _quadratic(X: Array, Y: Array, weight: Array) -> tuple[Array, ...]:
-    """With u = (x, 1), a surface is uᵀQu = Σ λ·(v·u)²: a unit for each eigenvector v of Q."""
+    """Fit a quadratic surface, and return it as a network's layers.
+
+    With u = (x, 1), the surface is uᵀQu = Σ λ·(v·u)²: a squaring unit for each eigenvector v of Q.
+    """
     size, outputs = X.shape[1] + 1, Y.shape[1]
     u = np.column_stack([X, np.ones(len(X))])
     i, j = (side[:-1] for side in np.triu_indices(size))  # the last would be the constant

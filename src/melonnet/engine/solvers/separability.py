@@ -1,4 +1,4 @@
-"""Whether any line separates two classes: a linear program's answer, not a perceptron's guess."""
+"""A test of linear separability, by linear programming."""
 
 import time
 
@@ -13,9 +13,9 @@ _SECONDS = 0.8  # Ctrl-C waits for the solver
 
 
 def is_separable(X: Array, y: Array, net: Array) -> bool | None:
-    """Answer for X (m, d) and boolean y (m,), or return None if that would take too long.
+    """Return whether a line separates boolean y (m,) in X (m, d); None if that takes too long.
 
-    A few rows that no line separates settle it for all, so the program starts small, and takes in
+    If no line separates a few rows, none separates all. So the program starts with a few, and adds
     the rows that its line gets wrong. `net`, the net inputs under any fair line, picks the first.
     """
     (m, d), side = X.shape, np.where(y, 1.0, -1.0)

@@ -1,17 +1,17 @@
-"""How one batch's gradient moves the parameters."""
+"""The update rules: SGD with momentum, Adam, weight decay, L1 and weight averaging."""
 
 import math
 from typing import Any, NamedTuple
 
 from melonnet.arrays import Array
-from melonnet.engine.kernels.compiling import estimating, inlined, kernel
+from melonnet.engine.kernels.compiling import approximate, inlined, kernel
 from melonnet.engine.kernels.matmul import dot
-from melonnet.engine.kernels.pointers import Pointer, at, greater, lesser, like, row_at
+from melonnet.engine.kernels.pointers import Pointer, at, like, maximum, minimum, row_at
 from melonnet.engine.kernels.sharing import shared, span
 from melonnet.engine.workspace import RUN, Workspace, layer_at
 
 # The rows of `moments`, each as long as the parameters.
-GRADIENT, VELOCITY, VARIANCE, AVERAGE, OWED_ABOVE, OWED_BELOW = range(6)
+GRADIENT, VELOCITY, VARIANCE, AVERAGE, L1_DUE_ABOVE, L1_DUE_BELOW = range(6)
 _GAIN_RATE, _LEAST_GAIN = 6.0, 0.02
 _PIECE = 4096  # the fewest weights that repay handing to another thread
 
@@ -30,13 +30,13 @@ class UpdateRule(NamedTuple):
 
 
 class _Terms(NamedTuple):
-    """How a run of parameters moves in one step."""
+    """The coefficients of one step, for a group of parameters."""
 
     scale: float
     ridge: float
     rate: float
     shrink: float
-    charge: float  # of L1
+    l1_step: float
     share: float  # in the running mean
 
 
@@ -47,7 +47,7 @@ def update(
 ) -> None:  # fmt: skip
     """Take step number `step`, from 1, on the gradient summed over `rows` rows; then clear it."""
     shrink, ridge = 1 - rate * rule.weight_decay, rule.alpha / rows + 2 * rule.l2
-    share = greater(rule.averaging, 4 / (step + 3))
+    share = maximum(rule.averaging, 4 / (step + 3))
     if rule.adam:  # undo both averages' bias towards their start at zero
         t = 1.0 * step
         rate *= math.sqrt(1 - math.pow(rule.beta_2, t)) / (1 - math.pow(rule.momentum, t))
@@ -55,21 +55,23 @@ def update(
     for layer in range(1, len(work.layers) + 1):
         d, q, _, _ = layer_at(work.layers, layer)
         gained = len(gains) if layer == 1 else 0
-        runs = greater(gained, 1)
+        runs = maximum(gained, 1)
         for run in range(runs + 1):  # of weights that move alike; and last, the biases
             count, terms = q, _Terms(1 / rows, 0.0, rate, 1.0, 0.0, share)
             if run < runs:
                 count, gain, growth = d * q, 1.0, 1.0
                 if gained:
                     count, gain = at(groups, 0)[run] * q, row_at(gains, run)[0]
-                    pull = dot(count, at(params, start), at(gradient, start)) / (gain * rows)
-                    growth = _move_gain(rule, row_at(gains, run), pull, rate) / gain
-                charge = rate * gain * gain * rule.l1
+                    gain_gradient = dot(count, at(params, start), at(gradient, start)) / (
+                        gain * rows
+                    )
+                    growth = _move_gain(rule, row_at(gains, run), gain_gradient, rate) / gain
+                l1_step = rate * gain * gain * rule.l1
                 terms = _Terms(
-                    gain / rows, gain * ridge, gain * rate, growth * shrink, charge, share
+                    gain / rows, gain * ridge, gain * rate, growth * shrink, l1_step, share
                 )
             task = rule, at(params, start), at(gradient, start), length, count, terms
-            _move(work.board, count // _PIECE, params, task)  # a move needs no scratch
+            _move(work.task_buffer, count // _PIECE, params, task)  # a move needs no scratch
             start += count
 
 
@@ -79,10 +81,10 @@ def _move_piece(piece: int, pieces: int, _: Pointer, task: Any) -> None:
     start, count = span(total, 256, piece, pieces)
     end = start + count
     while start < end:
-        count, w, moments = lesser(RUN, end - start), at(params, start), at(gradient, start)
+        count, w, moments = minimum(RUN, end - start), at(params, start), at(gradient, start)
         _descend(rule, terms, count, w, moments, length)
-        if terms.charge > 0:
-            _pay_l1(rule, terms.charge, count, w, moments, length)
+        if terms.l1_step > 0:
+            _apply_l1(rule, terms.l1_step, count, w, moments, length)
         if rule.averaging > 0:
             average, share = at(moments, AVERAGE * length), like(w, terms.share)
             for i in range(count):
@@ -94,7 +96,7 @@ def _move_piece(piece: int, pieces: int, _: Pointer, task: Any) -> None:
 def _descend(
     rule: UpdateRule, terms: _Terms, count: int, w: Pointer, gradient: Pointer, length: int
 ) -> None:
-    """With g = scale·gradient + ridge·w, as scikit-learn has them:
+    """Apply one step of SGD or Adam. With g = scale·gradient + ridge·w, as in scikit-learn:
 
     SGD   v ← μv − ηg               w ← w + v, or with Nesterov's look ahead, w + μv − ηg
     Adam  v ← β₁v + (1 − β₁)g       s ← β₂s + (1 − β₂)g²       w ← w − ηv / (√s + ε)
@@ -121,10 +123,10 @@ def _descend(
             v[i], gradient[i] = velocity, zero
 
 
-@estimating
+@approximate
 def _inverse_root(square: float, w: Pointer) -> float:
-    """A true root would queue for the divider, which the step's own division keeps busy."""
-    inverse: float = like(w, 1) / math.sqrt(lesser(greater(square, like(w, 1e-37)), like(w, 1e38)))
+    """Return about 1/√square. An exact root would wait for the divider, which Adam keeps busy."""
+    inverse: float = like(w, 1) / math.sqrt(minimum(maximum(square, like(w, 1e-37)), like(w, 1e38)))
     return inverse
 
 
@@ -133,35 +135,35 @@ _move = shared(_move_piece)
 
 @inlined
 def _move_gain(rule: UpdateRule, state: Pointer, g: float, rate: float) -> float:
-    """Adam on the multiplier of a group of inputs, which lives folded into their weights."""
+    """Take an Adam step on the gain of a group of inputs, which is folded into their weights."""
     state[1] = rule.momentum * state[1] + (1 - rule.momentum) * g
     state[2] = rule.beta_2 * state[2] + (1 - rule.beta_2) * g * g
     step = _GAIN_RATE * rate * state[1] / (math.sqrt(state[2]) + rule.epsilon)
-    gain: float = greater(state[0] - step, _LEAST_GAIN)
+    gain: float = maximum(state[0] - step, _LEAST_GAIN)
     state[0] = gain
     return gain
 
 
 @inlined
-def _pay_l1(
+def _apply_l1(
     rule: UpdateRule, penalty: float, count: int, w: Pointer, moments: Pointer, length: int
 ) -> None:
-    """Move each weight towards zero by all the penalty that it owes, and no further than zero.
+    """Apply the cumulative L1 penalty of Tsuruoka, Tsujii and Ananiadou (2009).
 
-    What a weight at zero couldn't pay stays owed, so a noisy gradient can't keep lifting it off
-    (the cumulative penalty of Tsuruoka, Tsujii and Ananiadou, 2009).
+    Each weight moves towards zero by all the penalty that is due, but not past zero. The rest stays
+    due, so a noisy gradient can't keep moving a weight off zero.
     """
     s = at(moments, VARIANCE * length)
-    above, below = at(moments, OWED_ABOVE * length), at(moments, OWED_BELOW * length)
+    above, below = at(moments, L1_DUE_ABOVE * length), at(moments, L1_DUE_BELOW * length)
     # Momentum multiplies the gradient's effect on SGD's weights, so the penalty's must match.
-    charge = like(w, penalty / (1 if rule.adam else 1 - rule.momentum))
+    l1_step = like(w, penalty / (1 if rule.adam else 1 - rule.momentum))
     zero, epsilon = like(w, 0), like(w, rule.epsilon)
     for i in range(count):
-        due = charge / (math.sqrt(s[i]) + epsilon) if rule.adam else charge
+        due = l1_step / (math.sqrt(s[i]) + epsilon) if rule.adam else l1_step
         if w[i] > 0:
-            paid = lesser(w[i], greater(above[i] + due, zero))
+            applied = minimum(w[i], maximum(above[i] + due, zero))
         else:
-            paid = greater(w[i], -greater(below[i] + due, zero))
-        w[i] -= paid
-        above[i] += due - paid
-        below[i] += due + paid
+            applied = maximum(w[i], -maximum(below[i] + due, zero))
+        w[i] -= applied
+        above[i] += due - applied
+        below[i] += due + applied

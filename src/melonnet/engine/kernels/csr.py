@@ -1,7 +1,7 @@
-"""Products with a sparse matrix, each of whose lines combines a few rows of a dense one.
+"""Products of a sparse matrix, in compressed sparse row (CSR) form, with a dense one.
 
-The dense matrix is in two parts, both n wide. Pick r is row r of `upper` if r isn't negative, and
-otherwise row ~r of `lower`. Line i has the picks and values from `ends[i]` to `ends[i + 1]`.
+The dense matrix is in two parts, both n wide. A column index r stands for row r of `upper` if r
+isn't negative, and otherwise for row ~r of `lower`.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,92 +20,97 @@ _VECTORS = 6 if VECTOR_BYTES == 64 else 8  # of a row at a time
 _SINGLES = 4  # so few go one by one, since a masked load waits for any store nearby
 
 
-class Lines(NamedTuple):
-    total: int
-    ends: Pointer
-    picks: Pointer
+class CsrMatrix(NamedTuple):
+    """Row i has the `indices` and `values` from `indptr[i]` to `indptr[i + 1]`."""
+
+    rows: int
+    indptr: Pointer
+    indices: Pointer
     values: Pointer
 
 
 @kernel
-def combine(lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int) -> None:
-    """Row i of `out` = Σ value·(picked row). If `out` is `lower`, a line may pick earlier ones."""
+def csr_multiply(
+    sparse: CsrMatrix, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int
+) -> None:
+    """Set `out` to sparse·dense. If `out` is `lower`, a row may use the rows before it."""
     left = 0
     while left < n:
         width = next_width(n - left, _VECTORS * lanes(out), lanes(out))
-        _combine_strip(lines, width, n, at(upper, left), at(lower, left), at(out, left), down)
+        _product_strip(sparse, width, n, at(upper, left), at(lower, left), at(out, left), down)
         left += width
 
 
 @kernel
-def distribute(
-    lines: Lines, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int
+def csr_multiply_transposed(
+    sparse: CsrMatrix, n: int, upper: Pointer, lower: Pointer, out: Pointer, down: int
 ) -> None:
-    """The way back through `combine`: add value·(row i of `out`) to each row that line i picks."""
+    """Add sparseᵀ·`out` to the dense matrix. This is the backward pass of `csr_multiply`."""
     left = 0
     while left < n:
         width = next_width(n - left, _VECTORS * lanes(out), lanes(out))
-        _distribute_strip(lines, width, n, at(upper, left), at(lower, left), at(out, left), down)
+        _transposed_strip(sparse, width, n, at(upper, left), at(lower, left), at(out, left), down)
         left += width
 
 
 class _Strip:
-    """Emits the loops over lines and their picks, for rows of a few vectors."""
+    """Emits the loops over the sparse rows and their entries, for dense rows of a few vectors."""
 
     def __init__(self, vectors: VectorCode, registers: int, args: Any) -> None:
         self.vectors, self.builder = vectors, vectors.builder
-        lines, width, self._n, self._upper, self._lower, self._out, self._down = args
-        self._lines = Lines(*cgutils.unpack_tuple(self.builder, lines, 4))
+        sparse, width, self._n, self._upper, self._lower, self._out, self._down = args
+        self._sparse = CsrMatrix(*cgutils.unpack_tuple(self.builder, sparse, 4))
         self.row = vectors.row(registers, width)
 
     def _read(self, pointer: Any, index: Any) -> Any:
         return self.builder.load(self.builder.gep(pointer, [index]))
 
     @contextmanager
-    def each_line(self, backwards: bool) -> Iterator[tuple[Any, Any]]:
-        """Its number, and its row of `out`."""
-        builder, total = self.builder, self._lines.total
+    def each_row(self, backwards: bool) -> Iterator[tuple[Any, Any]]:
+        """Loop over the sparse rows, giving each one's number and its row of `out`."""
+        builder, total = self.builder, self._sparse.rows
         with cgutils.for_range(builder, total) as loop:
-            line = builder.add(total, builder.not_(loop.index)) if backwards else loop.index
-            yield line, builder.gep(self._out, [builder.mul(line, self._down)])
+            number = builder.add(total, builder.not_(loop.index)) if backwards else loop.index
+            yield number, builder.gep(self._out, [builder.mul(number, self._down)])
 
     @contextmanager
-    def each_pick(self, line: Any) -> Iterator[tuple[Any, Any]]:
-        """Its value in every lane, and its row."""
-        builder, (_, ends, picks, values) = self.builder, self._lines
+    def each_entry(self, number: Any) -> Iterator[tuple[Any, Any]]:
+        """Loop over a row's entries, giving each one's value in every lane, and its dense row."""
+        builder, (_, indptr, indices, values) = self.builder, self._sparse
         first, end = (
-            builder.sext(self._read(ends, each), I64) for each in (line, builder.add(line, I64(1)))
+            builder.sext(self._read(indptr, each), I64)
+            for each in (number, builder.add(number, I64(1)))
         )
         with cgutils.for_range(builder, end, first) as loop:
-            pick = builder.sext(self._read(picks, loop.index), I64)
-            is_lower = builder.icmp_signed("<", pick, I64(0))
-            offset = builder.mul(builder.select(is_lower, builder.not_(pick), pick), self._n)
+            index = builder.sext(self._read(indices, loop.index), I64)
+            is_lower = builder.icmp_signed("<", index, I64(0))
+            offset = builder.mul(builder.select(is_lower, builder.not_(index), index), self._n)
             row = builder.gep(builder.select(is_lower, self._lower, self._upper), [offset])
             value = builder.fpext(self._read(values, loop.index), self.vectors.type.element)
             yield self.vectors.splat(value), row
 
 
-def _emit_combining(strip: _Strip) -> None:
+def _emit_product(strip: _Strip) -> None:
     vectors, builder = strip.vectors, strip.builder
-    with strip.each_line(backwards=False) as (line, out):
+    with strip.each_row(backwards=False) as (number, out):
         sums = [cgutils.alloca_once_value(builder, vectors.type(None)) for _ in strip.row.columns]
-        with strip.each_pick(line) as (value, row):
+        with strip.each_entry(number) as (value, row):
             for total, term in zip(sums, strip.row.load(row), strict=True):
                 builder.store(vectors.multiply_add(value, term, builder.load(total)), total)
         strip.row.store(map(builder.load, sums), out)
 
 
-def _emit_distributing(strip: _Strip) -> None:
-    with strip.each_line(backwards=True) as (line, out):
+def _emit_transposed(strip: _Strip) -> None:
+    with strip.each_row(backwards=True) as (number, out):
         terms = strip.row.load(out)
-        with strip.each_pick(line) as (value, row):
+        with strip.each_entry(number) as (value, row):
             pairs = zip(terms, strip.row.load(row), strict=True)
             strip.row.store([strip.vectors.multiply_add(value, *pair) for pair in pairs], row)
 
 
 def _for_any_width(emit: Callable[[_Strip], None]) -> Callable[..., Any]:
     def strip(
-        _: Any, lines: Any, width: Any, n: Any, upper: Any, lower: Any, out: Any, down: Any
+        _: Any, sparse: Any, width: Any, n: Any, upper: Any, lower: Any, out: Any, down: Any
     ) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             wide = VectorCode.filling_registers(context, builder, out)
@@ -119,9 +124,9 @@ def _for_any_width(emit: Callable[[_Strip], None]) -> Callable[..., Any]:
                             emit(_Strip(vectors, registers, args))
 
         size = types.int64
-        return types.void(lines, size, size, upper, lower, out, size), generate
+        return types.void(sparse, size, size, upper, lower, out, size), generate
 
     return intrinsic(strip)
 
 
-_combine_strip, _distribute_strip = map(_for_any_width, (_emit_combining, _emit_distributing))
+_product_strip, _transposed_strip = map(_for_any_width, (_emit_product, _emit_transposed))
