@@ -6,7 +6,7 @@ import pytest
 
 from melonnet import MelonError, MLPClassifier, MLPRegressor, optimize
 from melonnet.encoding.encoder import Encoder
-from melonnet.training.domain import learn_domain
+from melonnet.training.domain.learn import learn_domain
 
 RNG = np.random.default_rng(0)
 
@@ -78,7 +78,7 @@ def test_a_mixture_keeps_its_total(whole):
 
 
 def mixtures(X):
-    return learn_domain(Encoder.learn(X, "auto"), X).mixtures
+    return learn_domain(Encoder.learn(X, "auto"), X).ties
 
 
 def test_mixtures_are_found_despite_rounding_and_neighbours():
@@ -100,9 +100,9 @@ def test_a_class_s_probability():
     X = pd.DataFrame({"x": RNG.uniform(-3, 3, 300)})
     y = pd.Series(np.where(X.x + RNG.logistic(0, 0.5, 300) > 1, "ripe", "raw"), name="state")
     model = MLPClassifier((), solver="lbfgs", n_networks=1).fit(X, y)
-    best = optimize(model, maximize="ripe")
+    best = optimize(model, maximize="ripe", extrapolate=True)
     assert (best["predicted"], best["at_edge"]) == ({"state": "ripe"}, ["x"])
-    assert optimize(model, minimize="state=raw")["inputs"] == best["inputs"]
+    assert optimize(model, minimize="state=raw", extrapolate=True)["inputs"] == best["inputs"]
     even = optimize(model, hit={"ripe": 0.5})
     assert even["inputs"]["x"] == pytest.approx(1, abs=0.3)
     assert even["probabilities"]["ripe"] == pytest.approx(0.5, abs=1e-3)
@@ -139,7 +139,7 @@ def test_an_unscaled_model_knows_its_ranges_unless_it_is_old():
     ("options", "cause"),
     [
         ({"maximize": None}, "Give one of"),
-        ({"minimize": "y"}, "Give one of"),
+        ({"minimize": "y"}, "in two goals"),
         ({"maximize": "heat"}, "no target 'heat'"),
         ({"fix": {"haet": 1}}, "Did you mean 'heat'"),
         ({"fix": {"heat": "warm"}}, "'warm' isn't a value"),

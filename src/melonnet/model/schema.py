@@ -19,7 +19,7 @@ from melonnet.engine.features import Feature
 from melonnet.engine.history import History, Stop
 from melonnet.engine.losses import LOSSES
 from melonnet.engine.network import Network, count_parameters
-from melonnet.model.domain import Domain, Mixture
+from melonnet.model.domain import Combinations, Domain, Tie
 from melonnet.model.drift import Drift
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals
@@ -35,8 +35,9 @@ _FIELDS: dict[type, str] = {
     Model: "encoder loss temperature rows settings chosen source step domain drifts",
     Drift: "channel first last slopes variances",
     Leverage: "median high limit",
-    Domain: "whole mixtures least most",
-    Mixture: "columns least most",
+    Domain: "whole ties least most combinations factors least_measured most_measured",
+    Tie: "columns coefficients least most logarithmic",
+    Combinations: "columns values",
     Encoder: "columns named preprocess hashes_others",
     NumberColumn: "name reading gaps centre scale least most cycles missing blank",
     TextColumn: "name reading gaps levels counts rare",
@@ -180,7 +181,15 @@ def _chosen(stored: Json) -> ResolvedSettings:
 
 def _domain(stored: Json, encoder: Encoder) -> Domain:
     require(len(stored["least"]) == len(stored["most"]) in (0, len(encoder.columns)))
-    return _build(Domain, stored, mixtures=tuple(_build(Mixture, m) for m in stored["mixtures"]))
+    ties = tuple(_build(Tie, each) for each in stored["ties"])
+    combinations = tuple(
+        _build(Combinations, each, values=tuple(map(tuple, each["values"])))
+        for each in stored.get("combinations", ())
+    )
+    require(all({*each.columns} <= {*encoder.names} for each in (*ties, *combinations)))
+    require(all(len(tie.coefficients) == len(tie.columns) for tie in ties))
+    require(all({*map(len, each.values)} == {len(each.columns)} for each in combinations))
+    return _build(Domain, stored, ties=ties, combinations=combinations)
 
 
 def _leverage(stored: Json | None, arrays: Arrays, encoder: Encoder) -> Leverage | None:

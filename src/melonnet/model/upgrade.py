@@ -62,6 +62,9 @@ def _holdout(words: str) -> Json:
 
 
 def _from_format_2(old: Json) -> Json:
+    if domain := old.get("domain"):
+        ties = [m | {"coefficients": [1.0] * len(m["columns"])} for m in domain["mixtures"]]
+        old = old | {"domain": domain | {"ties": ties}}
     return old
 
 

@@ -12,9 +12,11 @@ from melonnet.encoding.frames import Tabular
 from melonnet.errors import MelonError
 from melonnet.evaluation.influence import output_names
 from melonnet.messages import tr
+from melonnet.model.domain import Domain
 from melonnet.model.fitted import Model
-from melonnet.studies.optimizing.run import COVERAGE
-from melonnet.studies.optimizing.space import Space, Variable
+from melonnet.studies.optimizing.conflicts import build_space
+from melonnet.studies.optimizing.estimates import COVERAGE
+from melonnet.studies.optimizing.variables import Variable, limited, variables_of
 from melonnet.text import listed, quoted
 
 MOST_CURVES, _STEPS = 100, 33
@@ -33,7 +35,9 @@ class WhatIf:
 
     def __init__(self, model: Model) -> None:
         self.model, self.outputs = model, output_names(model.target)
-        self._space = space = Space(model, {}, {})
+        self._domain = domain = model.domain or Domain()
+        variables = limited(variables_of(model.encoder, domain), {}, {}, [])
+        self._space = space = build_space(variables, domain.ties, domain.combinations, [], [])
         self._varying = np.flatnonzero(space.low < space.high)
         self.inputs = [space.variables[at] for at in self._varying]
         self.grids = [_grid(each) for each in self.inputs[:MOST_CURVES]]
@@ -72,7 +76,8 @@ class WhatIf:
                 "{name} is outside its training range, where the model can only guess.",
                 name=quoted(space.variables[at].name),
             )
-        for mixture, parts in space.mixtures.items():
+        for mixture in filter(lambda tie: tie.is_mixture, self._domain.ties):
+            parts = np.isin(space.names, mixture.columns)
             if not 0.995 * mixture.least <= (total := whole[parts].sum()) <= 1.005 * mixture.most:
                 yield tr(
                     "{names} total {total:.6g}, unlike any training row: those totalled "

@@ -36,7 +36,7 @@ from melonnet.training.columns import (
 )
 from melonnet.training.copies import has_copies
 from melonnet.training.data import Dataset, InMemory, weigh_classes
-from melonnet.training.domain import learn_domain
+from melonnet.training.domain.learn import learn_domain, with_measured
 from melonnet.training.drift import learn_drifts
 from melonnet.training.features import count_inputs, count_numbers
 from melonnet.training.jobs import Progress
@@ -150,7 +150,8 @@ def prepare_fit(
         if earlier:
             return model
         sample = data.sample()
-        model = replace(model, domain=learn_domain(encoder, sample.X))
+        domain = with_measured(learn_domain(encoder, sample.X), target, data.targets)
+        model = replace(model, domain=domain)
         if one_epoch or settings.preprocess is None:
             return model
         leverage = learn_leverage(encoder, sample.X, sample.groups, data.count)

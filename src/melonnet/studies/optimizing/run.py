@@ -1,91 +1,87 @@
-"""What `melonnet optimize` does: find the best inputs, and say how far to trust them."""
+"""What `melonnet optimize` does: find the best inputs, or the best trade-offs between goals."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TypedDict
-
-import numpy as np
-from scipy.special import ndtri
+from dataclasses import dataclass
+from typing import Any
 
 from melonnet.arrays import Array
-from melonnet.encoding.targets import Classes, Quantities
+from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
-from melonnet.messages import mark, ntr, tr
+from melonnet.messages import mark, ntr, option, tr
+from melonnet.model.domain import Domain
 from melonnet.model.fitted import Model
 from melonnet.model.storage import load_model
-from melonnet.studies.optimizing.goals import Goal, read_goals, spread_of
+from melonnet.parallel.blas import one_blas_thread
+from melonnet.studies.optimizing import conflicts
+from melonnet.studies.optimizing.constraints import Constraint, between, read_requirement
+from melonnet.studies.optimizing.estimates import Predictor
+from melonnet.studies.optimizing.expressions import spelled
+from melonnet.studies.optimizing.front import balanced, pareto_front
+from melonnet.studies.optimizing.goals import Goal, as_list, read_goals, refuse_no_goal
+from melonnet.studies.optimizing.names import Names
+from melonnet.studies.optimizing.objective import Objective
+from melonnet.studies.optimizing.optimum import Findings, describe
+from melonnet.studies.optimizing.optimum import Optimum as Optimum
 from melonnet.studies.optimizing.search import search
-from melonnet.studies.optimizing.space import Space, Value, describe_mixture
-from melonnet.text import listed, prose, semicolons
+from melonnet.studies.optimizing.space import Space
+from melonnet.studies.optimizing.variables import Variable, limited, variables_of
+from melonnet.text import listed, quoted
 from melonnet.training.jobs import Progress
 
-COVERAGE = 0.9
-_EDGE = 0.002  # of a range
-_AIMS = {
-    "maximize": mark("The inputs that maximise {subject}"),
-    "minimize": mark("The inputs that minimise {subject}"),
-    "hit": mark("Inputs that bring {subject} to {value:.6g}"),
-}
-_DISAGREE = mark(
-    "The networks disagree here, giving {subject} from {least:.4g} to {most:.4g}. Few "
-    "training rows are like this one, so trust the prediction less, and test it."
+_NO_DOMAIN = mark(
+    "This model was saved without a record of whole numbers and mixtures, so neither is kept to. "
+    "Fit it again to have them."
+)
+_NO_LEVERAGE = mark(
+    "This model has no record of where its training rows lie, so the search seeks the bare "
+    "prediction, which may promise too much. Fit it again for a cautious search."
+)
+_NO_MARGIN = mark(
+    "The requirements are met only by the bare prediction, with no margin for its error. Test "
+    "that they hold."
 )
 
 
-class Optimum(TypedDict):
-    inputs: dict[str, Value]
-    predicted: dict[str, Value]  # each target's value, or its likeliest class
-    interval: dict[str, list[float]]  # 90%, for each target; empty if the model has none
-    probabilities: dict[str, float]  # of each class
-    goal: str  # in words
-    reached: bool  # false if a value can't be hit
-    searched: dict[str, list[Value]]  # the two ends, for each number or date that was free
-    at_edge: list[str]  # inputs at an end of their training range
-    networks_disagree: bool
-    notes: list[str]
-
-
-def optimize(
+def find_optimum(
     model: object,
     *,
     maximize: object = None,
     minimize: object = None,
     hit: Mapping[str, object] | None = None,
+    require: str | Sequence[str] | None = None,
     fix: Mapping[str, object] | None = None,
     range: Mapping[str, Sequence[object]] | None = None,
+    whole: str | Sequence[str] | None = None,
+    continuous: str | Sequence[str] | None = None,
+    extrapolate: bool = False,
     progress: Progress | None = None,
-) -> Optimum:
-    """The inputs that maximise, minimise or hit a target, or a class's probability.
+) -> Findings:
+    """Search a model's inputs for the best cautious estimate of each goal, within requirements."""
+    fitted, notes = model_of(model), list[str]()
+    domain = fitted.domain or Domain()
+    declared = [[*map(str, as_list(each))] for each in (whole, continuous)]
+    variables = variables_of(fitted.encoder, domain, *declared)
+    variables = limited(variables, fix or {}, range or {}, notes)
+    names = Names.of(variables, fitted.target)
+    goals = read_goals(names, maximize, minimize, hit)
+    constraints = [c for text in as_list(require) for c in read_requirement(str(text), names)]
+    _refuse_pointless(goals, constraints, names)
 
-    Categories and whole numbers stay such, inputs stay within their training range, and a mixture
-    keeps its total. The result is a dict with `inputs`, `predicted`, `interval` and `notes`.
-
-    Args:
-        model: A fitted `MLPRegressor` or `MLPClassifier`, or the path of a saved one.
-        maximize: A target's name, or a class.
-        minimize: Likewise.
-        hit: A value for one target or several, or a probability for a class.
-        fix: A value for each input that isn't to be searched.
-        range: A pair of ends for any input; None leaves an end as it was in training.
-        progress: Called with the share that is done and a caption. It may raise, to cancel.
-    """
-    fitted = _model_of(model).in_float64()
-    target, space = fitted.target, Space(fitted, fix or {}, range or {})
-    goals = read_goals(target, maximize, minimize, hit)
-
-    def cost(points: Array) -> Array:
-        answers = fitted.predict_encoded(fitted.encode(space.table(points))[0])
-        return np.asarray(sum(goal.cost(target, answers) for goal in goals))
-
-    point = search(space, cost, central=goals[0].aim == "hit", progress=progress)
-    if space.excess(point[None]).any():
-        problem = tr("No whole numbers make that, with what is fixed and bounded.")
-        raise MelonError(prose([*map(describe_mixture, space.mixtures), problem]))
-    return _describe(fitted, space, goals, point)
+    freed = {names.find(name) for name in declared[1]}
+    combinations = [each for each in domain.combinations if freed.isdisjoint(each.columns)]
+    ties = [tie for tie in domain.ties if not (extrapolate and tie.is_upper_limit)]
+    notes += _notes_on_model(fitted, variables, freed, extrapolate)
+    on_inputs, on_outputs = _partition(constraints, names.outputs)
+    with one_blas_thread():
+        space = conflicts.build_space(variables, ties, combinations, on_inputs, notes)
+        task = _Task(space, Predictor(fitted, not extrapolate), names.outputs, progress)
+        objective, points, reached = task.solve(goals, on_outputs, notes)
+        choice = balanced(objective.bare_costs(points)) if len(points) > 1 else 0
+        return describe(objective, goals, points, choice, reached, notes)
 
 
-def _model_of(given: object) -> Model:
+def model_of(given: object) -> Model:
     model = load_model(given) if isinstance(given, str | os.PathLike) else given
     if not isinstance(model := getattr(model, "model_", model), Model):
         refusal = mark("A search needs a fitted MelonNet model; this {kind} is not one.")
@@ -95,93 +91,108 @@ def _model_of(given: object) -> Model:
     return model
 
 
-def _describe(model: Model, space: Space, goals: list[Goal], point: Array) -> Optimum:
-    target, channels = model.target, model.encode(space.table(point[None]))[0]
-    answers, notes = (
-        model.predict_encoded(channels),
-        [*space.notes, *map(describe_mixture, space.mixtures)],
-    )
-    predicted = np.ravel(target.predictions(answers)).tolist()
-    votes, spreads = _votes(model, channels)
-    interval, probabilities = {}, {}
-    if isinstance(target, Classes):
-        probabilities = dict(zip(target.class_names, answers[0].tolist(), strict=True))
-    else:
-        try:
-            bounds = _interval(model, channels, answers, spreads)
-            interval = dict(zip(target.names, bounds.tolist(), strict=True))
-        except MelonError as error:
-            notes.append(str(error))
+def _refuse_pointless(goals: list[Goal], constraints: list[Constraint], names: Names) -> None:
+    if not goals:
+        raise refuse_no_goal()
+    name = goals[0].expression.name
+    if len(goals) == 1 and not constraints and name and name not in names.outputs:
+        refusal = mark("The model has no target {name}. It predicts {names}.")
+        raise MelonError(tr(refusal, name=quoted(name), names=listed(names.outputs)))
 
-    missed = [goal for goal in goals if not goal.is_met(target, answers[0])]
-    for goal in missed:
-        told = mark("{value:.6g} can't be hit: the nearest that {subject} comes is {nearest:.6g}.")
-        nearest = answers[0, goal.output]
-        notes.append(tr(told, value=goal.value, subject=goal.subject(target), nearest=nearest))
-    free = [
-        (each, x) for each, x in zip(space.variables, point, strict=True) if each.low < each.high
-    ]
-    at_edge = [
-        each.name
-        for each, x in free
-        if each.is_amount
-        and np.abs(np.subtract(each.trained, x)).min() <= _EDGE * (each.high - each.low)
-    ]
-    if at_edge and (missed or goals[0].aim != "hit"):
-        notes.append(
-            ntr(
-                "{names} is at an edge of its training range, so a better point may lie beyond it.",
-                "{names} are at edges of their training ranges, so a better point may lie beyond.",
-                len(at_edge),
-                names=listed(at_edge),
-            )
+
+def _notes_on_model(
+    model: Model, variables: list[Variable], freed: set[str | None], extrapolate: bool
+) -> list[str]:
+    if model.domain is None:
+        return [tr(_NO_DOMAIN), *([] if extrapolate else [tr(_NO_LEVERAGE)])]
+    notes = [] if model.leverage or extrapolate else [tr(_NO_LEVERAGE)]
+    searched = [each.name for each in variables if each.low < each.high and not each.is_whole]
+    listed_together = {name for each in model.domain.combinations for name in each.columns}
+    if factors := [n for n in searched if n in {*model.domain.factors} - freed - listed_together]:
+        told = ntr(
+            "{names} is a factor of a designed experiment, so it is continuous: values between "
+            "its levels are searched. {whole} keeps it whole.",
+            "{names} are factors of a designed experiment, so they are continuous: values between "
+            "their levels are searched. {whole} keeps one whole.",
+            len(factors),
+            names=listed(factors),
+            whole=option("whole"),
         )
-    doubts = [
-        tr(_DISAGREE, subject=goal.subject(target), least=min(y_pred), most=max(y_pred))
-        for goal, y_pred in zip(goals, votes.T[[goal.output for goal in goals]], strict=True)
-        if spreads[goal.output] > _usual_error(model, answers, goal.output)
-    ]
-    aims = (tr(_AIMS[goal.aim], subject=goal.subject(target), value=goal.value) for goal in goals)
-    return Optimum(
-        inputs={each.name: each.value(x) for each, x in zip(space.variables, point, strict=True)},
-        predicted=dict(zip(target.names, predicted, strict=True)),
-        interval=interval,
-        probabilities=probabilities,
-        goal=semicolons(aims),
-        reached=not missed,
-        searched={
-            each.name: [each.value(each.low), each.value(each.high)]
-            for each, _ in free
-            if each.column.reading.kind in ("number", "date")
-        },
-        at_edge=at_edge,
-        networks_disagree=bool(doubts),
-        notes=[*notes, *doubts],
-    )
+        notes.append(told)
+    return notes
 
 
-def _votes(model: Model, channels: Array) -> tuple[Array, Array]:
-    """Each network's answers for one row, (networks, outputs), and their standard deviations."""
-    alone = (replace(model, members=(replace(member, share=1.0),)) for member in model.members)
-    votes = np.vstack([each.predict_encoded(channels) for each in alone])
-    shares = np.array([member.share for member in model.members])
-    return votes, np.sqrt(shares @ (votes - shares @ votes) ** 2)
+def _partition(
+    constraints: Sequence[Constraint], outputs: Sequence[str]
+) -> tuple[list[Constraint], list[Constraint]]:
+    """Return the constraints on inputs alone, and then those that need a prediction."""
+    on_inputs = [each for each in constraints if set(outputs).isdisjoint(each.expression.names)]
+    return on_inputs, [each for each in constraints if each not in on_inputs]
 
 
-def _interval(model: Model, channels: Array, answers: Array, spreads: Array) -> Array:
-    """(targets, 2). A search leaves the rows that set its width, so it takes in the votes too."""
-    assert isinstance(model.target, Quantities)
-    lower, upper = model.interval(channels, answers, COVERAGE)
-    margins = ndtri((1 + COVERAGE) / 2) * spreads
-    least = np.maximum(model.target.floors, 0 if model.target.log else -np.inf)
-    lower = np.minimum(lower, np.maximum(answers - margins, least))
-    return np.vstack([lower, np.maximum(upper, answers + margins)]).T
+@dataclass(frozen=True)
+class _Task:
+    space: Space
+    predictor: Predictor
+    outputs: Sequence[str]
+    progress: Progress | None
+
+    def solve(
+        self, goals: list[Goal], requirements: list[Constraint], notes: list[str]
+    ) -> tuple[Objective, Array, bool]:
+        """Return the objective that was met, its best points, and whether every value was hit."""
+        hits = [_as_constraint(goal) for goal in goals if goal.aim == "hit"]
+        others = [goal for goal in goals if goal.aim != "hit"]
+        objective, points = self._best(others, [*requirements, *hits], notes)
+        if len(points):
+            return objective, points, True
+        if hits:  # each value is then to be approached, as a goal like any other
+            objective, points = self._best(goals, requirements, notes)
+        if not len(points) and self._holds(self.space.variables, requirements):
+            texts = listed([goal.text for goal in goals])
+            raise MelonError(tr("{names} can't be worked out within the ranges.", names=texts))
+        constraints = [*self.space.constraints, *requirements, *(hits if len(points) else [])]
+        conflict = conflicts.smallest_conflict(self.space.variables, constraints, self._holds)
+        if not len(points):
+            raise conflicts.refuse_conflict(conflict)
+        if sum(each.text in conflict for each in [*hits, *requirements]) > 1:
+            notes.append(conflicts.describe_conflict(conflict))
+        return objective, points, False
+
+    def _best(
+        self, goals: list[Goal], constraints: list[Constraint], notes: list[str]
+    ) -> tuple[Objective, Array]:
+        """Return feasible points only. Requirements keep a margin for error, if any point can."""
+        has_limits = not all(each.is_equality for each in constraints)
+        for has_margins in (True, False)[: 1 + has_limits]:
+            objective = Objective(
+                self.space, self.predictor, self.outputs, goals, constraints, has_margins
+            )
+            if len(goals) > 1:
+                points = pareto_front(objective, self.progress)
+            else:
+                points = search(objective, self.progress)[None]
+                points = points[objective.precise(points).is_feasible]
+            if len(points):
+                notes += [] if has_margins or not self.predictor.is_cautious else [tr(_NO_MARGIN)]
+                break
+        return objective, points
+
+    def _holds(self, variables: list[Variable], constraints: list[Constraint]) -> bool:
+        on_inputs, on_outputs = _partition(constraints, self.outputs)
+        space = Space(variables, on_inputs, self.space.combinations)
+        bare = Predictor(self.predictor.model, caution=False)
+        objective = Objective(space, bare, self.outputs, [], on_outputs, has_margins=False)
+        if objective.quick(space.sample()).is_feasible.any():
+            return True
+        return bool(objective.precise(search(objective, self.progress)[None]).is_feasible[0])
 
 
-def _usual_error(model: Model, answers: Array, output: int) -> float:
-    target = model.target
-    if not isinstance(target, Quantities) or len(model.intervals.residuals) < 10:
-        return 0.15 * spread_of(target, output)
-    centres = target.transformed(answers)
-    lower, upper = (target.untransformed(centres + offset) for offset in model.offsets(0.68))
-    return max(float((upper - lower)[0, output]) / 2, 0.03 * spread_of(target, output))
+def _as_constraint(goal: Goal) -> Constraint:
+    text = f"{spelled(goal.text) if goal.expression.name else goal.text} = {goal.value:.6g}"
+    return next(between(text, goal.expression, goal.value, goal.value))
+
+
+def optimize(model: object, **options: Any) -> Optimum:
+    """Return the inputs that best meet the goals. The options are those of `find_optimum`."""
+    return find_optimum(model, **options).optimum

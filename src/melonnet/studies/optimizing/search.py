@@ -1,58 +1,62 @@
-"""The least of a cost over a `Space`: differential evolution, then a local polish."""
+"""The best point for one goal: differential evolution, then a local polish."""
 
-from collections.abc import Callable
+import warnings
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import differential_evolution, minimize
 
 from melonnet.arrays import Array
 from melonnet.messages import tr
+from melonnet.studies.optimizing.objective import Evaluator, Objective
+from melonnet.studies.optimizing.projection import project
 from melonnet.studies.optimizing.space import Space
 from melonnet.training.jobs import Progress
 
-Cost = Callable[[Array], Array]  # (points, variables) to (points,), of about 1 in size
-
-_GENERATIONS, _FEWEST, _MOST = 120, 100, 300  # the last two are sizes of the population
-_STEP = 1e-5  # for slopes, as a share of a range
+_GENERATIONS, _SMALLEST_POPULATION, _LARGEST_POPULATION = 120, 100, 300
+_STEP = 1e-6  # for slopes, as a share of a range
 _SWEEPS, _MOST_TRIED = 4, 200
+_MISS_WEIGHT = 100.0  # evolution only comes near a value; the polish lands on it
 
 
-def search(space: Space, cost: Cost, *, central: bool, progress: Progress | None) -> Array:
-    """If `central`, many points may be as good, and one like the training rows is wanted."""
-    free = np.flatnonzero(space.low < space.high)
-    if not len(free):
+def search(objective: Objective, progress: Progress | None = None) -> Array:
+    """Return the point with the least cost, which breaks the constraints only if all points do."""
+    space = objective.space
+    point = evolve(space, objective.quick, progress)
+    for _ in range(_SWEEPS):
+        point = _slide(objective, point)
+        stepped = _step(space, objective.precise, point)
+        if stepped is point:
+            break
+        point = stepped
+    return point
+
+
+def evolve(space: Space, evaluate: Evaluator, progress: Progress | None = None) -> Array:
+    """Return the best point that differential evolution finds, a whole population at a time."""
+    count, generation = int(space.is_free.sum()), 0
+    if not count:
         return np.asarray(space.low)
-    width = (space.high - space.low)[free]
-    # Each whole number gets as much of the unit interval as the next.
-    margin = 0.499 * space.is_whole[free]
-    generation, is_amount = 0, np.array([space.variables[at].is_amount for at in free])
-    usual = np.clip([each.usual for each in space.variables], space.low, space.high)
 
-    def place(shares: Array) -> Array:
-        points = np.tile(space.low, (len(shares), 1))
-        points[:, free] += shares * (width + 2 * margin) - margin
-        return space.allowed(points)
-
-    def fair(points: Array) -> Array:
-        excess = space.excess(points)
-        return np.asarray(cost(points) + 1e3 * (excess + (excess > 0)))
-
-    def evolved(shares: Array) -> Array:
+    def cost(shares: Array) -> Array:
         nonlocal generation
         if progress:
             progress(min(generation / _GENERATIONS, 1), tr("Searching"))
         generation += 1
-        points = place(shares.T)
-        off_centre = (points - usual)[:, free] / width * is_amount
-        return np.asarray(fair(points) + 0.05 * central * np.mean(off_centre**2, axis=1))
+        evaluation = evaluate(space.place(shares.T))
+        return np.asarray(evaluation.costs[:, 0] + evaluation.penalty(_MISS_WEIGHT))
 
-    count = int(np.clip(20 * len(free), _FEWEST, _MOST))
-    draws = np.random.default_rng(0).random((10 * count, len(free)))
+    size = int(np.clip(20 * count, _SMALLEST_POPULATION, _LARGEST_POPULATION))
+    rng = np.random.default_rng(0)
+    draws = rng.random((10 * size, count))
+    # Among many inputs, or skewed ones, no uniform draw is like a training row.
+    usual = space.shares(np.array([[each.usual for each in space.variables]])).clip(0, 1)
+    draws[::4] = usual + rng.random((len(draws[::4]), 1)) * (draws[::4] - usual)
     best = differential_evolution(
-        evolved,
-        [(0, 1)] * len(free),
+        cost,
+        [(0, 1)] * count,
         strategy="randtobest1bin",
-        init=draws[evolved(draws.T).argsort()[:count]],
+        init=draws[cost(draws.T).argsort()[:size]],
         maxiter=_GENERATIONS,
         tol=0,
         atol=1e-5,
@@ -61,18 +65,41 @@ def search(space: Space, cost: Cost, *, central: bool, progress: Progress | None
         vectorized=True,
         rng=0,
     )
-    (point,) = place(best.x[None])
-    for _ in range(_SWEEPS):
-        point = _slide(space, fair, point, free[~space.is_whole[free]])
-        stepped = _step(space, fair, point, free[space.is_whole[free]])
-        if stepped is point:
-            break
-        point = stepped
-    return np.asarray(point)
+    return np.asarray(space.place(best.x[None])[0])
 
 
-def _slide(space: Space, cost: Cost, point: Array, moved: Array) -> Array:
-    """L-BFGS-B on the fractional inputs, with each gradient from one batch."""
+def settled(objective: Objective, points: Array) -> Array:
+    """Return the points, moved a little so that they hit their values and meet the requirements."""
+    space = objective.space
+    is_equality = _equalities(objective)
+    if len(is_equality) == len(space.constraints):
+        return points
+
+    def slacks(points: Array) -> Array:
+        evaluation = objective.precise(points)
+        return np.hstack([space.slacks(points), evaluation.slacks, evaluation.misses])
+
+    moved = np.flatnonzero(space.is_continuous)
+    return project(points, slacks, is_equality, moved, space.low, space.high)
+
+
+def _equalities(objective: Objective) -> Array:
+    constraints = [*objective.space.constraints, *objective.requirements, *objective.hits]
+    return np.array([each.is_equality for each in constraints], bool)
+
+
+def _best(evaluate: Evaluator, points: Array) -> int:
+    """Return the position of the feasible point with the least cost, or else of the nearest."""
+    evaluation = evaluate(points)
+    costs = evaluation.costs[:, 0] + evaluation.penalty(1e8)
+    costs[1:] += 1e-9  # the first is the one to beat
+    return int(np.lexsort([costs, ~evaluation.is_feasible])[0])
+
+
+def _slide(objective: Objective, point: Array) -> Array:
+    """Polish the continuous inputs by SLSQP, with all the slopes at a point from one batch."""
+    space = objective.space
+    moved = np.flatnonzero(space.is_continuous)
     if not len(moved):
         return point
     low, width = space.low[moved], (space.high - space.low)[moved]
@@ -80,32 +107,54 @@ def _slide(space: Space, cost: Cost, point: Array, moved: Array) -> Array:
     def place(shares: Array) -> Array:
         points = np.tile(point, (len(shares), 1))
         points[:, moved] = low + shares * width
-        return space.allowed(points)
+        return points
 
-    def with_slopes(shares: Array) -> tuple[float, Array]:
-        steps = np.where(shares < 0.5, _STEP, -_STEP)
-        costs = cost(place(np.vstack([shares, shares + np.diag(steps)])))
-        return costs[0], (costs[1:] - costs[0]) / steps
+    @lru_cache(maxsize=2)
+    def linearised(*shares: float) -> tuple[Array, Array]:
+        steps = np.where(np.array(shares) < 0.5, _STEP, -_STEP)
+        points = place(np.vstack([shares, shares + np.diag(steps)]))
+        found = objective.precise(points)
+        values = np.hstack([found.costs, space.slacks(points), found.slacks, found.misses])
+        return values[0], np.ascontiguousarray((values[1:] - values[0]).T / steps)
 
-    start, options = (point[moved] - low) / width, {"maxfun": 150, "ftol": 1e-12, "gtol": 1e-10}
-    end = minimize(with_slopes, start, jac=True, bounds=[(0, 1)] * len(moved), options=options).x
-    points = np.vstack([point, place(end[None])])
-    return np.asarray(points[cost(points).argmin()])
+    start, is_equality = (point[moved] - low) / width, _equalities(objective)
+    can_change = linearised(*start)[1][1:].any(axis=1)
+    constraints = [
+        {
+            "type": kind,
+            "fun": lambda x, rows=rows: linearised(*x)[0][rows],
+            "jac": lambda x, rows=rows: linearised(*x)[1][rows],
+        }
+        for kind, is_kind in (("eq", is_equality), ("ineq", ~is_equality))
+        if len(rows := 1 + np.flatnonzero(is_kind & can_change))
+    ]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Values in x were outside bounds")
+        end = minimize(
+            lambda x: (linearised(*x)[0][0], linearised(*x)[1][0].copy()),
+            start,
+            jac=True,
+            method="SLSQP",
+            bounds=[(0, 1)] * len(moved),
+            constraints=constraints,
+            options={"maxiter": 40, "ftol": 1e-10},
+        ).x
+    tried = space.allowed(place(np.vstack([start, np.where(np.isfinite(end), end, start)])))
+    points = np.vstack([point, settled(objective, tried)])
+    return np.asarray(points[_best(objective.precise, points)])
 
 
-def _step(space: Space, cost: Cost, point: Array, moved: Array) -> Array:
-    """Each whole input in turn takes its best value. If none changes, this is `point` itself."""
-    for at in moved:
+def _step(space: Space, evaluate: Evaluator, point: Array) -> Array:
+    """Give each discrete input in turn its best value. If none changes, return `point` itself."""
+    choices = list(space.choices)
+    for at in np.flatnonzero(space.is_free & space.is_whole & ~space.is_listed):
         low, high = space.low[at], space.high[at]
-        values = [
-            *np.linspace(low, high, int(min(high - low + 1, _MOST_TRIED))),
-            point[at] - 1,
-            point[at] + 1,
-        ]
-        points = np.tile(point, (len(values) + 1, 1))
-        points[1:, at] = values
+        values = np.linspace(low, high, int(min(high - low + 1, _MOST_TRIED)))
+        choices.append((np.array([at]), np.r_[values, point[at] - 1, point[at] + 1][:, None]))
+    for at, rows in choices:
+        points = np.tile(point, (len(rows) + 1, 1))
+        points[1:, at] = rows
         points[1:] = space.allowed(points[1:])
-        costs = cost(points)
-        if costs.min() < costs[0] - 1e-9:
-            point = points[costs.argmin()]
+        if best := _best(evaluate, points):
+            point = points[best]
     return point

@@ -1,0 +1,124 @@
+"""Building a space from ties and requirements, and naming those that can't hold together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from melonnet.arrays import Array
+from melonnet.errors import MelonError
+from melonnet.messages import mark, tr
+from melonnet.model.domain import Combinations, Tie
+from melonnet.studies.optimizing.constraints import (
+    Constraint,
+    describe_tie,
+    formula,
+    limit_constraints,
+    tie_constraints,
+)
+from melonnet.studies.optimizing.objective import Evaluation
+from melonnet.studies.optimizing.search import evolve
+from melonnet.studies.optimizing.space import Space
+from melonnet.studies.optimizing.variables import Variable
+from melonnet.text import listed, prose, quoted
+
+Test = Callable[[list[Variable], list[Constraint]], bool]  # whether some point meets them all
+
+
+def build_space(
+    variables: list[Variable],
+    ties: Sequence[Tie],
+    combinations: Sequence[Combinations],
+    requirements: Sequence[Constraint],
+    notes: list[str],
+) -> Space:
+    """Return the space in which all of these hold. A tie yields to fixed values and ranges."""
+    box, kept = Space(variables), []
+    for each in combinations:
+        if len(box.choices_of(each)[1]):
+            kept.append(each)
+        else:
+            told = mark("No training row combines {names} as asked, so they are searched apart.")
+            notes.append(tr(told, names=listed(each.columns)))
+
+    def holds(variables: list[Variable], constraints: list[Constraint]) -> bool:
+        return is_satisfiable(Space(variables, constraints, kept))
+
+    tied: list[Constraint] = []
+    for tie in ties:
+        is_free = box.is_free[np.isin(box.names, tie.columns)].any()
+        if holds(variables, [*tied, *tie_constraints(tie)]):
+            tied += tie_constraints(tie)
+            if is_free and not any(set(tie.columns) <= set(each.columns) for each in kept):
+                notes.append(describe_tie(tie))
+        elif tie.is_mixture and tie.least == tie.most and is_free:
+            raise _impossible_mixture(box, tie)
+        else:
+            told = mark(
+                "The training rows have {formula}, which what is fixed and bounded rules out. "
+                "No row was like this one."
+            )
+            notes.append(tr(told, formula=formula(tie)))
+    for each in kept:
+        if len(each.columns) > 1 and box.is_free[box.choices_of(each)[0]].any():
+            told = mark("{names} keep to the combinations that they had in training.")
+            notes.append(tr(told, names=listed(each.columns)))
+    if requirements and not holds(variables, [*tied, *requirements]):
+        raise refuse_conflict(smallest_conflict(variables, [*tied, *requirements], holds))
+    return Space(variables, [*tied, *requirements], kept)
+
+
+def is_satisfiable(space: Space) -> bool:
+    def evaluate(points: Array) -> Evaluation:
+        nothing = np.zeros((len(points), 1))
+        return Evaluation(nothing, nothing, nothing, space.violation(points))
+
+    if not space.violation(space.sample()).all():
+        return True
+    return not space.violation(evolve(space, evaluate)[None])[0]
+
+
+def smallest_conflict(
+    variables: list[Variable], constraints: list[Constraint], holds: Test
+) -> list[str]:
+    """Return the texts of conditions that can't all hold, though any fewer of them can.
+
+    Each fixed value, range and constraint in turn is left out, for good if the rest still fail.
+    """
+    limits = []
+    for at, variable in enumerate(variables := list(variables)):
+        if texts := [each.text for each in limit_constraints(variable)]:
+            least, most = min(variable.trained[0], variable.low), variable.trained[1]
+            least, most = (np.ceil(least), np.floor(most)) if variable.is_whole else (least, most)
+            if np.isfinite(most - least):
+                variables[at] = replace(variable, low=least, high=max(most, variable.high))
+            if holds(variables, constraints):
+                variables[at] = variable
+                limits += texts
+    for text in dict.fromkeys(each.text for each in constraints):
+        rest = [each for each in constraints if each.text != text]
+        if rest and not holds(variables, rest):
+            constraints = rest
+    return [*dict.fromkeys(each.text for each in constraints), *limits]
+
+
+def describe_conflict(texts: list[str]) -> str:
+    if len(texts) == 1:
+        return tr("{name} can't be met within the inputs' ranges.", name=quoted(texts[0]))
+    told = mark("These conflict, and can't all be met within the inputs' ranges: {names}.")
+    return tr(told, names=listed(texts))
+
+
+def refuse_conflict(texts: list[str]) -> MelonError:
+    return MelonError(describe_conflict(texts))
+
+
+def _impossible_mixture(box: Space, mixture: Tie) -> MelonError:
+    parts = np.isin(box.names, mixture.columns)
+    least, most = box.low[parts].sum(), box.high[parts].sum()
+    problem = (
+        mark("No whole numbers make that, with what is fixed and bounded.")
+        if least <= mixture.most <= most
+        else mark("With what is fixed and bounded, they can only make {least:.6g} to {most:.6g}.")
+    )
+    return MelonError(prose([describe_tie(mixture), tr(problem, least=least, most=most)]))

@@ -1,0 +1,112 @@
+"""A model's predictions, with how far the search should distrust each.
+
+A search is drawn to wherever the model errs in its favour, and the model errs most where the
+training rows say least. Leverage h measures that: a prediction's standard error is about σ·√h,
+where σ is the error on held-out rows.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from melonnet.arrays import Array
+from melonnet.encoding.frames import Tabular
+from melonnet.encoding.targets import Quantities
+from melonnet.errors import MelonError
+from melonnet.model.fitted import Model
+
+COVERAGE = 0.9
+CAUTION = 4.0  # standard errors, beyond those of a usual training row
+SELECTION = 2.0  # standard errors by which a search's winner is expected to flatter
+_LOGIT_ERROR = 2.0  # σ for a class's log odds: 1/√(p·(1 − p)) at even odds
+_UNKNOWN_ERROR = 0.15  # of a target's spread, if no rows were held out
+
+
+class Estimates(NamedTuple):
+    """Arrays are (points, outputs), where an output is a target or a class's probability."""
+
+    predicted: Array
+    lower: Array  # the cautious estimates, on either side
+    upper: Array
+    doubt: Array  # (points,): the distance to those, in units of σ
+
+
+class Predictor:
+    """Without `caution`, or a record of leverage, the cautious estimates are the predictions."""
+
+    def __init__(self, model: Model, caution: bool) -> None:
+        self.model, self.is_cautious = model, caution and model.leverage is not None
+        self.errors = _held_out_errors(model)
+
+    def in_float64(self) -> "Predictor":
+        """Return the same in slower arithmetic, which is smooth enough to take differences of."""
+        model = self.model.in_float64()
+        if leverage := model.leverage:
+            network = leverage.network.with_params(leverage.network.params.astype(np.float64))
+            model = replace(model, leverage=replace(leverage, network=network))
+        return Predictor(model, self.is_cautious)
+
+    def estimate(self, table: Tabular) -> Estimates:
+        channels = self.model.encode(table)[0]
+        predicted, leverage = self.model.predict_encoded(channels), self.model.leverage
+        if not (self.is_cautious and leverage):
+            return Estimates(predicted, predicted, predicted, np.zeros(len(predicted)))
+        doubt = CAUTION * (np.sqrt(leverage(channels)) - np.sqrt(leverage.median)).clip(0)
+        lower, upper = (self._shifted(predicted, sign * doubt) for sign in (-1, 1))
+        return Estimates(predicted, lower, upper, doubt)
+
+    def interval(self, channels: Array, predicted: Array, pushed: Array) -> tuple[Array, Array]:
+        """Return the 90% bounds for runs at points that a search chose.
+
+        `pushed` is (2, outputs): whether the search wanted each output high, and whether low.
+        The interval of `predict` is widened to take in the networks' spread, and further on the
+        side where the search may have been flattered.
+        """
+        model, target = self.model, self.model.target
+        assert isinstance(target, Quantities)
+        lower, upper = model.interval(channels, predicted, COVERAGE)
+        margins = ndtri((1 + COVERAGE) / 2) * self.spreads(channels)
+        least = np.maximum(target.floors, 0 if target.log else -np.inf)
+        if model.leverage:
+            h = model.leverage(channels).clip(max=model.leverage.limit)
+            lower = np.where(pushed[0], self._shifted(lower, -SELECTION * np.sqrt(h)), lower)
+            upper = np.where(pushed[1], self._shifted(upper, SELECTION * np.sqrt(h)), upper)
+        lower = np.maximum(np.minimum(lower, predicted - margins), least)
+        return np.minimum(lower, predicted), np.maximum(upper, predicted + margins)
+
+    def spreads(self, channels: Array) -> Array:
+        """Return the standard deviation of the networks' own predictions."""
+        votes, shares = self.model.member_predictions(channels), self.model.member_shares[:, None]
+        return np.sqrt((shares * (votes - (shares * votes).sum(axis=0)) ** 2).sum(axis=0))
+
+    def usual_errors(self, predicted: Array) -> Array:
+        """Return σ in each output's own units, at one point's predictions."""
+        target = self.model.target
+        if not isinstance(target, Quantities):
+            return np.full(len(predicted), _UNKNOWN_ERROR)
+        errors = self._shifted(predicted[None], np.ones(1))[0] - predicted
+        return np.maximum(errors, 0.03 * target.scales)
+
+    def _shifted(self, values: Array, errors: Array) -> Array:
+        """Return the values moved by so many σ each, on the scale that the model learned."""
+        target, shift = self.model.target, errors[:, None] * self.errors
+        if not isinstance(target, Quantities):
+            return np.asarray(expit(log_odds(values) + shift))
+        return np.asarray(values * np.exp(shift.clip(-50, 50)) if target.log else values + shift)
+
+
+def log_odds(probabilities: Array) -> Array:
+    return np.asarray(logit(probabilities.clip(1e-15, 1 - 1e-15)))
+
+
+def _held_out_errors(model: Model) -> Array:
+    target = model.target
+    if not isinstance(target, Quantities):
+        return np.array([_LOGIT_ERROR])
+    with suppress(MelonError):
+        below, above = model.offsets(0.8)
+        return np.asarray((above - below) / (2 * ndtri(0.9)))
+    return _UNKNOWN_ERROR * (target.log or target).scales

@@ -1,0 +1,200 @@
+"""A model's inputs as the variables of a search, and the limits that a user puts on them."""
+
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from melonnet.arrays import Array
+from melonnet.cells.infer import parse
+from melonnet.cells.names import find_name
+from melonnet.cells.spelling import as_text
+from melonnet.encoding.columns import Column, TextColumn
+from melonnet.encoding.encoder import Encoder
+from melonnet.encoding.statistics import as_floats
+from melonnet.errors import MelonError
+from melonnet.messages import mark, option, tr
+from melonnet.model.domain import Domain
+from melonnet.text import listed, quoted
+
+Value = str | float | bool | None
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One input as a number: a category is its level's position, and a date is in days."""
+
+    column: Column
+    trained: tuple[float, float]  # its range in training
+    low: float
+    high: float
+    is_whole: bool
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether there are values between its ends, in an order that means something."""
+        is_pair = self.is_whole and self.trained[1] - self.trained[0] <= 1
+        return not isinstance(self.column, TextColumn) and not is_pair
+
+    @property
+    def usual(self) -> float:
+        """The middle of the training rows, or failing that of their range."""
+        if isinstance(self.column, TextColumn) or self.column.most == np.inf:
+            return sum(self.trained) / 2
+        return self.column.centre
+
+    def cells(self, numbers: Array) -> Array:
+        column = self.column
+        if column.blank:
+            return np.full(len(numbers), np.nan)
+        if isinstance(column, TextColumn):
+            return np.array(column.levels or [None], object).take(numbers.astype(int))
+        if column.reading.kind == "date":
+            return np.asarray((86_400 * numbers).round().astype("datetime64[s]"))
+        return numbers.astype(bool) if column.reading.kind == "boolean" else numbers
+
+    def value(self, number: float) -> Value:
+        """Return the cell that a number stands for, as plain data that JSON can hold."""
+        (cell,) = self.cells(np.array([number])).tolist()
+        if self.column.blank or self.column.reading.kind == "date":
+            return None if self.column.blank else as_text(cell)
+        return int(cell) if isinstance(cell, float) and self.is_whole and cell % 1 == 0 else cell
+
+    def spell(self, number: float) -> str:
+        value = self.value(number)
+        return f"{value:z.6g}" if isinstance(value, float) else "" if value is None else str(value)
+
+    def number(self, value: object) -> float:
+        """Return the number that stands for a value that the user gave."""
+        column = self.column
+        if isinstance(column, TextColumn):
+            code = column.codes.get(text := as_text(value), column.codes.get(text.casefold()))
+            if code is None:
+                refusal = mark("The model knows no {value} in {name}. It knows {levels}.")
+                names = {"name": quoted(self.name), "levels": listed(column.levels)}
+                raise MelonError(tr(refusal, value=quoted(value), **names))
+            return code
+        number = np.nan
+        with suppress(ValueError, TypeError):
+            number = float(as_floats(parse(pd.Series([value]), column.reading, self.name))[0])
+        if column.reading.kind == "number":  # an option has a point, whatever the file had
+            with suppress(ValueError):
+                number = float(str(value))
+        if not np.isfinite(number):
+            refusal = mark("{value} isn't a value that {name} can take.")
+            raise MelonError(tr(refusal, value=quoted(value), name=quoted(self.name)))
+        return number
+
+    def read_range(self, ends: Sequence[object]) -> tuple[float, float]:
+        """Return the ends that the user gave. One that is None is that of the training range."""
+        name = quoted(self.name)
+        if isinstance(self.column, TextColumn):
+            refusal = mark("{name} holds categories, which have no range. Choose one with {fix}.")
+            raise MelonError(tr(refusal, name=name, fix=option("fix")))
+        if isinstance(ends, str) or not isinstance(ends, Sized) or len(ends) != 2:
+            raise MelonError(tr("The range of {name} needs two ends.", name=name))
+        low, high = (
+            own if end is None else self.number(end)
+            for end, own in zip(ends, self.trained, strict=True)
+        )
+        if low > high and None not in ends:
+            raise MelonError(tr("The range of {name} must give its lower end first.", name=name))
+        return low, high
+
+    def narrowed(self, low: float, high: float) -> "Variable":
+        """Return the variable, kept to the part of its training range between these ends."""
+        low, high = max(low, self.trained[0]), min(high, self.trained[1])
+        low, high = (np.ceil(low), np.floor(high)) if self.is_whole else (low, high)
+        if low > high:
+            refusal = (
+                mark("That range of {name} holds none of its whole numbers, {least} to {most}.")
+                if self.is_whole
+                else mark("That range of {name} is outside its training range, {least} to {most}.")
+            )
+            raise MelonError(tr(refusal, **_range_of(self)))
+        return replace(self, low=low, high=high)
+
+
+def variables_of(
+    encoder: Encoder, domain: Domain, whole: Sequence[str] = (), continuous: Sequence[str] = ()
+) -> list[Variable]:
+    """Return a variable for each input. Those named `whole` or `continuous` overrule the domain."""
+    whole, continuous = (
+        [find_name(encoder.names, str(name), "input") for name in names]
+        for names in (whole, continuous)
+    )
+    if both := [name for name in whole if name in continuous]:
+        raise MelonError(tr("{names} can't be both whole and continuous.", names=listed(both)))
+    variables = []
+    for variable in _as_trained(encoder, domain):
+        if variable.name in whole or variable.name in continuous:
+            if variable.name in continuous and variable.column.reading.kind in ("text", "boolean"):
+                refusal = mark("{name} holds categories, so it can't be continuous.")
+                raise MelonError(tr(refusal, name=quoted(variable.name)))
+            declared = replace(variable, is_whole=variable.name in whole)
+            variables.append(declared.narrowed(*variable.trained))
+        else:
+            variables.append(variable)
+    return variables
+
+
+def limited(
+    variables: Sequence[Variable],
+    fix: Mapping[str, object],
+    ranges: Mapping[str, Sequence[object]],
+    notes: list[str],
+) -> list[Variable]:
+    """Return the variables with some held at a value, and others kept to part of their range."""
+    by_name = {each.name: each for each in variables}
+    fix = {find_name(list(by_name), str(name), "input"): value for name, value in fix.items()}
+    ranges = {find_name(list(by_name), str(name), "input"): ends for name, ends in ranges.items()}
+    if both := [name for name in fix if name in ranges]:
+        raise MelonError(tr("{names} can't be both fixed and given a range.", names=listed(both)))
+    for name, value in fix.items():
+        variable = by_name[name]
+        number, (least, most) = variable.number(value), variable.trained
+        if not least <= number <= most:
+            told = mark(
+                "{name} is fixed outside its training range, {least} to {most}, where the model "
+                "can only guess."
+            )
+            notes.append(tr(told, **_range_of(variable)))
+        by_name[name] = replace(variable, low=number, high=number)
+    for name, ends in ranges.items():
+        variable = by_name[name]
+        (low, high), (least, most) = variable.read_range(ends), variable.trained
+        if low < least or high > most:
+            told = mark("The range of {name} is kept within that of training, {least} to {most}.")
+            notes.append(tr(told, **_range_of(variable)))
+        by_name[name] = variable.narrowed(low, high)
+    if endless := [name for name, each in by_name.items() if not np.isfinite(each.high - each.low)]:
+        refusal = mark("This model has no record of the range of {names}. Give one with {range}.")
+        raise MelonError(tr(refusal, names=listed(endless), range=option("range")))
+    return list(by_name.values())
+
+
+def _range_of(variable: Variable) -> dict[str, str]:
+    least, most = map(variable.spell, variable.trained)
+    return {"name": quoted(variable.name), "least": least, "most": most}
+
+
+def _as_trained(encoder: Encoder, domain: Domain) -> Iterator[Variable]:
+    counts = set(domain.whole) - set(domain.factors)
+    for at, column in enumerate(encoder.columns):
+        if isinstance(column, TextColumn):
+            ends, is_whole = (0.0, max(len(column.levels) - 1.0, 0.0)), True
+        elif column.reading.kind == "boolean" and column.most == np.inf:
+            ends, is_whole = (0.0, 1.0), True
+        else:
+            ends = (
+                (domain.least[at], domain.most[at]) if domain.least else (column.least, column.most)
+            )
+            is_whole = column.name in counts or column.reading.kind == "boolean"
+            is_whole &= ends[0] % 1 == ends[1] % 1 == 0  # later training may have widened them
+        yield Variable(column, ends, *ends, is_whole)

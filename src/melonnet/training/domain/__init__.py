@@ -1,0 +1,1 @@
+"""Learning which combinations of inputs make sense. `learn.py` is the place to start."""
