@@ -31,11 +31,38 @@ def test_attributes_keep_their_declared_types(ending, saved):
     }
 
 
+def test_uneven_spaces_and_a_date_without_a_format(saved):
+    text = (
+        "@relation  r\n@attribute\tkind   { x , y , 'a, b' }\n@attribute  size\tREAL\n"
+        "@attribute when date\n@attribute note string\n@attribute flag{0,1}\n@data\n"
+        "x , 1.5,2024-03-01T10:30:00 ,'it\\'s', 0\n"
+        "'a, b',2 , 2024-03-02T00:00:00,plain,1\n"
+        "y\t3\t?\t?\t1\n"
+    )
+    frame = read_table(saved(text))
+    assert frame.astype(object).where(frame.notna(), None).to_dict("list") == {
+        "kind": ["x", "a, b", "y"],
+        "size": [1.5, 2, 3],
+        "when": [pd.Timestamp("2024-03-01 10:30"), pd.Timestamp("2024-03-02"), None],
+        "note": ["it's", "plain", None],
+        "flag": ["0", "1", "1"],
+    }
+
+
 @pytest.mark.parametrize(
-    "text",
-    [WEATHER.replace("numeric", "string"), WEATHER + "青绿,1\n", WEATHER[:60], WEATHER + "{1 2}\n"],
-    ids=["strings", "short row", "cut", "sparse"],
+    ("text", "cause"),
+    [
+        (WEATHER + "青绿,1\n", "line 14 has 2 values"),
+        (WEATHER + "青绿,1,2024-03-01,1,7\n", "line 14 has 5 values"),
+        (WEATHER + "'青绿',1,2024-03-01,1,7\n", "line 14 has 5 values"),
+        (WEATHER + "青绿,much,2024-03-01,1\n", "line 14 has 'much'.*'wind speed'"),
+        (WEATHER + "青绿,1,2024-03-01,3\n", "line 14 has '3'.*'grade'"),
+        (WEATHER + "青绿,1,March,1\n", "line 14 has 'March'.*'day'"),
+        (WEATHER + "{1 2}\n", "line 14 is a sparse"),
+        (WEATHER.replace("numeric", "relational"), "line 5 declares no"),
+        (WEATHER[: WEATHER.index("@data")], "ends before its @data"),
+    ],
 )
-def test_what_scipy_cannot_read_is_named(text, saved):
-    with pytest.raises(MelonError, match=r"ARFF.*Save it as CSV"):
+def test_a_refusal_names_its_line_and_cause(text, cause, saved):
+    with pytest.raises(MelonError, match=cause):
         read_table(saved(text))

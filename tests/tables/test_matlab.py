@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -79,3 +81,27 @@ def test_a_cut_file(mat, saved):
 def test_a_file_as_its_user_saved_it(shared_data):
     frame = read_table(shared_data / "wild" / "samples_in_columns.mat", variable=["P", "T"])
     assert (frame.shape, frame.columns[-1]) == ((135, 6), "T")
+
+
+def element(kind, content):
+    return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+
+def matlab_object(name, kind):
+    """A variable of the opaque class, in which MATLAB saves a string or a table."""
+    ids = element(6, struct.pack("<II", 13, 0)) + element(5, struct.pack("<ii", 6, 1))
+    ids += element(1, b"") + element(6, struct.pack("<6I", 0xDD000000, 2, 1, 1, 1, 1))
+    names = b"".join(element(1, text) for text in (name, b"MCOS", kind))
+    return element(14, element(6, struct.pack("<II", 17, 0)) + names + element(14, ids))
+
+
+@pytest.mark.parametrize("variable", [(), "P"])
+def test_matrices_are_read_beside_strings_and_tables(variable, mat):
+    path = mat(P=X)
+    header, matrix = path.read_bytes()[:128], path.read_bytes()[128:]
+    objects = matlab_object(b"title", b"string"), matlab_object(b"T", b"table")
+    path.write_bytes(header + objects[0] + matrix + objects[1])
+    assert np.array_equal(read_table(path, variable=variable), X)
+    path.write_bytes(header + objects[1])
+    with pytest.raises(MelonError, match="writetable"):
+        read_table(path)

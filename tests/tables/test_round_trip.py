@@ -80,7 +80,7 @@ def add_subtotal(rng, grid, expected, decimal):
 
 def add_legend(grid):
     for at, row in enumerate(grid):
-        row += ["", ["Key", "A is for apple"][at] if at < 2 else ""]
+        row += ["", ["", "Key", "A is for apple"][at] if at < 3 else ""]
 
 
 def lay_out(rng, grid):

@@ -1,55 +1,118 @@
-"""Reading Weka's ARFF, which OpenML also serves."""
+"""Reading Weka's ARFF, which OpenML also serves.
 
-import io
+SciPy's reader refuses strings, quotes and uneven spaces, and cuts a long row without a word.
+"""
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-from scipy.io import arff
 
 from melonnet.cells.names import distinct_names
 from melonnet.errors import MelonError
-from melonnet.messages import mark, tr
+from melonnet.messages import mark, ntr, tr
 from melonnet.tables import limits
 from melonnet.tables.csv.delimited import decoding
 from melonnet.tables.grid import Grid, Request
 from melonnet.tables.sheet import read_frame
-from melonnet.text import printable
+from melonnet.text import quoted
 
-_QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1)[^\\\n])*+)\1""")
-_UNREAD = mark(
-    "it is damaged, or an ARFF file with strings or sparse rows, which SciPy doesn't read "
-    "({error}). Save it as CSV, which Weka can do."
-)
+_QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)\s*(.*)", re.IGNORECASE)
+_VALUE = re.compile(rf" *+({_QUOTED}|[^,\t]*+) *+(?:\t*+,\t*+|\t++|$)")
+_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "dd": "%d"}
+_DATE_FIELDS |= {"HH": "%H", "mm": "%M", "ss": "%S", "SSS": "%f", "'": ""}
+
+_NO_DATA = mark("it is an ARFF file that ends before its @data line.")
+_UNKNOWN_TYPE = mark("line {line} declares no number, date, string or list of categories.")
+_SPARSE = mark("line {line} is a sparse or weighted ARFF row. Save it as CSV, which Weka can do.")
+_MISFIT = mark("line {line} has {cell}, which doesn't fit the declared type of {name}.")
+
+
+class _Attribute(NamedTuple):
+    name: str
+    kind: str  # "{" for a list of categories
+    detail: str  # the rest of that list, or a date's format
 
 
 def read_arff(path: Path, request: Request) -> Iterator[Grid]:
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
-    with decoding(path, request.options) as (encoding, _):
+    with decoding(path, request.options) as (encoding, notes):
         text = path.read_text(encoding).removeprefix("\ufeff")
-    try:
-        records, about = arff.loadarff(io.StringIO(_escaped(text)))
-    except (arff.ArffError, ValueError, IndexError, NotImplementedError, StopIteration) as error:
-        raise MelonError(tr(_UNREAD, error=printable(_unescaped(str(error))))) from error
-    limits.check(len(about.names()), limits.COLUMNS, "columns")
-    columns = [pd.Series(records[name]) for name in about.names()]
-    for at, kind in enumerate(about.types()):
-        if kind == "nominal":
-            levels = columns[at].astype(object).astype("category")
-            columns[at] = levels.cat.rename_categories(lambda level: _unescaped(level.decode()))
-    names = distinct_names(map(_unescaped, about.names()))
-    yield from read_frame(pd.DataFrame(dict(zip(names, columns, strict=True))), request, "ARFF")
+    stripped = enumerate(map(str.strip, text.split("\n")), 1)
+    lines = ((number, line) for number, line in stripped if line and line[0] != "%")
+    attributes = _read_attributes(lines)
+    limits.check(len(attributes), limits.COLUMNS, "columns")
+    rows = {number: _read_row(line, number, len(attributes)) for number, line in lines}
+    cells = pd.DataFrame(list(rows.values()), list(rows), range(len(attributes)), object)
+    names = distinct_names(attribute.name for attribute in attributes)
+    columns = {name: _as_declared(cells[at], attributes[at]) for at, name in enumerate(names)}
+    for grid in read_frame(pd.DataFrame(columns).reset_index(drop=True), request, "ARFF"):
+        yield replace(grid, notes=notes + grid.notes)
 
 
-def _escaped(text: str) -> str:
-    """ASCII without quotes: SciPy takes nothing else, unless the first row happens to be quoted."""
+def _read_attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
+    """Consume the lines up to and including @data."""
+    attributes = []
+    for number, line in lines:
+        if line.lower().startswith("@data"):
+            return attributes
+        if line.lower().startswith("@relation"):
+            continue
+        found = _ATTRIBUTE.match(line)
+        kind = found[2].lower() if found else ""
+        if not found or kind not in ("{", "numeric", "real", "integer", "date", "string"):
+            raise MelonError(tr(_UNKNOWN_TYPE, line=number))
+        attributes.append(_Attribute(_unquoted(found[1]), kind, found[3]))
+    raise MelonError(tr(_NO_DATA))
 
-    def escape(characters: str, text: str) -> str:
-        return re.sub(characters, lambda found: f"~{ord(found[0])}~", text)
 
-    return _QUOTED.sub(lambda found: escape(r"""[\s,{}%'"]""", found[2]), escape(r"[^\0-}]", text))
+def _read_row(line: str, number: int, width: int) -> Sequence[str | None]:
+    if line[0] == "{" or line[-1] == "}":
+        raise MelonError(tr(_SPARSE, line=number))
+    values = _split(line)
+    if len(values) != width:
+        problem = ntr(
+            "line {line} has {count} value, but the file declares {width} attributes.",
+            "line {line} has {count} values, but the file declares {width} attributes.",
+            len(values), line=number, width=width,
+        )  # fmt: skip
+        raise MelonError(problem)
+    return [None if value in ("?", "") else _unquoted(value) for value in values]
 
 
-def _unescaped(text: str) -> str:
-    return re.sub(r"~(\d+)~", lambda found: chr(int(found[1])), text)
+def _split(line: str) -> list[str]:
+    """Return a line's values, with their quotes. Commas or tabs part them."""
+    if "'" in line or '"' in line or "\t" in line:
+        values = _VALUE.findall(line)[:-1]  # the line's end matches too
+    else:
+        values = line.split(",")
+    return [value.strip() for value in values]
+
+
+def _unquoted(text: str) -> str:
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return re.sub(r"""\\(['"\\%])""", r"\1", text[1:-1]) if is_quoted else text
+
+
+def _as_declared(cells: pd.Series, attribute: _Attribute) -> pd.Series:
+    """Convert a column, whose index holds the lines' numbers, to its attribute's type."""
+    if attribute.kind == "string":
+        return cells.astype("category")
+    if attribute.kind == "{":
+        levels = map(_unquoted, _split(attribute.detail.rpartition("}")[0].strip()))
+        values = cells.where(cells.isin(list(levels))).astype("category")
+    elif attribute.kind == "date":
+        fields = "|".join(_DATE_FIELDS)
+        layout = re.sub(fields, lambda field: _DATE_FIELDS[field[0]], _unquoted(attribute.detail))
+        values = pd.to_datetime(cells, format=layout or "ISO8601", errors="coerce", utc=True)
+    else:
+        values = pd.to_numeric(cells, errors="coerce").astype(np.float64)
+    if len(misfits := cells[values.isna() & cells.notna()]):
+        cell, name = quoted(misfits.iloc[0]), quoted(attribute.name)
+        raise MelonError(tr(_MISFIT, line=misfits.index[0], cell=cell, name=name))
+    return values

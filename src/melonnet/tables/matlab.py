@@ -1,7 +1,7 @@
 """Reading matrices from a MATLAB file, as the columns of one table."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -39,8 +39,8 @@ _WIDE = mark("Each row of {variables} is read as a sample. If each column is one
 
 
 def read_matlab(path: Path, request: Request) -> Iterator[Grid]:
-    with _blaming_the_file():
-        listing = io.whosmat(path, appendmat=False)
+    with _refusing_damage():
+        listing = _list_variables(path)
     matrices = {
         name: shape
         for name, shape, kind in listing
@@ -50,7 +50,7 @@ def read_matlab(path: Path, request: Request) -> Iterator[Grid]:
     limits.check(sum(map(prod, shapes.values())), limits.MATRIX_CELLS, "cells")
     in_columns, notes = _samples_in_columns(shapes, request)
     limits.check(_width(shapes, in_columns), limits.COLUMNS, "columns")
-    with _blaming_the_file():
+    with _refusing_damage():
         loaded = io.loadmat(path, appendmat=False, variable_names=list(shapes))
         arrays = [loaded[name] for name in shapes]
 
@@ -71,6 +71,18 @@ def read_matlab(path: Path, request: Request) -> Iterator[Grid]:
         {"format": "MATLAB"},
     )
     yield replace(grid, notes=notes)
+
+
+def _list_variables(path: Path) -> list[tuple[str, tuple[int, ...], str]]:
+    """Return each variable's name, shape and class, but for objects such as strings and tables."""
+    with suppress(TypeError):  # which an object causes, as it has no shape
+        return list(io.whosmat(path, appendmat=False))
+    listing = []
+    with path.open("rb") as file:
+        for _, variable in io.matlab.varmats_from_mat(file):
+            with suppress(TypeError):
+                listing += io.whosmat(variable)
+    return listing
 
 
 def _choose(matrices: Shapes, wanted: tuple[str, ...]) -> Shapes:
@@ -126,7 +138,7 @@ def _listed(shapes: Shapes) -> str:
 
 
 @contextmanager
-def _blaming_the_file() -> Iterator[None]:
+def _refusing_damage() -> Iterator[None]:
     try:
         yield
     except MemoryError:

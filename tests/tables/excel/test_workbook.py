@@ -1,5 +1,6 @@
 import datetime as dt
 import random
+import struct
 import zipfile
 
 import openpyxl
@@ -246,3 +247,48 @@ def test_formulas_that_all_await_calculation_as_zeros(values, is_read, tmp_path)
     else:
         with pytest.raises(MelonError, match="cell B2"):
             open_table(path)
+
+
+def test_an_xls_file_has_the_same_cells_as_an_xlsx_file(tmp_path):
+    cells = {
+        "day": (dt.date(2024, 3, 1), "yyyy-mm-dd"),
+        "moment": (dt.datetime(2024, 3, 1, 8, 30), "yyyy-mm-dd hh:mm"),
+        "clock": (dt.time(8, 30), "hh:mm"),
+        "flag": (True, "General"),
+        "number": (2.5, "0.00"),
+        "text": ("西瓜", "General"),
+    }
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for column, (name, (value, style)) in enumerate(cells.items()):
+        sheet.write(0, column, name)
+        sheet.write(1, column, value, xlwt.easyxf(num_format_str=style))
+    sheet.write(40, 20, None, xlwt.easyxf("font: bold on"))
+    book.save(tmp_path / "t.xls")
+    twin = xlsx(tmp_path / "t.xlsx", data=[list(cells), [value for value, _ in cells.values()]])
+    assert open_table(tmp_path / "t.xls").cells.equals(open_table(twin).cells)
+
+
+def test_an_xls_files_hidden_rows_and_merged_cells(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for row, cell in enumerate(["size", 1, 2, 3]):
+        sheet.write(row, 1, cell)
+    sheet.write(0, 0, "batch")
+    sheet.write_merge(1, 3, 0, 0, "first")
+    sheet.row(2).hidden = True
+    book.save(path := tmp_path / "t.xls")
+    with pytest.raises(MelonError, match="1 hidden row, row 3"):
+        open_table(path)
+    frame = open_table(path, ReadOptions(hidden_rows="drop")).frame
+    assert frame.to_dict("list") == {"batch": ["first", "first"], "size": [1, 3]}
+
+
+def test_an_xls_file_whose_directory_is_not_sorted(tmp_path, saved):
+    content = bytearray(xls(tmp_path / "t.xls", ROWS).read_bytes())
+    root = content.index("Root Entry".encode("utf-16-le"))
+    book, extra = root + 128, root + 256  # an entry has 128 bytes
+    name = "\x05SummaryInformation\0".encode("utf-16-le")  # longer, so it belongs to the right
+    content[extra : extra + 68] = name.ljust(64, b"\0") + struct.pack("<HBB", len(name), 2, 1)
+    content[book + 68 : book + 72] = struct.pack("<I", 2)  # but is the left sibling
+    assert open_table(saved(bytes(content))).frame.to_dict("list") == EXPECTED

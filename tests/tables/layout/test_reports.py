@@ -157,9 +157,42 @@ def test_a_legend_is_left_out(legend, table):
     assert table(beside(legend), options=ReadOptions(header=1)).frame.shape == (12, 6)
 
 
-@pytest.mark.parametrize("lines", [["a,b"] + ["x,1"] * 12, ["a,b", "1,2", "3,4"]])
+@pytest.mark.parametrize(
+    "lines", [["a,b"] + ["x,1"] * 12, ["a,b", "1,2", "3,4"], ["fault,by", ",", "crack,Wu"]]
+)
 def test_data_past_a_blank_column_stays(lines, table):
     assert table(beside(lines)).frame.shape == (12, 6)
+
+
+@pytest.mark.parametrize("blanks", [1, 4])
+@pytest.mark.parametrize(
+    "key",
+    [
+        "Key,,,\n甲,steel,,\n乙,iron,,\n",
+        "code,meaning,,\n-1,low,,\n1,high,,\n",
+        "Factor,Low,High,\n温度,cold,hot,\n,,,\nChecked on Monday,,,\n",
+        ",,A,first oven\n,,B,second oven\n",
+    ],
+)
+def test_a_key_below_the_table_is_left_out(key, blanks, table):
+    found = table(HEADER + BODY + ",,,\n" * blanks + key)
+    assert found.frame.equals(table(HEADER + BODY).frame)
+    assert found.notes == ["Left out the totals or footnotes from row 8 on."]
+
+
+def test_data_below_blank_rows_stays(table):
+    above = HEADER + BODY + ",,,\n" * 4
+    assert len(table(above + "甲,7,1.5,20\n乙,8,2.5,\n").frame) == 8
+    with pytest.raises(MelonError, match="'2o' in row 12"):
+        table(above + "甲,7,1.5,2o\n")
+
+
+@pytest.mark.parametrize(
+    ("label", "rows"), [("Total Care", 6), ("Total", 5), ("Soap Total", 5), ("小计", 5)]
+)
+def test_one_matching_sum_is_a_subtotal_only_under_a_plain_label(label, rows, table):
+    text = f"product,units\nFresh,12\nMint,30\n{label},42\nHerbal,9\nKids,17\nWhite,25\n"
+    assert len(table(text).frame) == rows
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,10 @@ _HEAD_CHARACTERS = 200_000
 _FEWEST_HEAD_LINES = 10
 
 _UNDECODED = mark(
-    "row {row} isn't {encoding} text. If the file has another encoding, name it with {option}. "
-    "If not, retype that row's odd sign, such as €, or save the file as CSV UTF-8 or as xlsx."
+    "row {row} isn't {encoding} text. If the file has another encoding, name it with {option}: "
+    "try gbk or big5 for Chinese, shift-jis for Japanese, euc-kr for Korean, windows-1251 for "
+    "Russian, or windows-1252. If not, retype that row's odd sign, such as €, or save the file as "
+    "CSV UTF-8 or as xlsx."
 )
 _MAY_BE_GARBLED = mark("Read as {encoding} text. If it looks garbled, use {option}.")
 _UNPARSED = mark("its rows can't be told apart ({error}). Check its quotes.")

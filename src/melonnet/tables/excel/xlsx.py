@@ -20,7 +20,7 @@ from melonnet.cells.spelling import NUMBER_TYPES, as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.tables.excel.archive import survey_archive
-from melonnet.tables.excel.workbook import blaming_the_file
+from melonnet.tables.excel.zipped import refusing_damage
 
 SHEET_NAME = "MelonNet"
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
@@ -42,7 +42,7 @@ def own_sheet_columns(path: Path) -> list[str] | None:
     """The header of a workbook that has our sheet, and no other."""
     with (
         suppress(MelonError),
-        blaming_the_file(),
+        refusing_damage(),
         calamine.CalamineWorkbook.from_path(path) as book,
     ):
         if book.sheet_names == [SHEET_NAME]:

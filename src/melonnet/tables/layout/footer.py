@@ -9,7 +9,7 @@ import pandas as pd
 from melonnet.cells.names import fold_name
 from melonnet.cells.numbers import proven_mark, to_number
 from melonnet.cells.spelling import as_text
-from melonnet.tables.layout.header import Row, is_value, is_word
+from melonnet.tables.layout.header import Row, extent, is_value, is_word, value_columns
 
 TAIL_ROWS = 50  # rows that a reader should show to `footer_length`
 # fmt: off
@@ -29,6 +29,7 @@ _PLACES = {"n", "se", "sd"}  # just above a total, these are a compass point or 
 _REMARKS = ("# ", "* ", "```", "source:", "note:", "notes:", "注：", "注:", "备注：", "数据来源")
 _SIGNATURE = re.compile(r"(制表|填表|记录|试验|检验|校核|复核|审核|批准|负责)[人员]?:")
 _FEWEST_TERMS = 5  # fewer numbers may add up to the next by chance
+_MIN_ROWS_ABOVE_KEY = 3
 ROUNDING = 0.005
 
 
@@ -37,13 +38,38 @@ def footer_length(tail: Sequence[Row]) -> int:
     rows = [[cell.strip() for cell in row if cell.strip()] for row in tail]
     if max(map(len, rows), default=0) < 2:  # in one column, any text may be data
         return 0
+    count, rows = len(rows), rows[: _start_of_key(tail)]
     remarks = len(rows)
     while remarks and _is_remark(rows[remarks - 1]):
         remarks -= 1
     # A lone word may be a row with gaps, unless a blank row or its own opening sets it apart.
     end = next((at for at in range(remarks, len(rows)) if _opens_footnotes(rows[at])), len(rows))
     end = _start_of_summary(rows[:end])
-    return len(rows) - end if any(rows[end:]) else 0
+    return count - end if any(map(extent, tail[end:])) else 0
+
+
+def _start_of_key(tail: Sequence[Row]) -> int:
+    """Return the position of a blank row below which no row is like the data, or else the length.
+
+    A key to a sheet's codes is narrower than the table, or has words under most of its numbers.
+    """
+    rows = [[cell.strip() for cell in row] for row in tail]
+    for gap in (at for at in range(1, len(rows)) if any(rows[at - 1]) and not any(rows[at])):
+        data, below = (list(filter(any, part)) for part in (rows[:gap], rows[gap:]))
+        if len(data) < _MIN_ROWS_ABOVE_KEY or not below:
+            continue
+        numeric = value_columns(max(data, key=len), data)
+        width = int(np.median([sum(map(bool, row)) for row in data]))
+        words = np.array(
+            [sum(is_word(row[at]) for at in numeric if at < len(row)) for row in below]
+        )
+        filled = np.array([sum(map(bool, row)) for row in below])
+        is_full = (filled >= width) & (2 * words < len(numeric))
+        has_gaps = (filled > max(width / 2, 2)) & (words == 0)
+        is_summary = [_is_labelled(list(filter(None, row))) for row in below]
+        if words.any() and not np.any(is_full | has_gaps | is_summary):
+            return gap
+    return len(rows)
 
 
 def is_total(cells: Sequence[object]) -> bool:

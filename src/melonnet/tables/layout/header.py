@@ -161,7 +161,7 @@ def _join_tiers(upper: Row, lower: Row, body: Sequence[Row]) -> Row | None:
 def _doubts(first: Row, number: int, body: Sequence[Row], has_header: bool) -> list[str]:
     if not has_header:
         return [tr(_LIKE_DATA, row=number, option=option("header", number))]
-    if any(map(is_value, _ends(first))) or not _value_columns(first, body):
+    if any(map(is_value, _ends(first))) or not value_columns(first, body):
         return [tr(_LIKE_NAMES, row=number, option=option("header", 0))]
     return []
 
@@ -205,7 +205,7 @@ def _is_header(first: Row, body: Sequence[Row], known: Mapping[str, Reading] | N
         pairs = zip(first, readings, strict=True)
         words = [is_word(cell) for cell, seen in pairs if seen and seen.kind != "text"]
         return bool(words) and all(words)
-    if _value_columns(first, body):
+    if value_columns(first, body):
         return any(_misfits(first, body)) or _is_scale(first, body)
     if not body:
         return not any(map(is_value, _ends(first)))
@@ -254,11 +254,11 @@ def _even_steps(row: Row) -> dict[int, int]:
 
 def _misfits(row: Row, body: Sequence[Row]) -> list[bool]:
     """For each of the row's cells above numbers, dates or flags, whether it is something else."""
-    kinds = _value_columns(row, body)
+    kinds = value_columns(row, body)
     return [kind_of(row[at]) != kind for at, kind in kinds.items() if not _is_gap(row[at])]
 
 
-def _value_columns(row: Row, body: Sequence[Row]) -> dict[int, Kind]:
+def value_columns(row: Row, body: Sequence[Row]) -> dict[int, Kind]:
     """The kind of each column under `row` that is mostly not text."""
     kinds: dict[int, Kind] = {}
     for at in _ends(range(len(row))):

@@ -12,7 +12,7 @@ from melonnet.tables.grid import Grid
 from melonnet.tables.layout.header import is_word
 from melonnet.text import listed
 
-_MOST_ROWS = 50
+_MAX_ROWS, _MAX_SHARE = 50, 0.8
 _LEGEND = mark(
     "Left out {names} as a legend, since a blank column parts it from the table. "
     "Naming the header's row with {option} keeps it."
@@ -35,12 +35,13 @@ def without_legend(grid: Grid, expected: Collection[str]) -> tuple[Grid, list[st
 
 
 def _is_legend(grid: Grid, names: list[str]) -> bool:
-    """Whether the columns hold words, in too few rows to be data. Data would also have names."""
+    """Return whether the columns hold words in only a few rows, and not all have a heading."""
+    if set(names).isdisjoint(grid.nameless):
+        return False
     if not any(grid.values[name].dtype.kind == "O" for name in names):
         return False
-    share = 0.5 if set(names).isdisjoint(grid.nameless) else 0.8
     filled = _filled(grid, names)
-    if filled.sum() > min(_MOST_ROWS, share * len(filled)):
+    if filled.sum() > min(_MAX_ROWS, _MAX_SHARE * len(filled)):
         return False
     return any(
         is_word(as_text(cell).strip()) for cell in grid.values[names][filled].to_numpy().flat

@@ -60,6 +60,9 @@ def _find(grid: Grid, recent: list[pd.DataFrame]) -> tuple[NDArray[np.bool_], li
     votes = Counter(labels[sums])
     votes.subtract(Counter(labels[~sums]))
     sums &= np.array([votes[label] >= 0 for label in labels], bool)
+    if sums.sum() == 1 and rows[sums][0] < len(values) - 1:  # one match may also be chance
+        label = labels[sums].iloc[0].strip(" :：")
+        sums &= bool(_LABEL.fullmatch(label) or label.lower().endswith(_SURE_ENDINGS))
 
     rows = rows - (len(values) - len(is_total))
     is_total[rows[sums & (rows >= 0)]] = True
