@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler, minmax_scale
 from threadpoolctl import threadpool_limits
 
 from melonnet.textbook import BPNetwork
-from melonnet.textbook.network import share_budget
+from melonnet.textbook.network import split_budget
 
 TABLES = {"XOR": None, "iris": load_iris, "wine": load_wine, "diabetes": load_diabetes}
 SHARED = {"mode": "accumulated", "eta": 2, "init": (-1, 1), "target_error": 0}
@@ -48,8 +48,8 @@ def race(tables, seeds, passes):
     methods = {
         "random": {"max_epochs": passes},
         "restarts": {"restarts": RESTARTS, "max_epochs": passes // RESTARTS},
-        "GA": {"start": "ga", **share_budget(passes)},
-        "PSO": {"start": "pso", **share_budget(passes)},
+        "GA": {"start": "ga", **split_budget(passes)},
+        "PSO": {"start": "pso", **split_budget(passes)},
     }
     print(f"Of {seeds} seeds: medians, how many reach E < {SOLVED}, and how many beat random")
     print("table    method   training E held-out E     ms reach  beat on held-out rows")

@@ -96,7 +96,7 @@ def test_backprop_ends_where_its_curve_does(teach, table):
     x, y = curve(figures["The error by epoch"], "training")
     assert (x[-1], y[-1]) == (epochs, rounded(error))
     assert y[-1] < dashes(figures["The error by epoch"]).get_ydata()[0] == target <= y[:-1].min()
-    if table in ("melons", "iris"):  # a larger table has no rings
+    if table != "diabetes":
         right, rows = numbers("with # of # rows right", said)
         (rings,) = last_frame(figures["The output ŷ"], "o")
         assert len(rings.get_xdata()) == rows - right <= 0.05 * rows
@@ -198,3 +198,31 @@ def test_advice_works_when_followed(teach, bundled, capsys, monkeypatch, tmp_pat
         assert re.search(
             f"network reached .* after {promise.removeprefix('gets there in ')}", again
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("perceptron", {"epochs": 1}),
+        ("backprop", {"epochs": 3}),
+        ("standard-vs-accumulated", {"epochs": 3}),
+        ("overfitting", {"epochs": 3}),
+        ("local-minima", {"epochs": 5, "seeds": 1}),
+    ],
+)
+def test_a_slice_says_so_and_rings_the_true_mistakes(teach, bundled, name, settings):
+    random = np.random.default_rng(0)
+    rows = [f"{a},{b},{c},{int(c > 0)}" for a, b, c in random.normal(size=(17, 3)).round(2)]
+    (bundled / "three.csv").write_text("\n".join(["a,b,c,target", *rows]))
+    _, said, figures = teach(name, "three", across="a", up="b", **settings)
+    slices = {title: ax for title, ax in figures.items() if ax.get_ylabel() == "b"}
+    assert slices
+    counts = []
+    for title, ax in slices.items():
+        note = [text.get_text() for text in ax.texts if "slice" in text.get_text()][-1]
+        if not title.startswith("Hidden unit"):
+            counts.append(numbers("# of # wrong", note))
+            assert len(last_frame(ax, "o")[0].get_xdata()) == counts[-1][0]
+    for right, total in re.findall(r"(\d+) of (\d+) rows right", said):
+        assert [int(total) - int(right), int(total)] in counts
+    assert any(wrong for wrong, _ in counts)

@@ -1,3 +1,4 @@
+import itertools
 import re
 from pathlib import Path
 
@@ -10,16 +11,16 @@ from hypothesis import strategies as st
 from melonnet import MelonError
 from melonnet.cli import main
 from melonnet.lessons import LESSONS, run_lesson
-from melonnet.lessons.drawing.plane import Plane
+from melonnet.lessons.dataset import XOR, LessonData
+from melonnet.lessons.drawing.plane import DecisionPlot
 from melonnet.lessons.notation import fixed, num
 from melonnet.lessons.page import as_html
-from melonnet.lessons.run import MOST_FRAMES, Run, frame_epochs, starting_weights
-from melonnet.lessons.sample import XOR, Sample
+from melonnet.lessons.run import MOST_FRAMES, RecordedRun, frame_epochs, starting_weights
 from melonnet.lessons.topics import minima
-from melonnet.lessons.topics.working import weight_tables
+from melonnet.lessons.topics.worked_step import weight_tables
 from melonnet.pages.blocks import Finding, Grid, Player
 from melonnet.pages.terminal import page_as_text
-from melonnet.textbook import BPNetwork
+from melonnet.textbook import BPNetwork, Neuron
 
 
 def blocks(lesson, kind):
@@ -109,11 +110,11 @@ def test_each_remedy_beats_none(taught):
 
 
 def test_the_methods_share_starts_and_an_allowance(monkeypatch):
-    calls, attempt = [], minima.Attempt
+    calls, attempt = [], minima.BudgetedRun
 
-    def spy(sample, starts, moments, **settings):
-        result = attempt(sample, starts, moments, **settings | {"target_error": 0})
-        assert sample.error(result.weights) == pytest.approx(result.lowest[-1])  # one measure
+    def spy(dataset, starts, checkpoints, **settings):
+        result = attempt(dataset, starts, checkpoints, **settings | {"target_error": 0})
+        assert dataset.error(result.weights) == pytest.approx(result.lowest[-1])  # one measure
         calls.append((starts[0].to_network().params, result.spent))
         return result
 
@@ -137,7 +138,7 @@ def test_frames_are_bounded_and_span_the_run(last, power):
 
 def test_a_frame_shows_the_weights_of_its_own_epoch():
     start = starting_weights(XOR, 2, 0, None)
-    run = Run(start, XOR, max_epochs=777, target_error=0)
+    run = RecordedRun(start, XOR, max_epochs=777, target_error=0)
     for epoch in frame_epochs(777)[1::5]:
         rerun = BPNetwork(init=start, max_epochs=epoch, target_error=0).fit(XOR.X, XOR.Y)
         assert (run.at(epoch).connections[0] == rerun.v).all()
@@ -148,9 +149,9 @@ def test_the_line_drawn_is_where_the_net_input_is_zero(seed):
     random = np.random.default_rng(seed)
     X, w = random.normal(size=(9, 2)), random.normal(size=3)
     X = np.column_stack([X[:, 0], X @ [2, -1] + 5, X[:, 1]])  # the input not drawn follows the rest
-    sample = Sample("", X, np.eye(9)[:, :1], ("a", "b", "c"), axes=(2, 0))
+    dataset = LessonData("", X, np.eye(9)[:, :1], ("a", "b", "c"), axes=(2, 0))
     theta = X[0] @ w
-    green, _, line = Plane(sample, small=True, marks=False).divide(w, theta)
+    green, _, line = DecisionPlot(dataset, small=True, marks=False).divide(w, theta)
 
     def net(points):
         c, a = points.T
@@ -164,7 +165,7 @@ def test_the_line_drawn_is_where_the_net_input_is_zero(seed):
     ("theta", "is_in_view"), [(1, True), (2.59, True), (2.61, False), (-9, False)]
 )
 def test_a_picture_has_a_legend_and_says_when_its_line_is_out_of_view(theta, is_in_view):
-    plane = Plane(XOR, small=True)  # its far corner is (1.3, 1.3)
+    plane = DecisionPlot(XOR, small=True)  # its far corner is (1.3, 1.3)
     plane.divide(np.ones(2), theta)
     plane.shade(1 / (1 + np.exp(theta - plane.grid.sum(axis=1))))
     notes = [text.get_text() for text in plane.ax.texts]
@@ -198,6 +199,7 @@ def test_the_terminal_spells_out_what_it_cannot_show(taught):
         ("backprop", {"eta": float("nan")}, "eta must be"),
         ("backprop", {"hidden": 1000}, "from 1 to 64"),
         ("backprop", {"row": 5}, "no row 5"),
+        ("backprop", {"plot": ["a", "b"], "up": "c"}, "two axes"),
         ("local-minima", {"epochs": 3}, "at least 5"),
         ("backprop", {"weights": "1,2,3,4,5,6,7,8,9", "seed": 1}, "either"),
         ("local-minima", {"epochs": 200_000, "hidden": 64, "seeds": 100}, "too long"),
@@ -241,3 +243,31 @@ def test_the_command_replaces_anothers_page_only_by_force(table, capsys):
     assert command(*line, "--force", "--missing", "-9") == 0
     assert "Gaps get their column's median, in 'a'." in capsys.readouterr().out
     assert command(*line) == 0
+
+
+@pytest.mark.parametrize("at_zero", [0, 1])
+def test_xor_is_shown_impossible_by_the_conditions_that_its_rows_set(at_zero):
+    lesson = run_lesson("perceptron", at_zero=at_zero)
+    opening, *_, conditions, contradiction, finding = lesson.sections[-1].blocks
+    assert "sgn(0) = 1" in opening
+    assert ("run with at_zero=1" in opening) == (at_zero == 0)
+    assert "four inequalities" in finding.text
+    assert "linear program" not in page_as_text(lesson)
+
+    def holds(inequality, w1, w2, theta):
+        python = inequality.replace("2θ", "2*θ").replace("≥", ">=").replace("≤", "<=")
+        return eval(python.translate(str.maketrans("₁₂", "12")), {"w1": w1, "w2": w2, "θ": theta})
+
+    middle, outer = re.findall(r"gives (.*?θ)", contradiction)
+    for w1, w2, theta in itertools.product(range(-2, 3), repeat=3):  # with many exact ties
+        is_right = Neuron([w1, w2], theta, at_zero=at_zero)(XOR.X) == XOR.Y[:, 0]
+        assert [holds(row[-1], w1, w2, theta) for row in conditions.rows] == is_right.tolist()
+        assert holds(middle, w1, w2, theta) != holds(outer, w1, w2, theta)
+        assert holds(middle, w1, w2, theta) or not is_right[[1, 2]].all()
+        assert holds(outer, w1, w2, theta) or not is_right[[0, 3]].all()
+
+
+def test_the_bias_passes_through_every_gate_however_narrow():
+    assert "never fires → is AND → answers (0, 0, 1, 1) → is OR → always" in findings(
+        run_lesson("neuron", weights="1,0.01")
+    )

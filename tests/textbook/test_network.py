@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melonnet import MelonError
-from melonnet.lessons.sample import noisy_curve
+from melonnet.lessons.dataset import noisy_curve
 from melonnet.textbook import BPNetwork, Weights
-from melonnet.textbook.network import hold_out, share_budget
+from melonnet.textbook.network import split_budget, validation_mask
 
 CORNERS, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 RANDOM = np.random.default_rng(0)
@@ -145,7 +145,7 @@ def test_early_stopping_restores_the_best_epoch_of_the_best_start(settings):
 
 def test_patience_alone_holds_out_three_rows_in_ten_of_each_class():
     y = np.repeat([0.0, 1.0], [80, 20])[:, None]
-    held = hold_out(y, 0.3, np.random.default_rng(0))
+    held = validation_mask(y, 0.3, np.random.default_rng(0))
     assert (held.sum(), y[held].sum()) == (30, 6)
     x = np.random.default_rng(1).normal(size=(100, 2)) + y
     net = BPNetwork(patience=5).fit(x, y)
@@ -182,7 +182,7 @@ def test_each_restart_searches_anew_from_given_weights():
 
 @given(st.integers(3, 10**7))
 def test_a_shared_budget_is_spent_exactly(passes):
-    net = BPNetwork(start="ga", **share_budget(passes))
+    net = BPNetwork(start="ga", **split_budget(passes))
     assert net.population * net.generations + net.max_epochs == passes
 
 

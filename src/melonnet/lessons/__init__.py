@@ -1,4 +1,7 @@
-"""The chapter's examples, run and laid out step by step. Listing them imports none."""
+"""Lessons: the chapter's examples, run and laid out step by step.
+
+A lesson's module is imported only when it runs, so that listing the lessons is quick.
+"""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -48,34 +51,43 @@ KEYWORDS: dict[str, tuple[type, str, str]] = {
 
 
 def catalogue() -> Grid:
+    """Return the table that lists the lessons."""
     rows = [[name, tr(shows)] for name, (_, shows) in LESSONS.items()]
     return Grid([tr("lesson"), tr("shows")], rows, (0, 1))
 
 
 def find_lesson(name: str) -> str:
+    """Return a lesson's name as LESSONS spells it, or refuse with the nearest."""
     return find_name(list(LESSONS), name.replace("_", "-"), "lesson")
 
 
 def lesson_defaults(name: str) -> dict[str, object]:
-    """The keywords that a lesson takes. One whose default depends on the table has None."""
-    taken = inspect.signature(_teacher(name)).parameters
-    return {"data" if key == "sample" else key: each.default for key, each in taken.items()}
+    """Return the keywords that a lesson takes, with their defaults; None means automatic."""
+    taken = inspect.signature(_page_builder(name)).parameters
+    return {"data" if key == "dataset" else key: each.default for key, each in taken.items()}
 
 
-def _teacher(name: str) -> Callable[..., Page]:
-    teach: Callable[..., Page] = import_module(f"{__name__}.topics.{LESSONS[name][0]}").teach
-    return teach
+def _page_builder(name: str) -> Callable[..., Page]:
+    build_page: Callable[..., Page] = import_module(
+        f"{__name__}.topics.{LESSONS[name][0]}"
+    ).build_page
+    return build_page
 
 
 def run_lesson(
     name: str, data: PathLike | None = None, target: str | None = None,
     options: ReadOptions | None = None,
-    *, positive: str | None = None, plot: Sequence[str] = (), drop: Sequence[str] = (),
+    *, positive: str | None = None, drop: Sequence[str] = (),
+    across: str | None = None, up: str | None = None, plot: Sequence[str] = (),
     **settings: object,
 ) -> Page:  # fmt: skip
-    """Run a lesson on its own example, or on the table `data`. A setting of None is left out."""
+    """Run a lesson on its own example, or on the table `data`, and return its page.
+
+    `across` and `up` name the inputs to draw, and `plot` is both at once. A setting of None is
+    ignored.
+    """
     from melonnet.lessons.settings import checked
-    from melonnet.lessons.table import read_sample
+    from melonnet.lessons.table import read_dataset
     from melonnet.pages.svg import styled
 
     name = find_lesson(name)
@@ -87,7 +99,17 @@ def run_lesson(
             name=name, stray=option(strays[0]), options=commas(map(option, taken)),
         ))  # fmt: skip
     given = {key: checked(key, value) for key, value in given.items()}
-    if any((data, target, positive, plot, drop, options not in (None, ReadOptions()))):
-        given["sample"] = read_sample(data, target, options, positive, plot, drop)
+    axes = _axes_wanted(plot, across, up)
+    if any((data, target, positive, *axes, drop, options not in (None, ReadOptions()))):
+        given["dataset"] = read_dataset(data, target, options, positive, axes, drop)
     with styled():
-        return _teacher(name)(**given)
+        return _page_builder(name)(**given)
+
+
+def _axes_wanted(plot: Sequence[str], across: str | None, up: str | None) -> list[str | None]:
+    """Return the inputs named for the two axes. `plot` fills in those that aren't named."""
+    rest = list(plot)
+    axes = [name or (rest.pop(0) if rest else None) for name in (across, up)]
+    if rest:
+        raise MelonError(tr("A picture has two axes: choose at most two different inputs."))
+    return axes

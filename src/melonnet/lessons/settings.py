@@ -1,4 +1,4 @@
-"""The bounds on what a teacher may vary, which keep a lesson quick and its page small."""
+"""Check a lesson's settings against limits that keep it quick and its page small."""
 
 import re
 
@@ -21,7 +21,7 @@ _LARGEST = 1e6
 
 
 def checked(setting: str, value: object) -> object:
-    """`value` as a lesson takes it."""
+    """Return a setting's value as a lesson takes it, or refuse it."""
     name = option(setting)
     if setting in _COUNTS:
         return checks.count(name, value, *_COUNTS[setting])

@@ -1,4 +1,4 @@
-"""A user's table as a lesson's sample, by rules plain enough to state on the page."""
+"""Turn a user's table into a lesson's numbers, by rules plain enough to state on the page."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,24 +14,29 @@ from melonnet.encoding.columns import Column, NumberColumn, TextColumn
 from melonnet.encoding.encoder import Encoder
 from melonnet.errors import MelonError
 from melonnet.files import PathLike, name_of
+from melonnet.lessons.dataset import LessonData
 from melonnet.lessons.notation import abridged, counted, num
-from melonnet.lessons.sample import Sample
 from melonnet.messages import option, tr
 from melonnet.model.summary import LEFT_OUT
 from melonnet.tables.read import ReadOptions, Table, open_table
 from melonnet.text import listed, prose, quoted, semicolons
 from melonnet.workflow.problem import define_problem
 
-MOST_ROWS, MOST_INPUTS, MOST_CLASSES = 5_000, 200, 10
+MOST_LESSON_ROWS, MOST_LESSON_INPUTS, MOST_OUTPUTS = 5_000, 200, 10
 _MOST_MEGABYTES = 20
 _HAND_SIZED = 10  # numbers up to this are left as they are, for checking by hand
 
 
-def read_sample(
+def read_dataset(
     data: PathLike | None, target: str | None, options: ReadOptions | None = None,
-    positive: str | None = None, plot: Sequence[str] = (), drop: Sequence[str] = (),
-) -> Sample:  # fmt: skip
-    """`positive` is the class that is y = 1, against any others; `plot` names inputs to draw."""
+    positive: str | None = None, wanted: Sequence[str | None] = (None, None),
+    drop: Sequence[str] = (),
+) -> LessonData:  # fmt: skip
+    """Read a table for a lesson.
+
+    `positive` is the class that is y = 1, against any others. `wanted` names the inputs to draw
+    across and up; None leaves that axis to be chosen.
+    """
     if data is None or target is None:
         raise MelonError(tr(
             "To use a table of your own, give both {data} and {target}.",
@@ -57,20 +62,21 @@ def read_sample(
         )
     X, inputs, sources = _inputs(problem.data.X, table, notes)
     Y, classes = _classes(values, positive, notes) if problem.classify else _scaled(values, notes)
-    axes = _axes(X, Y, inputs, sources, plot)
+    axes = _axes(X, Y, inputs, sources, wanted)
     if len(inputs) > 2:
         notes.append(tr(
-            "The pictures show {x} and {y}; {plot} chooses others. Every other input takes the "
-            "value that a straight-line fit on those two gives it, so a row can lie on the wrong "
-            "side of the boundary and still be right.",
-            x=quoted(inputs[axes[0]]), y=quoted(inputs[axes[1]]), plot=option("plot"),
+            "The pictures are slices through {x} and {y}; {across} and {up} choose others. Every "
+            "other input takes the value that a straight-line fit on those two gives it.",
+            x=quoted(inputs[axes[0]]), y=quoted(inputs[axes[1]]),
+            across=option("across"), up=option("up"),
         ))  # fmt: skip
     file = Path(table.name).name
     size = tr(
         "{file} gives {rows} of {inputs}, in this order: {names}.", file=file,
         rows=counted(len(X), "row"), inputs=counted(len(inputs), "input"), names=listed(inputs, 24),
     )  # fmt: skip
-    return Sample(file, X, Y, inputs, target, classes, axes, [size, *notes])
+    file_rows = table.frame.index.get_indexer(values.index) + 1
+    return LessonData(file, X, Y, inputs, target, classes, axes, [size, *notes], file_rows)
 
 
 def _open_small(data: PathLike, options: ReadOptions) -> Table:
@@ -78,14 +84,14 @@ def _open_small(data: PathLike, options: ReadOptions) -> Table:
         return MelonError(tr(
             "{file} has {size}, and a lesson takes at most {rows:,} rows and {megabytes} MB. "
             "Use a part of it, or `melonnet fit`.",
-            file=name_of(data), size=size, rows=MOST_ROWS, megabytes=_MOST_MEGABYTES,
+            file=name_of(data), size=size, rows=MOST_LESSON_ROWS, megabytes=_MOST_MEGABYTES,
         ))  # fmt: skip
 
     with suppress(OSError):  # the reader has better words for that
         if (megabytes := Path(data).stat().st_size / 1e6) > _MOST_MEGABYTES:
             raise too_large(f"{megabytes:,.0f} MB")
     table = open_table(data, options)
-    if len(table.frame) > MOST_ROWS:
+    if len(table.frame) > MOST_LESSON_ROWS:
         raise too_large(counted(len(table.frame), "row"))
     return table
 
@@ -109,18 +115,18 @@ def _classes(values: pd.Series, positive: str | None, notes: list[str]) -> tuple
             ))  # fmt: skip
         classes.remove(positive)
         classes = [classes[0] if len(classes) == 1 else tr("not {name}", name=positive), positive]
-    if len(classes) > MOST_CLASSES:
+    if len(classes) > MOST_OUTPUTS:
         raise MelonError(tr(
             "{name} has {count:,} classes, and a lesson takes at most {most}. Name one with "
             "{positive}, to set it against the rest.",
-            name=name, count=len(classes), most=MOST_CLASSES, positive=option("positive"),
+            name=name, count=len(classes), most=MOST_OUTPUTS, positive=option("positive"),
         ))  # fmt: skip
     Y = (values.astype(str).to_numpy()[:, None] == np.array(classes, object)).astype(float)
     if len(classes) == 2:
         one = quoted(classes[1])
         notes.append(tr("y is 1 where {name} is {one}, and otherwise 0.", name=name, one=one))
         return Y[:, 1:], classes
-    names = listed(classes, MOST_CLASSES)
+    names = listed(classes, MOST_OUTPUTS)
     notes.append(tr("Each class of {name} has an output unit: {names}.", name=name, names=names))
     return Y, classes
 
@@ -128,7 +134,7 @@ def _classes(values: pd.Series, positive: str | None, notes: list[str]) -> tuple
 def _inputs(
     frame: pd.DataFrame, table: Table, notes: list[str]
 ) -> tuple[Array, list[str], list[str]]:
-    """X, and for each of its columns a name and the table's column that it came from."""
+    """Return X, the name of each of its columns, and the table's column that each came from."""
     if constant := [name for name in frame if frame[name].nunique() < 2]:
         notes.append(tr("Left out, as the same in every row: {names}.", names=listed(constant)))
         frame = frame.drop(columns=constant)
@@ -148,13 +154,13 @@ def _inputs(
         blocks.append(block)
         names += own
         sources += [column.name] * len(own)
-    if not 0 < len(names) <= MOST_INPUTS:
+    if not 0 < len(names) <= MOST_LESSON_INPUTS:
         raise MelonError(tr(
             "{file} makes {count:,} inputs, counting one for each category, and a lesson takes "
             "from 1 to {most}. Use other columns, or `melonnet fit`.",
-            file=table.name, count=len(names), most=MOST_INPUTS,
+            file=table.name, count=len(names), most=MOST_LESSON_INPUTS,
         ))  # fmt: skip
-    notes += _account(encoding.columns, as_given)
+    notes += _encoding_notes(encoding.columns, as_given)
     return np.hstack(blocks), names, sources
 
 
@@ -170,7 +176,7 @@ def _expanded(column: Column, cells: pd.Series, as_given: bool) -> tuple[Array, 
     return np.nan_to_num(values, nan=gap)[:, None], [name]
 
 
-def _account(columns: Sequence[Column], as_given: bool) -> list[str]:
+def _encoding_notes(columns: Sequence[Column], as_given: bool) -> list[str]:
     numbers = [column for column in columns if isinstance(column, NumberColumn)]
     texts = [column for column in columns if isinstance(column, TextColumn)]
     notes = []
@@ -197,23 +203,22 @@ def _account(columns: Sequence[Column], as_given: bool) -> list[str]:
 
 
 def _axes(
-    X: Array, Y: Array, inputs: list[str], sources: list[str], wanted: Sequence[str]
+    X: Array, Y: Array, inputs: list[str], sources: list[str], wanted: Sequence[str | None]
 ) -> tuple[int, ...]:
-    """The inputs asked for; then those most correlated with the target, quantities first."""
-    if len(inputs) <= 2 and not wanted:
+    """Choose the inputs to draw: those named, or else the most correlated with the target."""
+    if len(inputs) <= 2 and not any(wanted):
         return tuple(range(len(inputs)))
     x, y = X - X.mean(axis=0), Y - Y.mean(axis=0)
     strength = np.abs(x.T @ y).max(axis=1) / np.linalg.norm(x, axis=0).clip(1e-300)
     ranked = np.lexsort([-strength, np.isin(X, (0, 1)).all(axis=0)]).tolist()
-    axes = []
-    for name in wanted:
+
+    def find(name: str) -> int:
         found = find_name(list(dict.fromkeys([*inputs, *sources])), name, "input")
-        axes.append(next(at for at in ranked if found in (inputs[at], sources[at])))
-    if len(axes) > 2 or len(set(axes)) < len(axes):
-        raise MelonError(
-            tr(
-                "{plot} names one axis each time: give it at most two different inputs.",
-                plot=option("plot"),
-            )
-        )
-    return tuple(dict.fromkeys([*axes, *ranked]))[:2]
+        return int(next(at for at in ranked if found in (inputs[at], sources[at])))
+
+    named = [find(name) if name else None for name in wanted]
+    if named[0] == named[1] is not None:
+        raise MelonError(tr("A picture has two axes: choose at most two different inputs."))
+    others = (at for at in ranked if at not in named)
+    axes = [next(others, None) if at is None else at for at in named]
+    return tuple(at for at in axes if at is not None)

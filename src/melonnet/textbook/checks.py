@@ -1,4 +1,4 @@
-"""Arguments to plain float64, or a refusal that names the one at fault."""
+"""Check the textbook classes' arguments, and name the one at fault in any refusal."""
 
 import math
 from numbers import Integral, Real
@@ -18,7 +18,7 @@ _NOT_ROWS = mark("{name} must be a row of numbers, or several such rows; its sha
 _NOT_ROWS_OF = mark(
     "{name} must be a row of {d} numbers, or several such rows; its shape is {shape}."
 )
-_OUT_OF_REACH = mark(
+_OUTSIDE_0_TO_1 = mark(
     "{name} runs from {low:g} to {high:g}, but a sigmoid's output lies between 0 and 1. "
     "Rescale it, or use MLPRegressor for quantities and MLPClassifier for labels."
 )
@@ -31,6 +31,7 @@ _NOT_AMONG = mark("{name} must be {others} or {last}, not {value}.")
 
 
 def numbers(name: str, values: object) -> Array:
+    """Return the values as a float64 array, which must be finite and not empty."""
     try:
         given = np.asarray(values)
         if given.dtype.kind in "cmM":
@@ -46,7 +47,7 @@ def numbers(name: str, values: object) -> Array:
 
 
 def inputs(name: str, values: object, width: int | None) -> Array:
-    """One row or a matrix of them, each of `width` numbers if that is known."""
+    """Return one row of inputs or a matrix of them, each of `width` numbers if that is known."""
     x = numbers(name, values)
     if x.ndim not in (1, 2) or x.shape[-1] != (width or x.shape[-1]):
         raise MelonError(
@@ -56,7 +57,7 @@ def inputs(name: str, values: object, width: int | None) -> Array:
 
 
 def targets(name: str, values: object, x: Array, width: int | None) -> Array:
-    """A row of targets for each row of `x`, all within a sigmoid's reach."""
+    """Return a row of targets for each row of `x`, all between 0 and 1."""
     given = numbers(name, values)
     y = given[..., None] if given.ndim == x.ndim - 1 else given
     width = width or (y.shape[-1] if y.ndim == x.ndim else 1)
@@ -70,11 +71,12 @@ def targets(name: str, values: object, x: Array, width: int | None) -> Array:
         )  # fmt: skip
         raise MelonError(refusal)
     if y.min() < 0 or y.max() > 1:
-        raise MelonError(tr(_OUT_OF_REACH, name=name, low=y.min(), high=y.max()))
+        raise MelonError(tr(_OUTSIDE_0_TO_1, name=name, low=y.min(), high=y.max()))
     return y
 
 
 def number(name: str, value: object, least: float = -math.inf, *, above: bool = False) -> float:
+    """Return a finite number that is at least `least`, or with `above`, greater than it."""
     result = float(value) if isinstance(value, Real) else math.nan
     if math.isfinite(result) and (result > least if above else result >= least):
         return result
@@ -83,6 +85,7 @@ def number(name: str, value: object, least: float = -math.inf, *, above: bool = 
 
 
 def count(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    """Return a whole number from `least` to `most`."""
     if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
         return int(value)
     refusal = _NOT_A_COUNT if most == math.inf else _NOT_A_COUNT_UP_TO
@@ -90,6 +93,7 @@ def count(name: str, value: object, least: int = 1, most: float = math.inf) -> i
 
 
 def choice(name: str, value: object, *options: object) -> None:
+    """Refuse a value that isn't one of the options."""
     if not np.isscalar(value) or value not in options:
         others, last = commas(map(repr, options[:-1])), repr(options[-1])
         raise MelonError(tr(_NOT_AMONG, name=name, others=others, last=last, value=repr(value)))

@@ -20,7 +20,7 @@ from melonnet.engine.solvers.descent import Descent
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.textbook import checks
-from melonnet.textbook.step import Step, backpropagate, forward, pay_l1
+from melonnet.textbook.step import Step, apply_l1, backpropagate, forward
 from melonnet.textbook.weights import Weights
 
 MOST_PARAMETERS = 10_000_000
@@ -29,7 +29,9 @@ VALIDATION_FRACTION = 0.3
 
 @dataclass(eq=False)
 class BPNetwork:
-    """`step` makes one update in plain NumPy; `fit` makes the same ones, compiled.
+    """A network of sigmoid units, trained by back-propagation as in the book.
+
+    `step` makes one update in plain NumPy; `fit` makes the same ones, compiled.
 
     Args:
         hidden: The number of units in each hidden layer.
@@ -81,7 +83,7 @@ class BPNetwork:
         self._weights = self.init if isinstance(self.init, Weights) else None
         if self._weights:
             self.hidden = self._weights.sizes[1:-1]
-        self._owed: list[Array] = []
+        self._l1_pending: list[Array] = []
         self._flat = True  # whether a lone output is predicted as a number, not a row of one
         self._check()
 
@@ -89,7 +91,7 @@ class BPNetwork:
     def from_weights(
         cls, v: ArrayLike, gamma: ArrayLike, w: ArrayLike, theta: ArrayLike, **settings: Any
     ) -> Self:
-        """A network with one hidden layer, which `step` and `fit` both take from these weights."""
+        """Make a network of one hidden layer, which `step` and `fit` start from these weights."""
         return cls(init=Weights.of((v, gamma), (w, theta)), **settings)
 
     @property
@@ -129,8 +131,10 @@ class BPNetwork:
         before = self._weights or self._start(inputs, targets, self._generator(0))
         step = backpropagate(before, inputs, targets, self.eta, self.l2)
         if self.l1:
-            self._owed = self._owed or [np.zeros((2, *w.shape)) for w in before.connections]
-            step = replace(step, after=pay_l1(step.after, self._owed, self.eta * self.l1))
+            self._l1_pending = self._l1_pending or [
+                np.zeros((2, *w.shape)) for w in before.connections
+            ]
+            step = replace(step, after=apply_l1(step.after, self._l1_pending, self.eta * self.l1))
         self._weights = step.after
         return step
 
@@ -159,7 +163,7 @@ class BPNetwork:
             for random in map(self._generator, range(self.restarts))
         ]  # fmt: skip
         best = min(runs, key=lambda run: _kept_error(run.history))
-        self._weights, self._owed = Weights.from_network(best.network), []
+        self._weights, self._l1_pending = Weights.from_network(best.network), []
         self._flat = np.ndim(y) == 1
         self.history_, self.histories_ = best.history, [run.history for run in runs]
         self.n_epochs_, self.stop_reason_ = best.history.epochs, best.history.reason
@@ -167,12 +171,12 @@ class BPNetwork:
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        """The outputs ŷ, between 0 and 1. Round them for classes."""
+        """Return the outputs ŷ, between 0 and 1. Round them for classes."""
         y_hat = forward(self.weights, checks.inputs("X", X, len(self.v)))[1][-1]
         return y_hat[..., 0][()] if self._flat and len(self.theta) == 1 else y_hat
 
     def error(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The mean over rows of E_k = ½ Σ_j (y_j − ŷ_j)²."""
+        """Return the mean over the rows of E_k = ½ Σ_j (y_j − ŷ_j)²."""
         return backpropagate(self.weights, *_examples(X, y, self.weights), eta=0, l2=0).error
 
     def _generator(self, stream: int) -> np.random.Generator:
@@ -216,7 +220,7 @@ class BPNetwork:
         if not (self.validation_fraction or self.patience):
             return Rows.of(X, Y, float), None
         fraction = self.validation_fraction or VALIDATION_FRACTION
-        held = hold_out(Y, fraction, np.random.default_rng(self.random_state))
+        held = validation_mask(Y, fraction, np.random.default_rng(self.random_state))
         return Rows.of(X[~held], Y[~held], float), Rows.of(X[held], Y[held], float)
 
     def _check(self) -> None:
@@ -238,10 +242,10 @@ class BPNetwork:
             span = checks.numbers("init", self.init)
             if span.shape != (2,) or span[0] > span[1]:
                 raise MelonError(tr("init must be a range such as (-0.5, 0.5), or some Weights."))
-        if clash := next(self._clashes(), None):
-            raise MelonError(clash)
+        if conflict := next(self._conflicts(), None):
+            raise MelonError(conflict)
 
-    def _clashes(self) -> Iterator[str]:
+    def _conflicts(self) -> Iterator[str]:
         if (self.validation_fraction or 0) >= 1:
             yield tr("validation_fraction must be below 1, to leave rows to train on.")
         if self.patience and self.validation_fraction == 0:
@@ -262,8 +266,8 @@ class BPNetwork:
             yield tr("restarts would repeat the same run from given weights; give a range.")
 
 
-def share_budget(passes: int) -> dict[str, Any]:
-    """Settings with which a search and BP together make `passes` over the table, at least 3.
+def split_budget(passes: int) -> dict[str, Any]:
+    """Return settings with which a search and BP make `passes` (3 or more) over the table.
 
     Scoring one network counts as a pass, as an epoch does. About a quarter go to the search.
     """
@@ -273,8 +277,8 @@ def share_budget(passes: int) -> dict[str, Any]:
     return {"population": population, "generations": generations, "max_epochs": epochs}
 
 
-def hold_out(Y: Array, fraction: float, random: np.random.Generator) -> Array:
-    """Mark random rows for validation, with each kind of target in its due share."""
+def validation_mask(Y: Array, fraction: float, random: np.random.Generator) -> Array:
+    """Choose random rows for validation, stratified by their targets."""
     m, held = len(Y), round(fraction * len(Y))
     if not 0 < held < m:
         refusal = mark("Holding out {share:.0%} of {rows} rows leaves one side empty.")

@@ -15,22 +15,22 @@ from melonnet.textbook import checks
 
 @dataclass(frozen=True, eq=False)
 class Boundary:
-    """Where the net input is zero: the points x with normal·x = distance."""
+    """A neuron's decision boundary: the points x with normal·x = distance."""
 
     normal: Array  # w at unit length; it points to the side that fires
     distance: float  # from the origin, along the normal: θ/‖w‖
 
     @property
     def slope(self) -> float:
-        """Of the line x₂ = slope·x₁ + intercept."""
-        return 0.0 - float(self.normal[0]) / self._rise
+        """The slope of the boundary, written as x₂ = slope·x₁ + intercept."""
+        return 0.0 - float(self.normal[0]) / self._normal_x2
 
     @property
     def intercept(self) -> float:
-        return self.distance / self._rise
+        return self.distance / self._normal_x2
 
     @property
-    def _rise(self) -> float:
+    def _normal_x2(self) -> float:
         if len(self.normal) != 2 or self.normal[1] == 0:
             raise MelonError(tr("A slope needs two inputs, and a line that isn't vertical."))
         return float(self.normal[1])
@@ -44,7 +44,8 @@ class Neuron:
         threshold: θ. Give this or `bias`; with neither, it is 0.
         bias: b = −θ.
         activation: "step" (0 or 1), "sign" (−1 or 1) or "sigmoid".
-        at_zero: Whether a net input of zero is off (0), on (1) or halfway (0.5).
+        at_zero: Whether a net input of zero is off (0), on (1) or halfway (0.5). The book's
+            sgn(0) = 1 is `at_zero=1`.
     """
 
     def __init__(
@@ -77,7 +78,7 @@ class Neuron:
         return Boundary(self.weights / length, self.threshold / length)
 
     def net_input(self, x: ArrayLike) -> Array:
-        """w·x − θ. What is only rounding error is zero, as it would be by hand."""
+        """Return w·x − θ. A result that is only rounding error is zero, as it would be by hand."""
         rows = checks.inputs("x", x, len(self.weights))
         return net_inputs(rows, self.weights, self.threshold)[()]
 

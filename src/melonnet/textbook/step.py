@@ -10,7 +10,7 @@ from melonnet.textbook.weights import Weights
 
 
 def forward(weights: Weights, x: Array) -> tuple[list[Array], list[Array]]:
-    """Each layer's inputs (α, …, β), and each layer's outputs (x, b, …, ŷ)."""
+    """Return each layer's inputs (α, …, β), and each layer's outputs (x, b, …, ŷ)."""
     alpha, b = [], [x]
     for v, gamma in weights:
         alpha.append(b[-1] @ v)  #           α_h = Σ_i v_ih x_i
@@ -19,7 +19,7 @@ def forward(weights: Weights, x: Array) -> tuple[list[Array], list[Array]]:
 
 
 def backpropagate(weights: Weights, x: Array, y: Array, eta: float, l2: float) -> "Step":
-    """One update, for one row or on the mean gradient of several."""
+    """Compute one update, for one row or on the mean gradient of several."""
     alpha, b = forward(weights, x)
     y_hat = b[-1]
     error = np.mean(np.sum((y - y_hat) ** 2, axis=-1) / 2)  #    E_k = ½ Σ_j (y_j − ŷ_j)²
@@ -37,24 +37,24 @@ def backpropagate(weights: Weights, x: Array, y: Array, eta: float, l2: float) -
     return Step(tuple(alpha), tuple(b[1:]), tuple(e), float(error), weights, after)
 
 
-def pay_l1(weights: Weights, owed: list[Array], due: float) -> Weights:
-    """Move each weight towards zero by `due` = ηλ, stopping there.
+def apply_l1(weights: Weights, pending: list[Array], penalty: float) -> Weights:
+    """Move each weight towards zero by `penalty` = ηλ, stopping there: a cumulative L1 penalty.
 
-    What a weight at zero can't pay is added to `owed`, for when it next leaves zero upwards or
-    downwards. Otherwise each single row's gradient would lift it off again, and none would stay.
+    The part that isn't applied to a weight at zero is added to `pending`, and applied when that
+    weight next leaves zero. Otherwise each row's gradient would move it, and none would stay zero.
     """
     connections = []
-    for w, (above, below) in zip(weights.connections, owed, strict=True):
-        paid = np.clip(w, -np.maximum(below + due, 0), np.maximum(above + due, 0))
-        above += due - paid
-        below += due + paid
-        connections.append(w - paid)
+    for w, (above, below) in zip(weights.connections, pending, strict=True):
+        shrinkage = np.clip(w, -np.maximum(below + penalty, 0), np.maximum(above + penalty, 0))
+        above += penalty - shrinkage
+        below += penalty + shrinkage
+        connections.append(w - shrinkage)
     return Weights(tuple(connections), weights.thresholds)
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """All that one update worked out. `alpha`, `b` and `e` are the first hidden layer's."""
+    """The values that one update computed. `alpha`, `b` and `e` are the first hidden layer's."""
 
     inputs: tuple[Array, ...]  # of each layer: α, …, β
     outputs: tuple[Array, ...]  # b, …, ŷ

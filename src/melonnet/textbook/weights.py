@@ -1,4 +1,4 @@
-"""A BP network's parameters as the book lays them out, and as the engine does."""
+"""A BP network's weights and thresholds in the book's layout, and conversion to the engine's."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.textbook import checks
 
-_MISSHAPEN = mark(
+_WRONG_SHAPE = mark(
     "{w} must be {d}×{q}: a row for each unit below, and a column for each entry of {theta}. "
     "Its shape is {shape}."
 )
-_MISCOUNTED = mark(
+_WRONG_COUNT = mark(
     "A {sizes} network needs {wanted:,} starting weights, not {given:,}: "
     "v row by row, then γ, then w row by row, then θ."
 )
@@ -31,7 +31,7 @@ class Weights:
 
     @classmethod
     def of(cls, *layers: tuple[ArrayLike, ArrayLike]) -> "Weights":
-        """From (v, γ), (w, θ), and any hidden layers between. A lone unit's weights may be flat."""
+        """Build from (v, γ), any more hidden layers, and (w, θ). A lone unit's may be flat."""
         connections: list[Array] = []
         thresholds = []
         if len(layers) < 2:
@@ -45,7 +45,7 @@ class Weights:
             d, q = connections[-1].shape[1] if connections else None, len(theta)
             if w.ndim != 2 or w.shape != (d or len(w), q):
                 raise MelonError(
-                    tr(_MISSHAPEN, w=names[0], theta=names[1], d=d or "d", q=q, shape=w.shape)
+                    tr(_WRONG_SHAPE, w=names[0], theta=names[1], d=d or "d", q=q, shape=w.shape)
                 )
             connections.append(w)
             thresholds.append(theta)
@@ -53,11 +53,11 @@ class Weights:
 
     @classmethod
     def from_flat(cls, sizes: Sequence[int], values: ArrayLike) -> "Weights":
-        """From one list: v row by row, then γ, then w row by row, then θ."""
+        """Build from one list: v row by row, then γ, then w row by row, then θ."""
         flat, wanted = checks.numbers("weights", values), count_parameters(sizes)
         if flat.shape != (wanted,):
             shown = "-".join(map(str, sizes))
-            raise MelonError(tr(_MISCOUNTED, sizes=shown, wanted=wanted, given=flat.size))
+            raise MelonError(tr(_WRONG_COUNT, sizes=shown, wanted=wanted, given=flat.size))
         return cls.of(*Network(tuple(sizes), "logistic", flat).layers)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""A run's error, as it falls."""
+"""Charts of a run's error by epoch."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,7 @@ def error_curves(
     size: tuple[float, float] = (4.6, 3.7),
     dots: Mapping[str, int] | None = None,
 ) -> Axes:
-    """Each curve is the error after every epoch, and how far along the x axis an epoch goes.
+    """Plot curves, each given as its error after every epoch and the x distance of one epoch.
 
     `dots` marks an epoch on some of them: one that the text quotes, so thinning must keep it.
     """

@@ -1,4 +1,4 @@
-"""Tying the parts of a figure to the frames of a player."""
+"""Tie the parts of a figure to the frames of a player."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -27,7 +27,7 @@ def during(first: int, last: int, artists: Iterable[Artist]) -> None:
 
 
 def add_cursor(ax: Axes, positions: Sequence[float], colour: ColorType = INK) -> None:
-    """A vertical line that stands at each frame's position in turn."""
+    """Add a vertical line that stands at each frame's position in turn."""
     limits = ax.get_xlim()
     for frame, position in enumerate(positions):
         if position >= limits[0]:
@@ -36,7 +36,7 @@ def add_cursor(ax: Axes, positions: Sequence[float], colour: ColorType = INK) ->
 
 
 def plot(ax: Axes, description: str, caption: str = "") -> Plot:
-    """The finished figure, at its first frame."""
+    """Convert a finished figure to SVG, showing its first frame."""
     ax.figure.suppressComposite = True  # or every frame's image would be merged into one
 
     def ends(tag: re.Match[str]) -> str:

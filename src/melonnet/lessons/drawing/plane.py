@@ -1,4 +1,4 @@
-"""A sample's rows over two of its inputs, and what a unit or a network makes of that plane."""
+"""Plots of a lesson's rows over two of its inputs, with a neuron's or a network's boundary."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import logit
 
 from melonnet.arrays import Array
+from melonnet.lessons.dataset import LessonData, class_of, outputs
 from melonnet.lessons.drawing.frames import during, plot
-from melonnet.lessons.sample import Sample, class_of, outputs
 from melonnet.messages import tr
 from melonnet.pages.blocks import Plot
 from melonnet.pages.svg import AMBER, BLUE, GREEN, INK, MUTED, PAPER, RED, VIOLET, label, new_axes
@@ -25,60 +25,66 @@ from melonnet.textbook import Weights
 _COLOURS = to_rgba_array([RED, GREEN, BLUE, AMBER, VIOLET] * 2)
 _OFF_TO_ON = LinearSegmentedColormap.from_list("off to on", [RED, PAPER, GREEN])
 _TINT = 0.22
-_PIXELS, _MOST_POINTS, _MOST_RINGED = 48, 300, 150
+_PIXELS, _MOST_ROWS_DRAWN = 48, 300  # a small plot has room for half as many rows
 
 
-class Plane:
-    """Any other inputs follow these two by least squares, so the slice runs through the rows."""
+class DecisionPlot:
+    """The rows over two inputs, on which decision regions can be drawn for each frame.
+
+    With more inputs the plot is a slice: each other input follows the two drawn by least squares,
+    so that the slice runs through the rows.
+    """
 
     def __init__(
-        self, sample: Sample, title: str = "", *, small: bool = False, marks: bool = True,
+        self, dataset: LessonData, title: str = "", *, small: bool = False, marks: bool = True,
         legend: bool = True,
     ) -> None:  # fmt: skip
-        lines = legend * -(-max(len(sample.classes), 2) // (2 if small else 3))  # of the legend
+        lines = legend * -(-max(len(dataset.classes), 2) // (2 if small else 3))  # of the legend
         size = (2.5, 2.5 + 0.2 * lines) if small else (4.6, 3.5 + 0.2 * lines)
-        self.sample, self.ax, self._wants_legend = sample, new_axes(*size), legend
-        self._axes = list(sample.axes)
-        points = np.zeros((len(sample.X), 2))  # a lone input gets a height that means nothing
-        points[:, : len(self._axes)] = sample.X[:, self._axes]
+        self.dataset, self.ax, self._wants_legend = dataset, new_axes(*size), legend
+        self._axes = list(dataset.axes)
+        points = np.zeros((len(dataset.X), 2))  # a lone input gets a height that means nothing
+        points[:, : len(self._axes)] = dataset.X[:, self._axes]
         margin = (0.3 if len(points) < 10 else 0.08) * np.ptp(points, axis=0)
         margin[margin == 0] = 1
         self._low, self._high = points.min(axis=0) - margin, points.max(axis=0) + margin
         self._mesh = np.meshgrid(*np.linspace(self._low, self._high, _PIXELS).T)
-        self._tilt = _tilt(points, sample.X, self._axes)
+        self._slopes = _slopes(points, dataset.X, self._axes)
         offsets = np.stack(self._mesh, axis=-1).reshape(-1, 2) - points.mean(axis=0)
-        self.grid = sample.X.mean(axis=0) + offsets @ self._tilt
+        self.grid = dataset.X.mean(axis=0) + offsets @ self._slopes
         self._points, self._small = points, small
-        self._dress(title)
+        shuffled = np.random.default_rng(0).permutation(len(points))
+        self._drawn = shuffled[: _MOST_ROWS_DRAWN // (1 + small)]
+        self.is_slice = len(dataset.inputs) > 2
+        self._set_axes(title)
         if marks:
-            self.mark(sample.Y)
+            self.mark(dataset.Y)
 
     def mark(self, Y: Array) -> Sequence[Artist]:
         """Draw the rows, or a few hundred of them, in the colours of their targets `Y`."""
-        sample, small = self.sample, self._small
-        shown = np.random.default_rng(0).permutation(len(Y))[:_MOST_POINTS]
-        points, Y = self._points[shown], Y[shown]
+        dataset, small = self.dataset, self._small
+        points, Y = self._points[self._drawn], Y[self._drawn]
         size = np.interp(len(points), [4, 20, 100], [110, 45, 24]) * (0.55 if small else 1)
-        if not sample.classes:
+        if not dataset.classes:
             x, y = points.T
             dots = self.ax.scatter(x, y, size, Y[:, 0], cmap=_OFF_TO_ON, ec=INK, lw=0.4, zorder=3)
             ends = [
                 Line2D([], [], ls="", marker="o", mfc=c, mec=INK, mew=0.4) for c in (RED, GREEN)
             ]
-            name = label(sample.target, 8 if small else 16)
+            name = label(dataset.target, 8 if small else 16)
             self._legend(ends, [tr("low {name}", name=name), tr("high {name}", name=name)], 1)
             dots.set_clim(0, 1)
             return [dots]
         marks = []
-        for at, marker in zip(range(len(sample.classes)), cycle("so^Dvp")):
+        for at, marker in zip(range(len(dataset.classes)), cycle("so^Dvp")):
             x, y = points[class_of(Y) == at].T
             colour = _COLOURS[[at]]
             marks.append(
                 self.ax.scatter(x, y, size, colour, marker=marker, ec=PAPER, lw=0.6, zorder=3)
             )
-        names = [label(name, 12 if small else 14) for name in sample.classes]
+        names = [label(name, 12 if small else 14) for name in dataset.classes]
         if len(names) == 2 and (not small or max(map(len, names)) < 4):
-            names = [f"{label(sample.target, 6 if small else 12)} = {name}" for name in names]
+            names = [f"{label(dataset.target, 6 if small else 12)} = {name}" for name in names]
         self._legend(marks, names, (40 / size) ** 0.5)
         return marks
 
@@ -123,8 +129,8 @@ class Plane:
         return [image, *self.ax.plot(*path.T, color=INK, lw=1.3)]
 
     def divide(self, w: Array, theta: float, fires_at_zero: bool = False) -> list[Artist]:
-        """The line w·x = θ, with the side that fires in green."""
-        centre, normal = (self._low + self._high) / 2, self._tilt @ w
+        """Draw the line w·x = θ, with the side that fires in green."""
+        centre, normal = (self._low + self._high) / 2, self._slopes @ w
         net = float(self.grid.mean(axis=0) @ w - theta)
         if abs(net) >= np.abs(normal) @ (self._high - centre):  # every corner is on one side
             colour = GREEN if net > 0 or (net == 0 and fires_at_zero) else RED
@@ -141,50 +147,79 @@ class Plane:
         line = LineCollection([ends], color=INK, lw=1.5)
         return [*map(self.ax.add_patch, sides), self.ax.add_collection(line)]
 
-    def ring(self, rows: Array, size: float = 19) -> list[Artist]:
-        x, y = self._points[rows].T
-        return [*self.ax.plot(x, y, "o", ms=size, mfc="none", mec=INK, mew=size / 14, zorder=4)]
+    def point_out(self, row: int) -> list[Artist]:
+        """Draw a square around one row."""
+        x, y = self._points[row]
+        return [*self.ax.plot(x, y, "s", ms=20, mfc="none", mec=BLUE, mew=1.4, zorder=4)]
+
+    def ring_mistakes(self, wrong: Array) -> list[Artist]:
+        """Ring the rows of a mask. A slice also counts them, since its boundary can mislead."""
+        x, y = self._points[self._drawn[wrong[self._drawn]]].T
+        size = np.interp(len(self._drawn), [4, 20, 100], [18, 12, 9]) * (0.8 if self._small else 1)
+        rings = self.ax.plot(x, y, "o", ms=size, mfc="none", mec=INK, mew=0.9, zorder=4)
+        count = tr("a slice; {wrong} of {rows} wrong (ringed)", wrong=len(x), rows=len(self._drawn))
+        return [*rings, *self.note_slice(count)]
+
+    def note_slice(self, note: str = "") -> list[Artist]:
+        """Say below the plot that it is a slice, if it is. That stays in a saved figure."""
+        if not self.is_slice:
+            return []
+        note = note or tr("a slice of {count} inputs", count=len(self.dataset.inputs))
+        place = {"xy": (0.5, 0), "xycoords": self.ax.xaxis.label, "ha": "center", "va": "bottom"}
+        return [self.ax.annotate(note, color=MUTED, size=8.5 if self._small else 9.5, **place)]
 
     def finish(self, caption: str = "") -> Plot:
-        if len(self.sample.inputs) > 2 and self.sample.classes and not self._small:
-            warning = tr("This is a slice, so a row on the wrong side may still be right.")
-            caption = prose([caption, warning])
-        return plot(self.ax, self.ax.get_title("left") or tr("The rows, and the boundary"), caption)
+        """Return the plot as a block. A small one leaves it to the text to explain a slice."""
+        remarks = [caption]
+        if self.is_slice and self.dataset.classes and not self._small:
+            remarks.append(describe_slice(self.dataset))
+        if len(self._drawn) < len(self._points) and not self._small:
+            remarks.append(tr("Only {some} of the rows are drawn.", some=len(self._drawn)))
+        title = self.ax.get_title("left") or tr("The rows, and the boundary")
+        return plot(self.ax, title, prose(remarks))
 
-    def _dress(self, title: str) -> None:
+    def _set_axes(self, title: str) -> None:
         small = self._small
-        names = [label(self.sample.inputs[axis], 24 if small else 36) for axis in self._axes]
+        names = [label(self.dataset.inputs[axis], 24 if small else 36) for axis in self._axes]
         self.ax.set(xlim=(self._low[0], self._high[0]), ylim=(self._low[1], self._high[1]))
-        self.ax.set(title=title, xlabel=names[0], ylabel="".join(names[1:]))
+        self.ax.set(title=title, ylabel="".join(names[1:]))
+        self.ax.set_xlabel(names[0] + "\n " * self.is_slice)  # with a line for `note_slice`
         for axis, span in zip((self.ax.xaxis, self.ax.yaxis), self._high - self._low, strict=True):
             axis.set_major_locator(MaxNLocator(3 if small else 5, integer=span > 1.1))
         if len(names) == 1:
             self.ax.set_yticks([])
 
 
-def _tilt(points: Array, X: Array, axes: list[int]) -> Array:
-    """How far each input moves, for a unit step along each of the plane's two axes."""
-    tilt: Array = np.linalg.lstsq(points - points.mean(axis=0), X - X.mean(axis=0))[0]
-    tilt[:, axes] = np.eye(2)[:, : len(axes)]
-    return tilt
+def _slopes(points: Array, X: Array, axes: list[int]) -> Array:
+    """Return how far each input moves for a unit step along each of the plot's two axes."""
+    slopes: Array = np.linalg.lstsq(points - points.mean(axis=0), X - X.mean(axis=0))[0]
+    slopes[:, axes] = np.eye(2)[:, : len(axes)]
+    return slopes
 
 
-def boundary_film(
-    sample: Sample, stills: Sequence[Weights], title: str = "", small: bool = False
+def boundary_plot(
+    dataset: LessonData, snapshots: Sequence[Weights], title: str = "", small: bool = False
 ) -> Plot:
-    """A network's outputs over the plane, with a frame for each set of weights."""
-    plane = Plane(sample, title, small=small)
-    # In a slice, the boundary alone doesn't show which rows are wrong.
-    ringed = (
-        sample.classes and sample.X.shape[1] > 2 and len(sample.X) <= _MOST_RINGED and not small
-    )
-    for frame, weights in enumerate(stills):
-        if frame and weights is stills[frame - 1]:
+    """Plot a network's outputs over two inputs, with a frame for each set of weights."""
+    plane = DecisionPlot(dataset, title, small=small)
+    for frame, weights in enumerate(snapshots):
+        if frame and weights is snapshots[frame - 1]:
             continue
         parts = plane.shade(outputs(weights, plane.grid))
-        if ringed:
-            parts += plane.ring(sample.wrong(weights), 12)
-        during(frame, frame + stills.count(weights) - 1, parts)
-    if not (sample.classes or small):
-        return plane.finish(tr("The line is where ŷ = 0.5, halfway from low to high."))
-    return plane.finish(tr("Rings mark the rows that are wrong.") if ringed else "")
+        if plane.is_slice and dataset.classes:
+            parts += plane.ring_mistakes(dataset.wrong(weights))
+        during(frame, frame + snapshots.count(weights) - 1, parts)
+    if dataset.classes:
+        return plane.finish()
+    plane.note_slice()
+    return plane.finish("" if small else tr("The line is where ŷ = 0.5, halfway from low to high."))
+
+
+def describe_slice(dataset: LessonData) -> str:
+    """Warn that a slice's boundary doesn't show which rows are wrong; or return "" if it does."""
+    if len(dataset.inputs) <= 2 or not dataset.classes:
+        return ""
+    return tr(
+        "In a slice, a row on the wrong side of the line may still be right. Rings mark the rows "
+        "that are really wrong."
+    )

@@ -1,3 +1,14 @@
+// In a frame as tall as this page, as in the app, it is the outer page that scrolls. The controls
+// then stick to the top of the part that is in view.
+if (frameElement) {
+  const follow = () => {
+    const hidden = Math.max(-frameElement.getBoundingClientRect().top, 0);
+    document.documentElement.style.setProperty("--scrolled-past", `${hidden}px`);
+  };
+  for (const event of ["scroll", "resize"]) parent.addEventListener(event, follow, { passive: true });
+  follow();
+}
+
 // The run is all in the page already. A part shows while the slider is between its two ends.
 for (const player of document.querySelectorAll(".player")) {
   const [play, back, forward, slider, counter] = player.querySelector(".controls").children;

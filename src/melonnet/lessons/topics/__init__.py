@@ -1,1 +1,1 @@
-"""One module for each lesson, whose `teach` takes that lesson's settings as keywords."""
+"""One module for each lesson, whose `build_page` takes that lesson's settings as keywords."""

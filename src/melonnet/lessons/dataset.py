@@ -9,7 +9,7 @@ from melonnet.arrays import Array
 from melonnet.engine.network import count_parameters
 from melonnet.errors import MelonError
 from melonnet.lessons.notation import counted, fixed, share
-from melonnet.messages import option, tr
+from melonnet.messages import mark, option, tr
 from melonnet.pages.blocks import Section
 from melonnet.textbook import Weights
 from melonnet.textbook.step import forward
@@ -21,8 +21,10 @@ _USUAL_WORK, _MOST_WORK = 5e9, 3e11
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    name: str
+class LessonData:
+    """Inputs and targets as plain numbers, with the names that a page gives them."""
+
+    name: str  # a file's, or an example's English one
     X: Array
     Y: Array  # within 0 and 1: one column, or with more than two classes, a column for each
     inputs: Sequence[str] = ("x₁", "x₂")
@@ -30,12 +32,22 @@ class Sample:
     classes: Sequence[str] = ("0", "1")  # none, if the target is a quantity
     axes: tuple[int, ...] = (0, 1)  # the inputs to draw
     notes: Sequence[str] = ()  # how the rows became these numbers
+    file_rows: Array | None = None  # each row's number among a file's rows of data, from 1
+
+    @property
+    def title(self) -> str:
+        return tr(self.name) if self.file_rows is None else self.name
+
+    @property
+    def row_numbers(self) -> Array:
+        """The number that a page gives each row. A file's rows that were left out keep theirs."""
+        return np.arange(1, len(self.X) + 1) if self.file_rows is None else self.file_rows
 
     @property
     def is_shuffled(self) -> bool:
         return len(self.X) > HAND_ROWS
 
-    def order(self) -> str:
+    def describe_order(self) -> str:
         if not self.is_shuffled:
             return tr("Rows are visited in the table's order.")
         return tr(
@@ -48,8 +60,9 @@ class Sample:
         """The error of giving every row the mean of the targets."""
         return float(self.Y.var(axis=0).sum() / 2)
 
-    def subset(self, rows: Array) -> "Sample":
-        return replace(self, X=self.X[rows], Y=self.Y[rows])
+    def subset(self, rows: Array) -> "LessonData":
+        file_rows = None if self.file_rows is None else self.file_rows[rows]
+        return replace(self, X=self.X[rows], Y=self.Y[rows], file_rows=file_rows)
 
     def sizes(self, hidden: int) -> tuple[int, int, int]:
         return self.X.shape[1], hidden, self.Y.shape[1]
@@ -58,25 +71,27 @@ class Sample:
         return "-".join(map(str, self.sizes(hidden)))
 
     def error(self, weights: Weights) -> float:
-        """The mean E_k."""
+        """Return E, the mean over the rows of E_k."""
         return float(np.mean(np.sum((self.Y - outputs(weights, self.X)) ** 2, axis=1)) / 2)
 
     def wrong(self, weights: Weights) -> Array:
-        """Which rows are put in the wrong class."""
+        """Return a mask of the rows that these weights put in the wrong class."""
         return np.not_equal(class_of(outputs(weights, self.X)), class_of(self.Y))
 
     def right(self, weights: Weights) -> list[str]:
-        """A table's cell for how many rows are in the right class; for quantities, no cell."""
+        """Return a table's cell for how many rows are classified rightly; for quantities, none."""
         return [share((~self.wrong(weights)).sum(), len(self.X))] if self.classes else []
 
-    def standing(self, weights: Weights) -> str:
-        error, right = f"E = {fixed(self.error(weights))}", self.right(weights)
-        return (
-            tr("{error}, with {right} rows right", error=error, right=right[0]) if right else error
-        )
+    def describe_fit(self, weights: Weights) -> str:
+        """Say what E is and, for classes, how many rows are right."""
+        error = f"E = {fixed(self.error(weights))}"
+        if not self.classes:
+            return error
+        sentence = mark("{error}, with {right:,} of {rows:,} rows right")
+        return tr(sentence, error=error, right=(~self.wrong(weights)).sum(), rows=len(self.X))
 
     def epochs(self, asked: int | None, usual: int, hidden: int, runs: int) -> int:
-        """What was asked for, or else `usual`, cut down if the table is large."""
+        """Return the epochs asked for, or else `usual`, which is cut down for a large table."""
         work = runs * len(self.X) * (count_parameters(self.sizes(hidden)) + 20 * hidden + 100)
         if asked is None:
             return max(min(usual, int(float(f"{_USUAL_WORK / work:.1g}"))), 10)
@@ -97,20 +112,20 @@ def outputs(weights: Weights, X: Array) -> Array:
 
 
 def class_of(y_hat: Array) -> Array:
-    """The position of the class that each row of outputs stands for."""
+    """Return the position of the class that each row of outputs stands for."""
     chosen: Array = y_hat.argmax(axis=-1) if y_hat.shape[-1] > 1 else y_hat[..., 0] > 0.5
     return chosen.astype(int)
 
 
-def gate(name: str, outputs: Sequence[float]) -> Sample:
-    return Sample(name, CORNERS, np.array(outputs, float)[:, None])
+def gate(name: str, outputs: Sequence[float]) -> LessonData:
+    return LessonData(name, CORNERS, np.array(outputs, float)[:, None])
 
 
-AND, XOR = gate("AND", [0, 0, 0, 1]), gate("XOR", [0, 1, 1, 0])
+AND, XOR = gate(mark("AND"), [0, 0, 0, 1]), gate(mark("XOR"), [0, 1, 1, 0])
 
 
-def noisy_curve(seed: int, rows: int = 120) -> Sample:
-    """Two classes that overlap along a gentle curve, so that fitting every row fits noise."""
+def noisy_curve(seed: int, rows: int = 120) -> LessonData:
+    """Generate two classes that overlap along a curve, so that fitting every row fits noise."""
     random = np.random.default_rng(seed)
     X = random.uniform(-2, 2, (rows, 2))
     y = X[:, 1] + random.normal(0, 0.8, rows) > np.sin(1.2 * X[:, 0])
@@ -119,4 +134,4 @@ def noisy_curve(seed: int, rows: int = 120) -> Sample:
         "added before they were labelled, so near the curve the classes overlap.",
         rows=rows,
     )
-    return Sample(tr("the noisy curve"), X, y[:, None].astype(float), notes=[note])
+    return LessonData(mark("the noisy curve"), X, y[:, None].astype(float), notes=[note])

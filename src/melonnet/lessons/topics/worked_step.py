@@ -5,23 +5,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.lessons.drawing.board import draw_step
+from melonnet.lessons.dataset import outputs
+from melonnet.lessons.drawing.step_diagram import draw_step
 from melonnet.lessons.notation import (
     abridged,
     factor,
     num,
     product,
-    share,
     sum_of_products,
     sym,
     vector,
 )
-from melonnet.lessons.sample import outputs
 from melonnet.messages import tr
 from melonnet.pages.blocks import Frame, Grid, Player
 from melonnet.textbook import Step
 
-_MOST_LINES, _MOST_COLUMNS = 7, 4
+_MOST_LINES, _MOST_UNIT_COLUMNS = 7, 4
 
 
 def step_player(step: Step, x: Array, y: Array, eta: float) -> Player:
@@ -30,12 +29,12 @@ def step_player(step: Step, x: Array, y: Array, eta: float) -> Player:
 
 
 def weight_tables(step: Step, inputs: Sequence[str]) -> Iterator[Grid]:
-    """Every weight, before the step and after it: a row for each unit below, then thresholds."""
+    """Yield a table for each layer, of its weights and thresholds before and after the step."""
     numbered = [dict.fromkeys([sym("x", i), name]) for i, name in enumerate(inputs)]
     below = [*map(" ".join, numbered)], [sym("b", h) for h in range(len(step.b))]
     for layer, (weight, threshold, unit) in enumerate([("v", "γ", "b"), ("w", "θ", "ŷ")]):
         old, new = (np.vstack(list(each)[layer]) for each in (step.before, step.after))
-        units = range(min(old.shape[1], _MOST_COLUMNS))
+        units = range(min(old.shape[1], _MOST_UNIT_COLUMNS))
         rows = [
             [name, *(_change(old[i, j], new[i, j]) for j in units)]
             for i, name in enumerate([*below[layer], tr("threshold {name}", name=threshold)])
@@ -44,7 +43,7 @@ def weight_tables(step: Step, inputs: Sequence[str]) -> Iterator[Grid]:
             tr("{name}, from", name=weight),
             *(tr("to {name}", name=sym(unit, j)) for j in units),
         ]
-        footnote = tr("These are {some} units.", some=share(len(units), old.shape[1]))
+        footnote = tr("These are the first {some} of {n:,} units.", some=len(units), n=old.shape[1])
         is_cut = len(units) < old.shape[1]
         yield Grid(head, rows, (0,), open_rows=40, footnote=footnote if is_cut else "")
 
@@ -63,8 +62,11 @@ def _forward(step: Step, x: Array, y: Array) -> list[Frame]:
         tr("x = {x} and y = {y}", x=vector(x), y=vector(y)),
         tr("γ = {gamma} and θ = {theta}", gamma=vector(gamma), theta=vector(theta)),
     ]
-    alpha, b = _summed("α", v, x, step.alpha), _fired("b", step.alpha, gamma, step.b)
-    beta, y_hat = _summed("β", w, step.b, step.beta), _fired("ŷ", step.beta, theta, step.y_hat)
+    alpha, b = _sum_lines("α", v, x, step.alpha), _activation_lines("b", step.alpha, gamma, step.b)
+    beta, y_hat = (
+        _sum_lines("β", w, step.b, step.beta),
+        _activation_lines("ŷ", step.beta, theta, step.y_hat),
+    )
     squares = [f"({num(y[j])} − {num(output)})²" for j, output in enumerate(step.y_hat)]
     error = f"E = ½ × [{' + '.join(abridged(squares, 4, '…'))}] = {num(step.error)}"
     return [
@@ -79,10 +81,10 @@ def _forward(step: Step, x: Array, y: Array) -> list[Frame]:
 
 def _backward(step: Step, y: Array) -> list[Frame]:
     w = step.before.connections[-1]
-    g = _terms(
+    g = _error_term_lines(
         "g", step.y_hat, [f"({num(y[j])} − {num(out)})" for j, out in enumerate(step.y_hat)], step.g
     )
-    e = _terms("e", step.b, [f"[{sum_of_products(w_h, step.g)}]" for w_h in w], step.e)
+    e = _error_term_lines("e", step.b, [f"[{sum_of_products(w_h, step.g)}]" for w_h in w], step.e)
     return [
         Frame(tr("Back: the output layer's error term"), g, "g_j = ŷ_j(1 − ŷ_j)(y_j − ŷ_j)"),
         Frame(tr("Back: each hidden unit's share"), e, "e_h = b_h(1 − b_h) Σ_j w_hj g_j"),
@@ -90,7 +92,7 @@ def _backward(step: Step, y: Array) -> list[Frame]:
 
 
 def _updates(step: Step, x: Array, y: Array, eta: float) -> list[Frame]:
-    w, v = _moved("wθ", step, 1, step.b, eta), _moved("vγ", step, 0, x, eta)
+    w, v = _update_lines("wθ", step, 1, step.b, eta), _update_lines("vγ", step, 0, x, eta)
     changes = {
         "ŷ": (vector(step.y_hat), vector(outputs(step.after, x))),
         "E": (num(step.error), num(error_after(step, x, y))),
@@ -106,17 +108,17 @@ def _updates(step: Step, x: Array, y: Array, eta: float) -> list[Frame]:
     ]
 
 
-def _summed(letter: str, w: Array, below: Array, sums: Array) -> list[str]:
+def _sum_lines(letter: str, w: Array, below: Array, sums: Array) -> list[str]:
     return _lines(letter, [sum_of_products(column, below) for column in w.T], sums)
 
 
-def _fired(letter: str, sums: Array, thresholds: Array, results: Array) -> list[str]:
+def _activation_lines(letter: str, sums: Array, thresholds: Array, results: Array) -> list[str]:
     calls = [f"f({num(total)} − {factor(thresholds[j])})" for j, total in enumerate(sums)]
     return _lines(letter, calls, results)
 
 
-def _terms(letter: str, outputs: Array, blame: list[str], results: Array) -> list[str]:
-    products = [f"{num(out)} × (1 − {num(out)}) × {blame[j]}" for j, out in enumerate(outputs)]
+def _error_term_lines(letter: str, outputs: Array, factors: list[str], results: Array) -> list[str]:
+    products = [f"{num(out)} × (1 − {num(out)}) × {factors[j]}" for j, out in enumerate(outputs)]
     return _lines(letter, products, results)
 
 
@@ -125,8 +127,8 @@ def _lines(letter: str, workings: list[str], results: Array) -> list[str]:
     return abridged(lines, _MOST_LINES)
 
 
-def _moved(letters: str, step: Step, layer: int, below: Array, eta: float) -> list[str]:
-    """A layer's new weights and thresholds, which `letters` name."""
+def _update_lines(letters: str, step: Step, layer: int, below: Array, eta: float) -> list[str]:
+    """Write out the update of a layer's weights and thresholds, which `letters` name."""
     (w, theta), (new_w, new_theta) = list(step.before)[layer], list(step.after)[layer]
     term = step.terms[layer]
     weights = [

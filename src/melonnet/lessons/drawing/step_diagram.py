@@ -1,4 +1,4 @@
-"""The drawing behind one BP step. Values appear on the network as they are worked out."""
+"""The network diagram of one BP step, on which values appear as they are worked out."""
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -20,38 +20,38 @@ _BACKING = {"fc": PAPER, "ec": "none", "pad": 1, "alpha": 0.9}
 
 
 def draw_step(step: Step, x: Array) -> Plot:
-    board = _Board(step)
-    board.write(0, "x", x, (START, AGAIN), INK)
-    board.layer(1, "αbeγ", forward=ALPHA, back=E, update=NEW_V)
-    board.layer(2, "βŷgθ", forward=BETA, back=G, update=NEW_W)
-    board.glow(2, E, RED)
+    diagram = _StepDiagram(step)
+    diagram.write(0, "x", x, (START, AGAIN), INK)
+    diagram.layer(1, "αbeγ", forward=ALPHA, back=E, update=NEW_V)
+    diagram.layer(2, "βŷgθ", forward=BETA, back=G, update=NEW_W)
+    diagram.highlight(2, E, RED)
     caption = tr("Green goes forward, red comes back, and blue is new.")
-    return plot(board.ax, tr("The network, with the values worked out so far"), caption)
+    return plot(diagram.ax, tr("The network, with the values worked out so far"), caption)
 
 
-class _Board:
-    """A small network has room for several numbers round each unit; a large one, for one."""
+class _StepDiagram:
+    """A network's diagram, with several numbers at each unit if it is small, or else one."""
 
     def __init__(self, step: Step) -> None:
         self.step, sizes = step, step.before.sizes
         self.heights = [unit_heights(size)[: units_shown(size)] for size in sizes]
-        self.roomy = max(sizes) <= 4
+        self.is_small = max(sizes) <= 4
         self.ax = draw_network(sizes, ax=new_axes(5.2, 2.2 + 0.7 * min(max(sizes), 4)))
-        self.ax.set_xlim(-0.45 if self.roomy else -0.7, 2.7)
-        if self.roomy:
+        self.ax.set_xlim(-0.45 if self.is_small else -0.7, 2.7)
+        if self.is_small:
             self.ax.set_ylim(-max(sizes) / 2 - 0.5, max(sizes) / 2)
 
     def layer(self, layer: int, letters: str, forward: int, back: int, update: int) -> None:
-        """`letters` name the units' input, output, error term and threshold."""
+        """Label a layer. `letters` name its units' input, output, error term and threshold."""
         step, at = self.step, layer - 1
-        outputs_stay = NEW_V if self.roomy else back - 1
+        outputs_stay = NEW_V if self.is_small else back - 1
         self.write(layer, letters[0], step.inputs[at], (forward, forward), GREEN, 1)
         self.write(layer, letters[1], step.outputs[at], (forward + 1, outputs_stay), GREEN, 1)
         self.write(layer, letters[2], step.terms[at], (back, NEW_V), RED, 2)
-        self.glow(layer, forward, GREEN)
-        self.glow(layer, update, BLUE)
+        self.highlight(layer, forward, GREEN)
+        self.highlight(layer, update, BLUE)
         states = (step.before, (START, update - 1), MUTED), (step.after, (update, AGAIN), BLUE)
-        for weights, frames, colour in states if self.roomy else ():
+        for weights, frames, colour in states if self.is_small else ():
             self.write(layer, letters[3], weights.thresholds[at], frames, colour, 0)
             if weights.connections[at].size <= _MOST_LABELLED:
                 during(*frames, self._label_connections(layer, weights.connections[at], colour))
@@ -61,9 +61,9 @@ class _Board:
         line: int = 0,
     ) -> None:  # fmt: skip
         """Label each unit of a layer: on one of three lines, if there is room for three."""
-        side = -1 if layer == 0 else 0 if layer == 1 and self.roomy else 1
+        side = -1 if layer == 0 else 0 if layer == 1 and self.is_small else 1
         for unit, height in enumerate(self.heights[layer]):
-            offset = (12 * side, 13 * (line - 1) * (layer == 2 and self.roomy))
+            offset = (12 * side, 13 * (line - 1) * (layer == 2 and self.is_small))
             if not side and len(values) == 2:  # both stack outwards, clear of the connections
                 offset = (0, (16 + 13 * line) * np.sign(height))
             elif not side:
@@ -75,8 +75,8 @@ class _Board:
             )  # fmt: skip
             during(*frames, [text])
 
-    def glow(self, layer: int, frame: int, colour: str) -> None:
-        """Light up the connections into a layer."""
+    def highlight(self, layer: int, frame: int, colour: str) -> None:
+        """Colour the connections into a layer, during one frame."""
         left, right = self.heights[layer - 1 : layer + 1]
         ends = [[(layer - 1, a), (layer, b)] for a in left for b in right]
         lines = LineCollection(ends, color=colour, lw=1.8 if len(ends) <= 6 else 0.7, zorder=0.5)
