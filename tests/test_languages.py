@@ -76,7 +76,7 @@ def test_speaking_overrules_the_environment_for_a_while(monkeypatch):
     monkeypatch.setenv("MELONNET_LANG", "zh_CN.UTF-8")
     with speaking("en"):
         assert ntr("{count:,} row", "{count:,} rows", 1) == "1 row"
-    assert ntr("{count:,} row", "{count:,} rows", 1200) == "1,200 行"
+    assert ntr("{count:,} row", "{count:,} rows", 1200) == "1,200 个样本"
     with pytest.raises(ValueError, match="'fr'"):
         speaking("fr")
 

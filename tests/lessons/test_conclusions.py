@@ -132,7 +132,10 @@ def test_overfitting_is_claimed_only_of_a_curve_that_turns_up(teach, table):
     _, said, figures = teach("overfitting", table, epochs=2000)
     ax = figures["No remedy: training and validation error"]
     (x, validation), (_, training) = curve(ax, "validation"), curve(ax, "training")
-    at, lowest, last = numbers("lowest at epoch #, at #, and (?:rose to|ended at) #", said)
+    if "shows no overfitting" in said:
+        at, lowest, last = x[-1], *numbers("at its lowest, #, when training ended", said) * 2
+    else:
+        at, lowest, last = numbers("lowest at epoch #, at #, and (?:rose to|ended at) #", said)
     assert validation[x == at] == validation.min() == rounded(lowest)
     assert validation[-1] == rounded(last)
     assert np.diff(training).clip(0).sum() < 0.05 * training[0]  # a curve, not noise

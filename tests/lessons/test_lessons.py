@@ -118,7 +118,7 @@ def test_the_methods_share_starts_and_an_allowance(monkeypatch):
         calls.append((starts[0].to_network().params, result.spent))
         return result
 
-    monkeypatch.setattr(minima, "Attempt", spy)
+    monkeypatch.setattr(minima, "BudgetedRun", spy)
     with joblib.parallel_config(n_jobs=1):  # so that the calls come in order
         lesson = run_lesson("local-minima", seeds=5, epochs=23, restarts=5)
     starts, spent = map(np.array, zip(*calls, strict=True))
