@@ -1,0 +1,1 @@
+"""Shapley values: how much each column moves a row's prediction from the baseline."""
