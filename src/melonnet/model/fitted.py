@@ -23,6 +23,7 @@ from melonnet.engine.losses import predictions
 from melonnet.engine.network import Network
 from melonnet.errors import DataWarning, MelonError
 from melonnet.messages import tr
+from melonnet.model.distribution import Distribution
 from melonnet.model.domain import Domain
 from melonnet.model.drift import Drift
 from melonnet.model.extrapolation import Band, widened_bounds
@@ -60,6 +61,7 @@ class Model:
     source: Source | None = None
     step: StepFunction | None = None  # only in a perceptron, whose `loss` is the baseline's
     domain: Domain | None = None  # None in a model saved by 0.1.0
+    distribution: Distribution | None = None  # None in a model saved by 0.2.0 or earlier
     leverage: Leverage | None = None  # without it, no row counts as unlike the training rows
     drifts: tuple[Drift, ...] = ()
 

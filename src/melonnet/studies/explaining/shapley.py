@@ -17,7 +17,7 @@ from melonnet.parallel.blas import one_blas_thread
 from melonnet.parallel.pool import Pool
 from melonnet.studies.explaining.walks import MixedRows, Steps, UpdatedSums
 
-_BUDGET = 4000
+_BUDGET = 4400
 _BATCH_VALUES = 1 << 19
 _BATCH_STEPS = 1 << 15
 
@@ -35,7 +35,7 @@ class Explainer:
         self.reference_predictions = model.predict_encoded(references)
         self.baseline: Array = self.reference_predictions.mean(axis=0)
         self.columns, self.outputs = len(model.encoder.columns), len(self.baseline)
-        self.is_exact = self.columns < 3 or len(references) << self.columns <= self.budget
+        self.is_exact = self.columns < 3 or len(references) << self.columns <= 1.5 * budget
 
     @property
     def predictions_per_row(self) -> int:
@@ -77,7 +77,9 @@ class Explainer:
         each = max(self.budget // (2 * (count - 1) * references), 1)
         # A reference row's orders are rotations of one, so that each column comes early and late.
         rounds = -(-each // count)
-        places = np.random.default_rng(self.seed).random((rounds, references, count)).argsort(axis=2)
+        places = (
+            np.random.default_rng(self.seed).random((rounds, references, count)).argsort(axis=2)
+        )
         turns = np.arange(each)
         shifts = turns % count * count // min(each, count)
         places = (places[turns // count] + shifts[:, None, None]) % count

@@ -102,7 +102,14 @@ class _SplitNetwork:
         for first in range(0, len(steps), chunk):
             some = steps[first : first + chunk]
             _walk[dtype](
-                self.weights, self.starts, self.activation, own, self.references, some, state, hidden
+                self.weights,
+                self.starts,
+                self.activation,
+                own,
+                self.references,
+                some,
+                state,
+                hidden,
             )
             outputs = hidden[: 2 * len(some)]
             outputs = self.rest.net_inputs(outputs) if self.rest else outputs

@@ -1,0 +1,114 @@
+"""Some rows' Shapley values, with their cells and names, and the choice of reference rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from melonnet.arrays import Array, sample_rows
+from melonnet.encoding.frames import Tabular, take_rows
+from melonnet.errors import MelonError
+from melonnet.evaluation.influence import output_names
+from melonnet.messages import option, tr
+from melonnet.model.distribution import Distribution, slice_middles
+from melonnet.model.fitted import Model
+from melonnet.studies.explaining.shapley import Explainer
+
+MOST_REFERENCE_ROWS = 500
+_QUICK_PREDICTIONS, _USUAL_WEIGHTS = 150_000, 150_000
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The outputs are the targets, or the classes' probabilities: of two classes, the second's."""
+
+    model: Model
+    baseline: Array  # (outputs,): the mean prediction for the reference rows
+    effects: Array  # (rows, columns, outputs)
+    predicted: Array  # (rows, outputs)
+    cells: pd.DataFrame  # (rows, columns), as the model reads them
+
+    @classmethod
+    def of(
+        cls, explainer: Explainer, table: Tabular, channels: Array, n_jobs: int | None = None
+    ) -> "Explanation":
+        """Explain a table, of which `channels` are the encoded rows."""
+        model = explainer.model
+        outputs = slice(int(model.target.task == "binary"), None)
+        cells = {c.name: cells.reset_index(drop=True) for c, cells in model.encoder.cells(table)}
+        return cls(
+            model,
+            explainer.baseline[outputs],
+            explainer.effects(channels, n_jobs)[:, :, outputs],
+            model.predict_encoded(channels)[:, outputs],
+            pd.DataFrame(cells),
+        )
+
+    @property
+    def output_names(self) -> list[str]:
+        return output_names(self.model.target)[-len(self.baseline) :]
+
+    def take(self, rows: Array) -> "Explanation":
+        effects, predicted = self.effects[rows], self.predicted[rows]
+        return replace(self, effects=effects, predicted=predicted, cells=self.cells.iloc[rows])
+
+    def join(self, other: "Explanation") -> "Explanation":
+        return replace(
+            self,
+            effects=np.concatenate([self.effects, other.effects]),
+            predicted=np.concatenate([self.predicted, other.predicted]),
+            cells=pd.concat([self.cells, other.cells], ignore_index=True),
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return, for each output in turn, its baseline, each column's effect, and their sum."""
+        is_single = len(self.baseline) == len(self.model.target.names) == 1
+        headings = []
+        for name in self.model.target.names if is_single else self.output_names:
+            about = "" if is_single else f"_on_{name}"
+            effects = (f"effect_{column}{about}" for column in self.model.encoder.names)
+            headings += [f"baseline_{name}", *effects, f"predicted_{name}"]
+        baselines = np.broadcast_to(self.baseline, self.predicted.shape)
+        values = np.hstack([baselines[:, None], self.effects, self.predicted[:, None]])
+        return pd.DataFrame(values.swapaxes(1, 2).reshape(-1, len(headings)), columns=headings)
+
+
+def reference_rows(model: Model, background: Array | None = None) -> Array:
+    """Return encoded rows to compare with: those of `background`, or else invented ones."""
+    if background is None:
+        return _invented_rows(model)
+    if not len(background):
+        raise MelonError(tr("The background has no rows."))
+    return _thinned(model, background, MOST_REFERENCE_ROWS)
+
+
+def _thinned(model: Model, rows: Array, count: int) -> Array:
+    """Return at most `count` rows, evenly spaced in order of prediction so as to keep its mean."""
+    if len(rows) <= count:
+        return rows
+    some = rows[sample_rows(len(rows), 100 * count)]
+    ranked = model.predict_encoded(some)[:, -1].argsort(kind="stable")
+    return np.asarray(some[ranked[slice_middles(count, len(some))]])
+
+
+def _invented_rows(model: Model) -> Array:
+    if model.distribution is None and model.encoder.is_unscaled:
+        raise MelonError(
+            tr(
+                "This model was saved without a summary of its training rows. Give some typical "
+                "rows as {background}, or fit it again.",
+                background=option("background"),
+            )
+        )
+    distribution = model.distribution or Distribution.assume(model.encoder)
+    return distribution.invent_rows(model.encoder).astype(model.dtype)
+
+
+def explain_sample(model: Model, table: Tabular) -> Explanation:
+    """Explain some rows of a table against others, roughly and in a fraction of a second."""
+    pairs = _QUICK_PREDICTIONS / (2 * len(model.encoder.columns))
+    pairs /= max((model.n_parameters + 300 * model.target.outputs) / _USUAL_WEIGHTS, 1)
+    rows = take_rows(table, sample_rows(len(table), int(np.clip(pairs / 20, 20, 200))))
+    channels = model.encode(rows)[0]
+    references = _thinned(model, channels, int(np.clip(pairs / len(channels), 4, 50)))
+    return Explanation.of(Explainer(model, references, budget=0), rows, channels)
