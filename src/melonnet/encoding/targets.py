@@ -1,6 +1,6 @@
 """What a model predicts, and the numbers that stand for it in training."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from pandas.api.types import infer_dtype
 from melonnet.blocks import each, totals
 from melonnet.cells.infer import parse
 from melonnet.cells.readings import Reading
+from melonnet.cells.spelling import as_text
 from melonnet.choices import Task
 from melonnet.encoding.columns import Floats
 from melonnet.encoding.frames import header
@@ -43,6 +44,7 @@ _MANY_CLASSES = mark(
 _UNKNOWN_CLASS = mark(
     "Row {row} of y holds {found}, which is not one of the model's classes: {ours}."
 )
+_UNKNOWN_COST = mark("{costs} names {label}, which is not one of the classes: {ours}.")
 _NOT_TICKS = mark(
     "Several class targets must hold only 0 and 1. Otherwise, train a model for each."
 )
@@ -213,6 +215,7 @@ class Classes:
     labels: NDArray[Any]
     shares: Floats  # of the training rows that are in each class
     multilabel: bool = False
+    costs: tuple[float, ...] = ()  # of missing each class; empty if all cost the same
 
     @classmethod
     def learn(cls, y: Any, labels: Any = None) -> "Classes":
@@ -242,6 +245,29 @@ class Classes:
 
         counts, rows = totals(count, blocks)
         return replace(self, shares=counts / rows)
+
+    def with_costs(self, costs: Mapping[Any, float] | None) -> "Classes":
+        """Set the cost of missing each of some classes, given by label or name. Others cost 1."""
+        found = {self._position(label): float(cost) for label, cost in (costs or {}).items()}
+        if len(found) < len(costs or {}):
+            raise MelonError(tr("{costs} names one class twice.", costs=option("costs")))
+        each_cost = tuple(found.get(at, 1.0) for at in range(len(self.labels)))
+        return replace(self, costs=each_cost if found else ())
+
+    def _position(self, label: object) -> int:
+        labels = list(self.names) if len(self.names) > 1 else self.labels.tolist()
+        # A typed label is text, whatever the classes are.
+        for spell in (lambda x: x, str, lambda x: as_text(x).strip().casefold()):
+            if (spelt := [*map(spell, labels)]).count(spell(label)) == 1:
+                return spelt.index(spell(label))
+        names = {"label": quoted(label), "ours": listed(self.class_names)}
+        raise MelonError(tr(_UNKNOWN_COST, costs=option("costs"), **names))
+
+    def choose(self, probabilities: Floats) -> NDArray[np.intp]:
+        """Return each row's class of least expected cost: with no costs, the likeliest."""
+        weighted = probabilities * self.costs if self.costs else probabilities
+        best: NDArray[np.intp] = weighted.argmax(axis=1)
+        return best
 
     @property
     def task(self) -> Task:
@@ -284,7 +310,7 @@ class Classes:
         """Labels, in the form in which they came."""
         if self.multilabel:
             return (answers > 0.5).astype(int)
-        best = answers.argmax(axis=1)
+        best = self.choose(answers)
         chosen: NDArray[Any] = self.labels[best]
         return chosen if len(self.names) == 1 else (best[:, None] == self.labels).astype(int)
 

@@ -19,6 +19,7 @@ from melonnet.engine.features import Feature
 from melonnet.engine.history import History, Stop
 from melonnet.engine.losses import LOSSES
 from melonnet.engine.network import Network, count_parameters
+from melonnet.model.distribution import Distribution
 from melonnet.model.domain import Combinations, Domain, Tie
 from melonnet.model.drift import Drift
 from melonnet.model.fitted import Member, Model
@@ -44,7 +45,7 @@ _FIELDS: dict[type, str] = {
     Reading: "kind decimal grouped dayfirst yearfirst first_year unit missing na_is_gap",
     Quantities: "names centres scales means least floors log missing",
     LogScale: "centres scales smearing",
-    Classes: "names shares multilabel",
+    Classes: "names shares multilabel costs",
     StepFunction: "at_zero verdict unit updates",
     Member: "share solver candidate history targets",
     Network: "sizes activation",
@@ -69,6 +70,9 @@ def describe(model: Model) -> tuple[Json, Arrays]:
         arrays.update({f"{name}.{curve}": getattr(member.history, curve) for curve in _CURVES})
         return network(name, member.network) | _record(member)
 
+    if model.distribution:
+        arrays["distribution.quantiles"] = model.distribution.quantiles
+        arrays["distribution.loadings"] = model.distribution.loadings
     target = _record(model.target) | {"task": model.target.task}
     if isinstance(model.target, Classes):
         labels = model.target.labels
@@ -142,6 +146,7 @@ def rebuild(description: Json, arrays: Arrays) -> Model:
         chosen=chosen,
         step=step,
         domain=description.get("domain") and _domain(description["domain"], encoder),
+        distribution=_distribution(arrays, encoder),
         source=description["source"] and _source(description["source"]),
         leverage=description.get("leverage")
         and _leverage(description["leverage"], arrays, encoder),
@@ -170,6 +175,7 @@ def _target(stored: Json) -> Target:
         missing = tuple(map(tuple, stored.get("missing", ())))
         return _build(Quantities, stored, log=log, missing=missing, **arrays)
     labels = np.array(stored["labels"], stored["label_type"])
+    require(len(stored.get("costs", ())) in (0, len(labels)))
     return _build(Classes, stored, labels=labels, shares=np.array(stored["shares"]))
 
 
@@ -190,6 +196,15 @@ def _domain(stored: Json, encoder: Encoder) -> Domain:
     require(all(len(tie.coefficients) == len(tie.columns) for tie in ties))
     require(all({*map(len, each.values)} == {len(each.columns)} for each in combinations))
     return _build(Domain, stored, ties=ties, combinations=combinations)
+
+
+def _distribution(arrays: Arrays, encoder: Encoder) -> Distribution | None:
+    if "distribution.quantiles" not in arrays:
+        return None
+    quantiles, loadings = arrays["distribution.quantiles"], arrays["distribution.loadings"]
+    require(quantiles.ndim == loadings.ndim == 2 and quantiles.size > 0)
+    require(len(quantiles) == len(loadings) == len(encoder.columns))
+    return Distribution(quantiles, loadings)
 
 
 def _leverage(stored: Json | None, arrays: Arrays, encoder: Encoder) -> Leverage | None:

@@ -8,10 +8,11 @@ returns the axes. `X` and `y` should be rows that the estimator wasn't trained o
 import warnings
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from melonnet.arrays import Array
-from melonnet.encoding.frames import as_tabular
+from melonnet.encoding.frames import as_tabular, take_rows
 from melonnet.errors import DataWarning, MelonError
 from melonnet.evaluation import classes, probing
 from melonnet.evaluation.assess import Assessment
@@ -22,6 +23,7 @@ from melonnet.messages import option, tr
 from melonnet.model.fitted import Model
 from melonnet.model.summary import kinds
 from melonnet.report.charts import classes as charts
+from melonnet.report.charts import effects
 from melonnet.report.charts.axes import WIDE, with_chinese_font
 from melonnet.report.charts.influence import (
     draw_importance,
@@ -37,7 +39,11 @@ from melonnet.report.charts.networks import (
 )
 from melonnet.report.charts.quantities import draw_predictions, draw_residuals
 from melonnet.report.charts.samples import draw_samples
+from melonnet.report.sections.effects import outputs_drawn
 from melonnet.report.subject import assess, model_of, position_of
+from melonnet.studies.explaining.explanation import Explanation, reference_rows
+from melonnet.studies.explaining.run import SAMPLE_ROWS
+from melonnet.studies.explaining.shapley import Explainer
 from melonnet.text import quoted
 
 
@@ -171,6 +177,73 @@ def plot_surface(
     if target is not None:
         output = position_of(target, output_names(model.target))
     return draw_surface(found, model, output, _axes(ax))
+
+
+@with_chinese_font
+def plot_waterfall(
+    estimator: Any,
+    X: Any,
+    row: int = 0,
+    *,
+    background: Any = None,
+    target: str | int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the Shapley values that lead from the baseline to the prediction for one row of X.
+
+    For a classifier, `target` is a class: by default the second of two, or the likeliest.
+    """
+    table = as_tabular(X)
+    if row not in range(-len(table), len(table)):
+        raise MelonError(tr("X has no row at position {row}.", row=row))
+    found, output = _explain(estimator, take_rows(table, np.array([row])), background, target)
+    if target is None and found.model.target.task == "multiclass":
+        output = int(found.predicted[0].argmax())
+    return effects.draw_waterfall(found, 0, output, _axes(ax))
+
+
+@with_chinese_font
+def plot_beeswarm(
+    estimator: Any,
+    X: Any,
+    *,
+    background: Any = None,
+    target: str | int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the leading columns' Shapley values, with a dot for each of up to 400 rows of X."""
+    return effects.draw_beeswarm(*_explain(estimator, X, background, target), _axes(ax))
+
+
+@with_chinese_font
+def plot_effect(
+    estimator: Any,
+    X: Any,
+    column: str | int,
+    *,
+    background: Any = None,
+    target: str | int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot a column's Shapley value against its cell, for up to 400 rows of X."""
+    at = position_of(column, model_of(estimator).encoder.names, is_column=True)
+    found, output = _explain(estimator, X, background, target)
+    return effects.draw_effect(found, at, output, _axes(ax))
+
+
+def _explain(
+    estimator: Any, X: Any, background: Any, target: str | int | None
+) -> tuple[Explanation, int]:
+    """Return the explanation of a sample of X, and the position of the output to draw."""
+    model, rows = model_of(estimator), probing.some_of(as_tabular(X), SAMPLE_ROWS)
+    if not len(rows):
+        raise MelonError(tr("There are no rows to explain."))
+    others = None if background is None else model.encode(background)[0]
+    explainer = Explainer(model, reference_rows(model, others))
+    found = Explanation.of(explainer, rows, model.encode(rows)[0])
+    if target is None:
+        return found, outputs_drawn(found, most=1)[0]
+    return found, position_of(target, found.output_names)
 
 
 def _response(model: Model, X: Any, column: str | int) -> Response:

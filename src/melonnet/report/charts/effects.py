@@ -13,7 +13,7 @@ from melonnet.messages import ntr, tr
 from melonnet.pages.svg import BLUE, GREEN, INK, MUTED, RED, new_axes
 from melonnet.pages.wording import number, percent, short
 from melonnet.report.charts.axes import GUIDE, USUAL, WIDTH, name_axes, name_ticks, number_ticks
-from melonnet.report.charts.influence import mark_values
+from melonnet.report.charts.influence import value_ticks
 from melonnet.studies.explaining.explanation import Explanation
 
 MOST_BARS, MOST_SWARMS = 10, 12
@@ -126,7 +126,7 @@ def draw_effect(
         if spec.reading.kind == "date":
             values = (values * 86_400).astype("datetime64[s]")
         ax.plot(values, effects[~is_gap], "o", color=GREEN, **dots)
-        mark_values(ax.xaxis, values)
+        value_ticks(ax.xaxis, values)
         edge = ax.get_yaxis_transform()
         ax.plot(np.full(is_gap.sum(), 0.012), effects[is_gap], "_", color=MUTED, transform=edge)
     else:
@@ -138,7 +138,7 @@ def draw_effect(
         spread = np.random.default_rng(0).uniform(-0.22, 0.22, len(places))
         ax.plot(places + spread, effects, "o", color=GREEN, **dots)
         ax.set_xlim(-0.6, len(levels) - 0.4)
-        mark_values(ax.xaxis, np.array(levels))
+        value_ticks(ax.xaxis, np.array(levels))
     ax.axhline(0, **GUIDE)
     number_ticks(ax.yaxis, percent=_is_share(explanation))
     name_axes(ax, short(spec.name, 32), tr("effect"))

@@ -92,7 +92,7 @@ def draw_response(response: Response, model: Model, which: int = 0, ax: Axes | N
         entries.append((line, short(output_names(target)[output], 14)))
     if is_text:
         ax.set_xlim(-0.5, len(values) - 0.5)
-    _set_ticks(ax.xaxis, values)
+    value_ticks(ax.xaxis, values)
     number_ticks(ax.yaxis, percent=isinstance(target, Classes))
     ax.grid(axis="y")
     name_axes(ax, short(title, 32), _output_label(model, outputs))
@@ -118,8 +118,8 @@ def draw_surface(surface: Surface, model: Model, output: int, ax: Axes | None = 
     key.minorticks_off()
     number_ticks(key.ax.yaxis, percent=isinstance(target, Classes))
     name_axes(key.ax, "", _output_label(model, [output]))
-    _set_ticks(ax.xaxis, x)
-    _set_ticks(ax.yaxis, y)
+    value_ticks(ax.xaxis, x)
+    value_ticks(ax.yaxis, y)
     name_axes(ax, short(surface.across.title, 32), short(surface.up.title, 32))
     return ax
 
@@ -142,7 +142,8 @@ def _positions(values: Array) -> Array:
     return np.arange(len(values)) if _is_text(values) else values
 
 
-def _set_ticks(axis: Axis, values: Array) -> None:
+def value_ticks(axis: Axis, values: Array) -> None:
+    """Set an axis's ticks for a column's values: numbers, dates, or categories by position."""
     if _is_text(values):
         is_crowded = axis is axis.axes.xaxis and sum(map(display_width, values)) > 26
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}

@@ -9,7 +9,7 @@ from melonnet.encoding.columns import Column, NumberColumn
 from melonnet.encoding.targets import Classes
 from melonnet.evaluation.assess import Assessment
 from melonnet.evaluation.influence import Influence, measure_influence
-from melonnet.evaluation.probing import LEADING_COLUMNS, Importance
+from melonnet.evaluation.probing import LEADING_COLUMNS
 from melonnet.evaluation.responses import Surface
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
@@ -27,7 +27,9 @@ from melonnet.pages.wording import (
 )
 from melonnet.report.charts import influence as charts
 from melonnet.report.charts.axes import SMALL
+from melonnet.report.sections.effects import beeswarm, outputs_drawn
 from melonnet.report.sections.summary import file_name
+from melonnet.studies.explaining.explanation import explain_sample
 from melonnet.tables.read import Table
 from melonnet.text import commas, prose
 
@@ -37,13 +39,14 @@ _MOST_TARGETS_WITH_CURVES, _MOST_COLUMNS_NAMED = 3, 30
 def influence_sections(model: Model, assessment: Assessment) -> list[Section]:
     """Return the sections on permutation importance and partial dependence."""
     found = measure_influence(model, assessment)
-    sections = [Section(tr("Which columns matter"), list(_importance(found.ranked, model)))]
+    sections = [Section(tr("Which columns matter"), list(_importance(found)))]
     if found.curves:
         sections.append(Section(tr("How the answer follows them"), list(_responses(found))))
     return sections
 
 
-def _importance(ranked: list[Importance], model: Model) -> Iterator[Block]:
+def _importance(found: Influence) -> Iterator[Block]:
+    ranked, model = found.ranked, found.model
     clear = [each for each in ranked[:LEADING_COLUMNS] if each.is_clear]
     finding = tr(
         "These rows are too few, or the model too weak, to show that any one column matters."
@@ -52,18 +55,12 @@ def _importance(ranked: list[Importance], model: Model) -> Iterator[Block]:
         leaders = [named(each.name) for each in clear[:3] if each.harm > clear[0].harm / 10]
         finding = tr("The model leans most on {columns}.", columns=series(leaders))
     method = tr(
-        "Each column in turn was shuffled among the tested rows, to see how much worse the answers "
-        "became. Columns that carry the same information can stand in for one another, and none "
-        "of this shows cause."
+        "For the table, each column in turn was shuffled among the tested rows, to see how much "
+        "worse the answers became. Columns that carry the same information can stand in for one "
+        "another, and none of this shows cause."
     )
-    which = count_columns(len(ranked))
-    if len(ranked) > LEADING_COLUMNS:
-        which = tr("the leading {some} of {columns}", some=LEADING_COLUMNS, columns=which)
-    plot = captioned(
-        charts.draw_importance(ranked, model),
-        tr("Permutation importance of {columns}", columns=which),
-        tr("Lines are 95% intervals, and a pale bar could be luck."),
-    )
+    explanation = explain_sample(model, found.table)
+    plot = beeswarm(explanation, outputs_drawn(explanation, most=1)[0])
     rows = [
         [short(name), decimal(harm), interval(low, high, decimal)]
         for _, name, harm, low, high in ranked

@@ -23,16 +23,11 @@ def outputs_drawn(explanation: Explanation, most: int) -> list[int]:
     return sorted(np.argsort(-sizes, kind="stable")[:most].tolist())
 
 
-def predicted_output(explanation: Explanation, row: int) -> int:
-    """Return the position of a row's predicted class, among three or more."""
-    return int(explanation.predicted[row].argmax())
-
-
 def waterfalls(explanation: Explanation, row: int, title: str, most: int = 3) -> list[Plot]:
-    """Return a row's waterfall for its predicted class, or for each of the first few targets."""
+    """Return a row's waterfall for its likeliest class, or for each of the first few targets."""
     outputs = outputs_drawn(explanation.take(np.array([row])), most)
     if explanation.model.target.task == "multiclass":
-        outputs = [predicted_output(explanation, row)]
+        outputs = [int(explanation.predicted[row].argmax())]
     return [captioned(charts.draw_waterfall(explanation, row, each), title) for each in outputs]
 
 

@@ -43,7 +43,7 @@ class Explainer:
         return len(self.references) << self.columns if self.is_exact else 2 * self._orders.size
 
     def effects(self, rows: Array, n_jobs: int | None = None) -> Array:
-        """Return (rows, columns, outputs). A row's effects sum to its prediction less `baseline`."""
+        """Return (rows, columns, outputs). With `baseline`, they sum to each prediction."""
         batch = max(2 * self._batch_steps // self.predictions_per_row, 1)
         explain = self._enumerate if self.is_exact else partial(self._sample, self._predictor)
         tasks = [partial(explain, rows[at : at + batch]) for at in range(0, len(rows), batch)]
