@@ -42,6 +42,7 @@ class Program:
     choice: Choice
     labels: list[Label]  # one for each answer
     has_probabilities: bool  # a perceptron's answers are only 0 and 1
+    costs: tuple[float, ...]  # if any, each probability is multiplied by its own before choosing
 
     @property
     def steps(self) -> list[op.Step]:
@@ -59,6 +60,7 @@ def lower(model: Model) -> Program:
         choice=_choice(target),
         labels=_labels(target),
         has_probabilities=model.has_probabilities,
+        costs=target.costs if isinstance(target, Classes) else (),
     )
 
 

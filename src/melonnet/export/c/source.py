@@ -92,7 +92,12 @@ class _Source:
     def _classify(self, name: str) -> str:
         if self.program.choice not in ("label", "one_hot"):
             return ""
-        return _filled("classify.c.in", name=name, outputs=len(self.program.labels), weighing="")
+        weighing = ""
+        if costs := self.program.costs:
+            cost = self.tables.element("costs", np.array(costs))
+            weighing = f"\n        out[i] *= {cost}; /* the expected cost of missing this class */"
+        outputs = len(self.program.labels)
+        return _filled("classify.c.in", name=name, outputs=outputs, weighing=weighing)
 
     def _about(self, name: str) -> Iterator[str]:
         program = self.program
@@ -107,6 +112,8 @@ class _Source:
         if self._classify(name):
             yield ""
             yield f"{name}_classify returns the predicted class's position in out, or -1 for NaN."
+        if program.costs:
+            yield "That is the class of least expected cost, which may not be the likeliest."
 
     def _reading(self) -> Iterator[str]:
         """Yield the statements that put a number for each column in x."""

@@ -167,7 +167,14 @@ def _outputs(model: Model, floors: Array | None) -> Iterator[str]:
             for row, m in zip(rows, floors, strict=True)
         ]
     yield table(header, rows, texts=2)
-    if model.has_probabilities:
+    if isinstance(target, Classes) and target.costs:
+        yield tr(
+            "Multiply each class's probability by the cost of missing it, and predict the class "
+            "with the largest product."
+        )
+        costs = zip(map(verbatim, target.class_names), map(_exact_text, target.costs), strict=True)
+        yield table([tr("class"), tr("cost of missing it")], [*map(list, costs)], texts=1)
+    elif model.has_probabilities:
         yield tr(_HOW_TO_CHOOSE[target.task])
 
 

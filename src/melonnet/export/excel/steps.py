@@ -57,6 +57,12 @@ class FormulaBuilder:
             vote = f"{self._store(tr('The vote, up to network {n}', n=number))}+"
         return self._run(program.link, tr("Answers"))
 
+    def weigh(self, probabilities: CellRange, costs: tuple[float, ...]) -> CellRange:
+        """Append each probability times the cost of missing its class, and return that range."""
+        self._start(probabilities)
+        zeros = np.zeros(len(costs))
+        return self._run([op.Affine(zeros, np.array(costs), zeros)], tr("Probability × cost"))
+
     def _start(self, block: CellRange) -> None:
         self._x, self._size = block, block.size
 

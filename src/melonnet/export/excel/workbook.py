@@ -67,10 +67,10 @@ def to_xlsx(model: Model, signature: bytes) -> bytes:
 
         reading = read(program, first.name, calculations, lists)
         is_ready = f"AND(ISNUMBER({reading.worst.at(0)}),{reading.worst.at(0)}<{UNREADABLE})"
-        answers = FormulaBuilder(calculations, weights, is_ready).predictions(
-            program, reading.numbers
-        )
-        outputs = dict(_outputs(model, program, answers, calculations, lists))
+        formulas = FormulaBuilder(calculations, weights, is_ready)
+        answers = formulas.predictions(program, reading.numbers)
+        weighted = formulas.weigh(answers, program.costs) if program.costs else answers
+        outputs = dict(_outputs(model, program, answers, weighted, calculations, lists))
         _write_input_sheet(book, first, program, outputs, reading, calculations)
         _add_input_checks(book, first, program, reading, calculations, lists)
         _write_about_sheet(book, about, model)
@@ -83,11 +83,15 @@ def _outputs(
     model: Model,
     program: Program,
     answers: CellRange,
+    weighted: CellRange,
     calculations: CalculationSheet,
     lists: ConstantsSheet,
 ) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Yield the name, formula and number format of each column that `melonnet predict` adds."""
-    target, every = model.target, calculations.for_this_row(answers)
+    """Yield the name, formula and number format of each column that `melonnet predict` adds.
+
+    The predicted class is the one whose cell in `weighted` is the largest.
+    """
+    target, every = model.target, calculations.for_this_row(weighted)
     best = f"MATCH(MAX({every}),{every},0)"
     for j, name in enumerate(target.names):
         formula, style = calculations.for_this_row(answers, j), "General"

@@ -67,6 +67,8 @@ def _metadata(model: Model, program: Program, inputs: list[Value]) -> dict[str, 
     entries: dict[str, object] = {"columns": columns, "targets": model.target.names}
     if program.choice != "values":
         entries["classes"] = program.labels
+    if program.costs:
+        entries["costs"] = program.costs
     return {"task": model.target.task} | {key: json.dumps(value) for key, value in entries.items()}
 
 
@@ -146,7 +148,8 @@ def _step(graph: Graph, step: op.Step, x: Value, dtype: np.dtype) -> Value:
 
 
 def _add_outputs(graph: Graph, program: Program, answers: Value) -> None:
-    count, best = len(program.labels), partial(graph, "ArgMax", answers, axis=1)
+    weighted = graph("Mul", answers, graph.constant(program.costs)) if program.costs else answers
+    count, best = len(program.labels), partial(graph, "ArgMax", weighted, axis=1)
     if program.choice == "values":
         values, shape = (graph.take(answers, 0), []) if count == 1 else (answers, [count])
         graph.output("prediction", values, np.float64, shape)

@@ -49,6 +49,7 @@ def predict_proba(columns: Any) -> Array:
     return answers(columns)
 '''
 _BEST, _INDICATORS = "answers(columns).argmax(axis=1)", "1 or 0 for each of CLASSES"
+_CHEAPEST = "(answers(columns) * COSTS).argmax(axis=1)"
 _PREDICTIONS = {
     "value": ("one value, in the training table's units", "answers(columns)[:, 0]"),
     "values": ("each of TARGETS, in the training table's units", "answers(columns)"),
@@ -66,7 +67,10 @@ def to_python(model: Model) -> str:
         calls="`predict` or `predict_proba`" if program.has_probabilities else "`predict`",
         networks="\n".join(f"    {line}" for line in describe_networks(model)),
     )
-    entry = _ENTRY.format(*_PREDICTIONS["value" if len(program.labels) == 1 else program.choice])
+    meaning, prediction = _PREDICTIONS["value" if len(program.labels) == 1 else program.choice]
+    if program.costs:
+        prediction = prediction.replace(_BEST, _CHEAPEST)
+    entry = _ENTRY.format(meaning, prediction)
     entries = [entry, _PROBABILITIES] if program.has_probabilities else [entry]
     parts = [heading, *_code(), *entries, *_constants(model, program)]
     return "\n\n".join(parts) + "\n"
@@ -85,6 +89,8 @@ def _constants(model: Model, program: Program) -> Iterator[str]:
     if isinstance(model.target, Classes):
         dtype = str(model.target.labels.dtype) if program.choice == "label" else "object"
         yield f"CLASSES = np.array({_literal(program.labels)}, {dtype!r})"
+    if program.costs:
+        yield f"COSTS = {_literal(list(program.costs))}  # of missing each class"
     gaps = list(dict.fromkeys(tuple(gap_words(column)) for column in program.columns))
     yield f"GAPS = {bracketed(bracketed(map(_literal, words), '{}') for words in gaps)}"
     yield f"NAMED = {model.encoder.named}  # whether the columns had names in training"
