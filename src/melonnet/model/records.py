@@ -7,7 +7,9 @@ from typing import Literal
 from melonnet.cells.readings import Reading
 from melonnet.choices import Activation, Combine, InputStyle, Method, Schedule, Start
 
-LeftOut = Literal["asked", "id", "row_number", "own_text", "nearly_own_text", "group", "identity"]
+LeftOut = Literal[
+    "asked", "id", "row_number", "own_text", "nearly_own_text", "group", "identity", "person"
+]
 
 
 @dataclass(frozen=True)

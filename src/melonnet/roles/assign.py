@@ -1,0 +1,184 @@
+"""Deciding what each column is for, from the evidence of this package's other modules."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from melonnet.encoding.statistics import Extent
+from melonnet.errors import MelonError
+from melonnet.messages import tr
+from melonnet.model.records import LeftOut
+from melonnet.roles.counters import helps, kind_of_id
+from melonnet.roles.grouping import Grouping, grouping_of
+from melonnet.roles.groups import (
+    FEW_ROWS_EACH,
+    GroupColumn,
+    find_group_columns,
+    gain_from_groups,
+    holds_whole_numbers,
+)
+from melonnet.roles.headings import is_counter_heading, is_id_heading
+from melonnet.roles.people import identifies_people
+from melonnet.roles.sampling import GroupSampler
+from melonnet.roles.screen import is_text, scaled_targets
+from melonnet.text import quoted
+
+_MIN_STATED_GROUPS = 3  # to test on, to validate on and to train on
+_MIN_PEOPLE = 5  # to hold out whole
+_MIN_ROWS_TO_MEASURE = 10
+_MIN_COST = 0.02  # in R², of leaving people out, for it to be worth measuring properly
+
+
+class StatedRoles(NamedTuple):
+    """What is settled before the data are looked at."""
+
+    drop: Collection[str] = ()
+    keep: Collection[str] = ()
+    group: str | None = None
+    time: Collection[str] = ()  # the columns that say when each row was observed
+    finds_groups: bool = True
+
+
+class WholeFile(NamedTuple):
+    """What is known of a long file, of which only a sample is in memory."""
+
+    rows: int
+    extents: Mapping[str, Extent]
+    count_groups: Callable[[Grouping], int]
+
+
+@dataclass
+class ColumnRoles:
+    left_out: dict[str, LeftOut] = field(default_factory=dict)
+    # Inputs that mark groups. A second set of networks predicts for their new values.
+    labels: list[str] = field(default_factory=list)
+    grouping: Grouping | None = None  # whose new values the leading score is for
+    group_count: int = 0
+    # Columns that help, but were left out or may only reflect how the file was sorted.
+    doubtful: list[str] = field(default_factory=list)
+
+
+class RoleFinder:
+    """Decides the roles of the typed columns of `table`, whose rows have the targets `y`."""
+
+    def __init__(
+        self, table: pd.DataFrame, y: pd.DataFrame, classify: bool, stated: StatedRoles,
+        whole: WholeFile | None = None,
+    ) -> None:  # fmt: skip
+        self._table, self._y, self._classify = table, y, classify
+        self._stated, self._whole = stated, whole
+        self._rows = whole.rows if whole else len(table)
+        self._Y = scaled_targets(y, classify)
+        self._people = [name for name, cells in table.items() if identifies_people(name, cells)]
+        self.roles = ColumnRoles(dict.fromkeys(stated.drop, "asked"))
+
+    def leave_out_people(self) -> None:
+        for name in self._people:
+            if name not in self._stated.keep:
+                self.roles.left_out.setdefault(name, "person")
+
+    def leave_out_ids(self) -> None:
+        """Leave out the columns that only tell rows apart, unless one may be a cause."""
+        stated, kinds = self._stated, dict[str, LeftOut]()
+        for name, cells in self._table.items():
+            if name not in (*stated.drop, *stated.keep, *stated.time):
+                extent = self._whole and self._whole.extents[name]
+                if kind := kind_of_id(name, cells, extent):
+                    kinds[name] = kind
+        others = [name for name in self._inputs if name not in kinds]
+        if not others:  # a table's only input is meant to be one
+            kinds.pop(next(reversed(self._inputs), ""), None)
+        for name, kind in kinds.items():
+            if is_text(self._table[name]) or not self._keeps_counter(name, others):
+                self.roles.left_out[name] = kind
+
+    def find_groups(self, candidates: Collection[str]) -> None:
+        """Find the columns that mark groups, and the one whose new values should lead."""
+        named = self._named_grouping()
+        candidates = [name for name in candidates if name not in self._stated.time]
+        candidates = [name for name in candidates if name not in self._people]
+        table, Y = self._table, self._Y
+        if named:
+            self._use_named(named)
+            # Rows of one group are alike in every column, so the others are judged on one of each.
+            firsts = ~pd.Series(named.keys(table[named.column])).duplicated().to_numpy()
+            table, Y = table[firsts], Y[firsts]
+            candidates = [name for name in candidates if name != named.column]
+        if self._stated.finds_groups:
+            for found in find_group_columns(table, Y, self._inputs, candidates):
+                self._use_found(found)
+
+    @property
+    def _inputs(self) -> list[str]:
+        return [name for name in self._table if name not in self.roles.left_out]
+
+    def _keeps_counter(self, name: str, others: list[str]) -> bool:
+        is_named = is_counter_heading(name) or is_id_heading(name) or name in self._people
+        if len(self._table) < _MIN_ROWS_TO_MEASURE:
+            return not is_named
+        if not helps(name, self._table[[*others, name]], self._Y):
+            return False
+        self.roles.doubtful.append(name)
+        return not (is_named or self._classify)  # files are often sorted by class
+
+    def _named_grouping(self) -> Grouping | None:
+        """Return the grouping that the user stated, or else the coarsest one of people."""
+        if name := self._stated.group:
+            if self._table[name].nunique() < _MIN_STATED_GROUPS:
+                refusal = tr(
+                    "{name} makes too few groups to hold any out: that needs {fewest}.",
+                    name=quoted(name),
+                    fewest=_MIN_STATED_GROUPS,
+                )
+                raise MelonError(refusal)
+            return grouping_of(name, self._table[name])
+        groupings = [grouping_of(name, self._table[name]) for name in self._people]
+        counts = {each: self._count(each) for each in groupings if self._stated.finds_groups}
+        repeating = [each for each, n in counts.items() if _MIN_PEOPLE <= n < 0.9 * self._rows]
+        return min(repeating, key=counts.__getitem__, default=None)
+
+    def _use_named(self, grouping: Grouping) -> None:
+        name, roles, cells = grouping.column, self.roles, self._table[grouping.column]
+        roles.grouping, roles.group_count = grouping, self._count(grouping)
+        if roles.left_out.get(name) == "person" and not cells.dropna().is_unique:
+            groups = pd.factorize(grouping.keys(cells))[0]
+            sample = GroupSampler(self._table[self._inputs], self._Y).sample(groups)
+            gain = gain_from_groups(name, sample)
+            roles.doubtful += [name] * bool(gain.of_variance >= _MIN_COST and gain.t >= 1.5)
+        if name in roles.left_out:
+            return
+        found = find_group_columns(self._table, self._Y, self._inputs, [name])
+        if found and found[0].is_label and not cells.dropna().is_unique:
+            roles.labels.append(name)
+        elif not found and (is_text(cells) or holds_whole_numbers(cells)):
+            if self._has_few_rows_each(roles.group_count) and self._may_leave_out(name):
+                roles.left_out[name] = "group"
+
+    def _use_found(self, found: GroupColumn) -> None:
+        name, roles, cells = found.name, self.roles, self._table[found.name]
+        is_written_once = cells.dropna().is_unique
+        if found.is_label and name in self._inputs and not is_written_once:
+            roles.labels.append(name)
+        if roles.grouping:
+            return
+        count, targets = self._count(found.grouping), self._y.groupby(found.grouping.keys(cells))
+        has_one_target_each = (targets.nunique() <= 1).all(axis=None)
+        is_named = is_id_heading(name) and not self._stated.time
+        if self._has_few_rows_each(count) or has_one_target_each or is_named or is_written_once:
+            roles.grouping, roles.group_count = found.grouping, count
+            if is_written_once and name not in self._stated.drop and self._may_leave_out(name):
+                roles.left_out[name] = "group"
+
+    def _may_leave_out(self, name: str) -> bool:
+        return name not in self._stated.keep and self._inputs != [name]
+
+    def _has_few_rows_each(self, groups: int) -> bool:
+        return self._rows <= FEW_ROWS_EACH * groups
+
+    def _count(self, grouping: Grouping) -> int:
+        if self._whole:
+            return self._whole.count_groups(grouping)
+        return len(np.unique(grouping.keys(self._table[grouping.column])))

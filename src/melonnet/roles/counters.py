@@ -1,0 +1,41 @@
+"""Columns in which each row has a value of its own: row numbers, IDs and free text."""
+
+import numpy as np
+import pandas as pd
+
+from melonnet.arrays import Array, sample_rows
+from melonnet.encoding.statistics import Extent, as_floats
+from melonnet.model.records import LeftOut
+from melonnet.roles.groups import holds_whole_numbers
+from melonnet.roles.headings import is_id_heading
+from melonnet.roles.screen import MAX_SCREENED_ROWS, gain_from_number, is_text
+
+_NEARLY_ALL = 0.9  # a few IDs may be blank, typed twice or skipped
+_MIN_OWN_TEXTS = 10
+
+
+def kind_of_id(name: str, cells: pd.Series, extent: Extent | None = None) -> LeftOut | None:
+    """Return how a column tells rows apart, if it does no more.
+
+    `extent` is the whole column's, if `cells` are only a sample.
+    """
+    if not is_text(cells) and not holds_whole_numbers(cells):
+        return None
+    distinct = cells.nunique()
+    if distinct < 3 or distinct < _NEARLY_ALL * len(cells):
+        return None
+    if is_text(cells):
+        kind: LeftOut = "own_text" if distinct == len(cells) else "nearly_own_text"
+        return kind if distinct >= _MIN_OWN_TEXTS or is_id_heading(name) else None
+    extent = extent or Extent.of(as_floats(cells))
+    fills_its_range = _NEARLY_ALL <= extent.count / (extent.most - extent.least + 1) <= 1.1
+    if fills_its_range or np.mean(np.diff(as_floats(cells)) == 1) >= 0.8:
+        return "row_number"
+    return "id" if is_id_heading(name) else None
+
+
+def helps(name: str, X: pd.DataFrame, Y: Array) -> bool:
+    """Return whether a counter improves predictions on held-out rows, beside the rest of `X`."""
+    rows = sample_rows(len(X), MAX_SCREENED_ROWS)
+    gain = gain_from_number(name, X.iloc[rows], Y[rows])
+    return gain.t >= 1.5 and (gain.of_variance >= 0.02 or gain.of_error >= 0.2)
