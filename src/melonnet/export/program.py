@@ -13,6 +13,7 @@ from melonnet.encoding.targets import Classes, Target
 from melonnet.engine.solvers.perceptron import ROUNDING
 from melonnet.errors import SettingError
 from melonnet.export import operations as op
+from melonnet.export.fallbacks import joined_vote, selection
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
 
@@ -51,12 +52,16 @@ class Program:
 
 def lower(model: Model) -> Program:
     encoder, target = model.encoder, model.target
+    vote, link = op.Sum(list(_networks(model))), list(_link(model))
+    if model.fallbacks:
+        others = [list(_networks(each.model)) for each in model.fallbacks]
+        vote, link = joined_vote(model, [vote.networks, *others]), [*selection(model), *link]
     return Program(
         columns=encoder.columns,
         allows_gaps=encoder.preprocess is not None,
         channels=list(_channels(encoder)),
-        vote=op.Sum(list(_networks(model))),
-        link=list(_link(model)),
+        vote=vote,
+        link=link,
         choice=_choice(target),
         labels=_labels(target),
         has_probabilities=model.has_probabilities,

@@ -1,7 +1,7 @@
 """A fitted model: how to read a table, the networks, and what to make of their outputs."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -27,6 +27,7 @@ from melonnet.model.distribution import Distribution
 from melonnet.model.domain import Domain
 from melonnet.model.drift import Drift
 from melonnet.model.extrapolation import Band, widened_bounds
+from melonnet.model.fallback import Fallback, route
 from melonnet.model.fingerprints import hash_examples
 from melonnet.model.intervals import Intervals
 from melonnet.model.leverage import Leverage
@@ -64,6 +65,7 @@ class Model:
     distribution: Distribution | None = None  # None in a model saved by 0.2.0 or earlier
     leverage: Leverage | None = None  # without it, no row counts as unlike the training rows
     drifts: tuple[Drift, ...] = ()
+    fallbacks: tuple[Fallback, ...] = ()  # which answer in place of all the above, for new labels
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -122,7 +124,8 @@ class Model:
             replace(each, network=each.network.with_params(each.network.params.astype(np.float64)))
             for each in self.members
         )
-        return replace(self, members=tuple(members))
+        fallbacks = (replace(each, model=each.model.in_float64()) for each in self.fallbacks)
+        return replace(self, members=tuple(members), fallbacks=tuple(fallbacks))
 
     def encode(self, X: Any) -> tuple[Array, list[UnusualCells]]:
         return self.encoder.apply(as_tabular(X), self.dtype)
@@ -162,7 +165,16 @@ class Model:
 
         A perceptron gives only 0 and 1.
         """
+        if self.fallbacks:
+            return self._route(lambda model, rows, _: model.predict_encoded(rows), channels)
         return self.decode(self.output.net_inputs(*self.weighted_networks, channels))
+
+    @cached_property
+    def without_fallbacks(self) -> "Model":
+        return replace(self, fallbacks=())
+
+    def _route(self, compute: Callable[["Model", Array, Array], Array], channels: Array) -> Array:
+        return route(self.without_fallbacks, self.fallbacks, channels, compute)
 
     def decode(self, z: Array) -> Array:
         """Turn the weighted sum of net inputs, (rows, outputs), into predictions."""
@@ -204,6 +216,12 @@ class Model:
 
         As a row gets further from the training rows, they widen towards the targets' own spread.
         """
+        if self.fallbacks:
+            both = self._route(
+                lambda model, rows, at: np.stack(model.interval(rows, y_pred[at], coverage), 1),
+                channels,
+            )
+            return both[:, 0], both[:, 1]
         (below, above), target = self.offsets(coverage), self.target
         assert isinstance(target, Quantities)
         novelty = self.leverage.novelty(channels) if self.leverage else np.zeros(len(channels))

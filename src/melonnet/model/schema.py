@@ -22,6 +22,7 @@ from melonnet.engine.network import Network, count_parameters
 from melonnet.model.distribution import Distribution
 from melonnet.model.domain import Combinations, Domain, Tie
 from melonnet.model.drift import Drift
+from melonnet.model.fallback import Fallback
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals
 from melonnet.model.leverage import Leverage
@@ -73,6 +74,12 @@ def describe(model: Model) -> tuple[Json, Arrays]:
     if model.distribution:
         arrays["distribution.quantiles"] = model.distribution.quantiles
         arrays["distribution.loadings"] = model.distribution.loadings
+
+    def fallback(name: str, fallback: Fallback) -> Json:
+        description, own = describe(fallback.model)
+        arrays.update({f"{name}.{key}": array for key, array in own.items()})
+        return {"column": fallback.column, "model": description}
+
     target = _record(model.target) | {"task": model.target.task}
     if isinstance(model.target, Classes):
         labels = model.target.labels
@@ -82,6 +89,7 @@ def describe(model: Model) -> tuple[Json, Arrays]:
         "written_by": __version__,
         "target": target,
         "members": [member(f"member{i}", each) for i, each in enumerate(model.members)],
+        "fallbacks": [fallback(f"fallback{i}", each) for i, each in enumerate(model.fallbacks)],
         "intervals": {
             "signed": model.intervals.signed,
             "scalers": [network(f"scaler{i}", n) for i, n in enumerate(model.intervals.scalers)],
@@ -153,7 +161,19 @@ def rebuild(description: Json, arrays: Arrays) -> Model:
         drifts=tuple(_drift(each, encoder, target) for each in description.get("drifts", ())),
         intervals=Intervals(arrays["residuals"], description["intervals"]["signed"], scalers),
         fingerprints=arrays["fingerprints"],
+        fallbacks=tuple(
+            _fallback(each, f"fallback{i}.", arrays, encoder)
+            for i, each in enumerate(description.get("fallbacks", ()))
+        ),
     )
+
+
+def _fallback(stored: Json, prefix: str, arrays: Arrays, encoder: Encoder) -> Fallback:
+    own = {key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)}
+    model, column = rebuild(stored["model"], own), stored["column"]
+    require(isinstance(encoder.columns[encoder.names.index(column)], TextColumn))
+    require(model.encoder.width == encoder.width - 1)
+    return Fallback(column, model)
 
 
 def _build(kind: type[T], stored: Json, **built: Any) -> T:

@@ -153,9 +153,10 @@ class RoleFinder:
         found = find_group_columns(self._table, self._Y, self._inputs, [name])
         if found and found[0].is_label and not cells.dropna().is_unique:
             roles.labels.append(name)
-        elif not found and (is_text(cells) or holds_whole_numbers(cells)):
-            if self._has_few_rows_each(roles.group_count) and self._may_leave_out(name):
-                roles.left_out[name] = "group"
+        is_idle_label = not found and (is_text(cells) or holds_whole_numbers(cells))
+        has_few_rows = self._has_few_rows_each(roles.group_count)
+        if is_idle_label and has_few_rows and self._may_leave_out(name):
+            roles.left_out[name] = "group"
 
     def _use_found(self, found: GroupColumn) -> None:
         name, roles, cells = found.name, self.roles, self._table[found.name]

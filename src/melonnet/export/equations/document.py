@@ -71,6 +71,14 @@ _OUTPUT = LayerSymbols(mark("Output layer"), "w", r"\theta", r"\beta", r"\hat{y}
 def to_markdown(model: Model) -> str:
     """Return the document for a model of one network with linearly scaled inputs."""
     _refuse_unless_simple(model)
+    limits = [
+        tr(
+            "The equations hold for the values of {name} that they list.",
+            name=verbatim(each.column),
+        )
+        for each in model.fallbacks
+    ]
+    model = model.without_fallbacks
     program = lower(model)
     inputs = raw_inputs(program)
     layers = fold(program, inputs)
@@ -86,6 +94,7 @@ def to_markdown(model: Model) -> str:
             rows=model.rows,
             network=describe_networks(model)[0],
         ),
+        *limits,
         *_inputs(model, inputs),
         *_outputs(model, floors),
         *_equations(layers, symbols, floors),

@@ -87,8 +87,8 @@ class Explainer:
 
     @cached_property
     def _predictor(self) -> MixedRows | UpdatedSums:
-        # A perceptron's ties need exact sums.
-        kind = MixedRows if self.model.step else UpdatedSums
+        # A perceptron's ties need exact sums, and a fallback is no part of the sum.
+        kind = MixedRows if self.model.step or self.model.fallbacks else UpdatedSums
         return kind(self.model, self.references)
 
     def _sample(self, predictor: MixedRows | UpdatedSums, rows: Array) -> Array:
