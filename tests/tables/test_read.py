@@ -331,7 +331,7 @@ def test_files_as_their_users_saved_them(name, shape, header, text_columns, gaps
 
 
 def test_threads_spell_options_as_their_caller_does(saved, monkeypatch):
-    monkeypatch.setattr(threads, "_WORTHWHILE_ROWS", 0)
+    monkeypatch.setattr(threads, "_MIN_ROWS_FOR_THREADS", 0)
     shouting = spelling_options(lambda name, value: name.upper())
     with shouting, pytest.raises(MelonError, match="DECIMAL or DECIMAL"):
         open_table(saved('x,y\n"1,234",1\n'))

@@ -10,7 +10,7 @@ import pytest
 
 from melonnet.errors import MelonError
 from melonnet.tables import parquet
-from melonnet.tables.excel import xlsx
+from melonnet.tables.excel import write as xlsx
 from melonnet.tables.write import check_format, own_columns, write_blocks
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1", "-1\0=2"]
@@ -87,7 +87,7 @@ def test_xlsx_has_numbers_only_where_nothing_is_lost(tmp_path):
 def test_xlsx_refuses_what_a_sheet_would_cut_off(tmp_path, monkeypatch):
     with pytest.raises(MelonError, match="32,767 characters"):
         write_blocks([pd.DataFrame({"x": ["a" * 40_000]})], tmp_path / "out.xlsx")
-    monkeypatch.setattr(xlsx, "_MOST_ROWS", 4)
+    monkeypatch.setattr(xlsx, "_MAX_SHEET_ROWS", 4)
     with pytest.raises(MelonError, match="at most 4 rows"):
         write_blocks([pd.DataFrame({"x": [1, 2]})] * 2, tmp_path / "out.xlsx")
 

@@ -14,12 +14,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from melonnet.cells.dates import from_serial, has_short_year, may_open_with_year, to_date
-from melonnet.cells.distinct import Distinct
+from melonnet.cells.distinct import DistinctCells
 from melonnet.cells.hints import means_birth
 from melonnet.cells.numbers import OTHER_MARK, marks_in, may_be_grouped, proven_mark, to_number
 from melonnet.cells.readings import Conventions, Reading
 from melonnet.cells.spelling import NUMBER_TYPES, TRUTH, as_text
-from melonnet.cells.units import settle_unit
+from melonnet.cells.units import find_unit
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option
 from melonnet.text import prose
@@ -31,10 +31,10 @@ MOMENT = np.dtype("datetime64[us]")
 _FLAGS = TRUTH | {"1": True, "0": False, "yes": True, "no": False, "1.0": True, "0.0": False}
 _PLAIN_NUMBERS = re.compile(r"[-+.,0-9eE]*")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
-_VOTERS = 200  # cells that vote on a column's decimal mark
-_SOME_DATES = 6  # fewer may be in order, or close together, by chance
-_SLIP_SHARE = 0.02
-_MOST_DAYS = 20  # of a month
+_MAX_VOTING_CELLS = 200  # cells that vote on a column's decimal mark
+_MIN_DATES = 6  # fewer may be in order, or close together, by chance
+_MAX_TYPO_DATES_SHARE = 0.02
+_MIN_DAYS_OF_MONTH = 20  # of a month
 _FIRST_BIRTH = 30
 
 _WHICH_MARK = mark(
@@ -60,7 +60,7 @@ _YEAR_LAST = mark(
 )
 
 
-def to_numbers(column: Distinct, reading: Reading, conventions: Conventions) -> Converted:
+def to_numbers(column: DistinctCells, reading: Reading, conventions: Conventions) -> Converted:
     written = "".join(column.texts)
     marks = marks_in(written)
     decimal = (
@@ -76,7 +76,7 @@ def to_numbers(column: Distinct, reading: Reading, conventions: Conventions) -> 
             numbers = np.fromiter(map(float, plain if "," in marks else column.cells), float)
     if numbers is None:
         numbers = np.array([_number(cell, reading.decimal or ".") for cell in column.cells])
-    return numbers, replace(reading, unit=settle_unit(column, numbers, reading.unit)), None
+    return numbers, replace(reading, unit=find_unit(column, numbers, reading.unit)), None
 
 
 def _number(cell: object, decimal: str) -> float:
@@ -88,11 +88,11 @@ def _number(cell: object, decimal: str) -> float:
         return math.inf
 
 
-def _decimal_mark(column: Distinct, reading: Reading, conventions: Conventions) -> str | None:
-    """Ask the column's own cells, then the rest of its file, then the model."""
+def _decimal_mark(column: DistinctCells, reading: Reading, conventions: Conventions) -> str | None:
+    """Return the decimal mark that the cells prove, else the file's, else the model's."""
     marked = (text for text in column.texts if marks_in(text))
     proofs = filter(None, map(proven_mark, marked))
-    if votes := Counter(islice(proofs, _VOTERS)):
+    if votes := Counter(islice(proofs, _MAX_VOTING_CELLS)):
         return votes.most_common(1)[0][0]
 
     doubtful = [
@@ -109,17 +109,17 @@ def _decimal_mark(column: Distinct, reading: Reading, conventions: Conventions) 
     if seen == "." and conventions.presume_point and not may_be_grouped(map(as_text, column.cells)):
         return "."
     ways = {"point": option("decimal", "."), "comma": option("decimal", ",")}
-    raise MelonError(column.tell(np.array(doubtful), _WHICH_MARK, seen=repr(seen[0]), **ways))
+    raise MelonError(column.describe(np.array(doubtful), _WHICH_MARK, seen=repr(seen[0]), **ways))
 
 
-def to_booleans(column: Distinct, reading: Reading, conventions: Conventions) -> Converted:
+def to_booleans(column: DistinctCells, reading: Reading, conventions: Conventions) -> Converted:
     flags = [_FLAGS.get(as_text(cell).lower(), math.nan) for cell in column.cells]
     return np.array(flags, dtype=float), reading, None
 
 
-def to_dates(column: Distinct, reading: Reading, conventions: Conventions) -> Converted:
+def to_dates(column: DistinctCells, reading: Reading, conventions: Conventions) -> Converted:
     moments, reading, note = _in_their_order(column, reading, conventions)
-    is_birth = conventions.is_new and means_birth(column.place.name)
+    is_birth = conventions.is_new and means_birth(column.location.name)
     if is_birth or reading.first_year != Reading.first_year:
         dates = pd.DatetimeIndex(moments)
         short = np.array([isinstance(c, str) and has_short_year(c) for c in column.cells], bool)
@@ -133,14 +133,14 @@ def to_dates(column: Distinct, reading: Reading, conventions: Conventions) -> Co
 
 
 def _first_birth_year(years: set[int]) -> int:
-    """1930, as spreadsheets have it, unless a run of two-digit years leads back from there."""
+    """Return 1930, as spreadsheets do, or an earlier year that an unbroken run leads back to."""
     first = _FIRST_BIRTH
     while first > 0 and years & {first, first + 1} and years & {first - 1, first - 2}:
         first -= 1
     return 1900 + (first or _FIRST_BIRTH)
 
 
-def _in_their_order(column: Distinct, reading: Reading, conventions: Conventions) -> Converted:
+def _in_their_order(column: DistinctCells, reading: Reading, conventions: Conventions) -> Converted:
     if all(isinstance(cell, str) and _ISO_DATE.fullmatch(cell) for cell in column.cells):
         with suppress(ValueError):
             moments = pd.to_datetime(column.cells, format="ISO8601", utc=True).tz_localize(None)
@@ -165,7 +165,7 @@ def _in_their_order(column: Distinct, reading: Reading, conventions: Conventions
 
     dayfirst = conventions.dayfirst
     if dayfirst is None:
-        lead = _misfits(by_month) - _misfits(by_day)
+        lead = _mismatches(by_month) - _mismatches(by_day)
         dayfirst = lead > 0 if lead else reading.dayfirst
     if dayfirst is None:
         sentences = [_WHICH_ORDER, _OR_THE_YEAR] if short.any() else [_WHICH_ORDER]
@@ -173,26 +173,28 @@ def _in_their_order(column: Distinct, reading: Reading, conventions: Conventions
     return by_day if dayfirst else by_month, replace(reading, dayfirst=dayfirst), note
 
 
-def _on_order(column: Distinct, chosen: NDArray[np.bool_], sentence: str) -> str:
+def _on_order(column: DistinctCells, chosen: NDArray[np.bool_], sentence: str) -> str:
     day, month = option("dayfirst", True), option("dayfirst", False)
-    return column.tell(chosen, sentence, day=day, month=month, year=option("yearfirst", True))
+    return column.describe(chosen, sentence, day=day, month=month, year=option("yearfirst", True))
 
 
 def _year_comes_first(
-    column: Distinct, short: NDArray[np.bool_], year_last: list[Moments], stored: Reading
+    column: DistinctCells, short: NDArray[np.bool_], year_last: list[Moments], stored: Reading
 ) -> tuple[bool, str | None]:
-    """Whether 24/01/15 is in 2024, and a note if that is a guess worth checking.
+    """Return whether 24/01/15 is in 2024, and a note if that is a guess worth checking.
 
     Most such cells are dates either way. But read the wrong way, a column's days become years, so
     that its dates lose their order and scatter over decades.
     """
     by_year = _moments(column, True, yearfirst=True)[short]
-    fewest = min(_misfits(moments[short]) for moments in year_last)
-    lead = fewest - _misfits(by_year)
+    fewest = min(_mismatches(moments[short]) for moments in year_last)
+    lead = fewest - _mismatches(by_year)
     first = _days(by_year)
-    rivals = [_days(moments[short]) for moments in year_last if _misfits(moments[short]) == fewest]
+    rivals = [
+        _days(moments[short]) for moments in year_last if _mismatches(moments[short]) == fewest
+    ]
     # The slip 31/02/24 is a date only with the year first, so a few such cells prove nothing.
-    if abs(lead) > max(1, _SLIP_SHARE * len(by_year)):
+    if abs(lead) > max(1, _MAX_TYPO_DATES_SHARE * len(by_year)):
         return lead > 0, None
     if stored.yearfirst is not None or stored.dayfirst is not None:
         return bool(stored.yearfirst), None
@@ -200,12 +202,12 @@ def _year_comes_first(
         return lead > 0, None
 
     span, rival_span = _span(first), min(map(_span, rivals))
-    are_enough = len(first) >= _SOME_DATES
+    are_enough = len(first) >= _MIN_DATES
     favours_last = rival_span < span or any(map(_in_order, rivals))
     if 4 * rival_span < span or (are_enough and favours_last and not _in_order(first)):
         return False, None
     favours_first = are_enough and 2 * span < rival_span
-    has_most_days = len(set(pd.DatetimeIndex(first).day)) >= _MOST_DAYS
+    has_most_days = len(set(pd.DatetimeIndex(first).day)) >= _MIN_DAYS_OF_MONTH
     is_ordered = _in_order(first) and not any(map(_in_order, rivals))
     example = short & (np.cumsum(short) == 1)
     if lead > 0 or (favours_first and (has_most_days or is_ordered)):
@@ -219,12 +221,12 @@ def _span(moments: Moments) -> int:
     return int(np.ptp(moments.view(np.int64)))
 
 
-def _misfits(moments: Moments) -> int:
+def _mismatches(moments: Moments) -> int:
     return int(np.isnat(moments).sum())
 
 
 def _days(moments: Moments) -> Moments:
-    """The distinct days, in order of appearance. Times say nothing of how a date is spelt."""
+    """Return the distinct days in order of appearance, without their times."""
     days: Moments = pd.unique(moments[~np.isnat(moments)].astype("datetime64[D]").astype(MOMENT))
     return days
 
@@ -234,7 +236,7 @@ def _in_order(moments: Moments) -> bool:
     return bool(rises.all() or not rises.any())
 
 
-def _moments(column: Distinct, dayfirst: bool, yearfirst: bool = False) -> Moments:
+def _moments(column: DistinctCells, dayfirst: bool, yearfirst: bool = False) -> Moments:
     moments = [_moment(cell, dayfirst, yearfirst) for cell in column.cells]
     return np.asarray(pd.array(moments, dtype=MOMENT))  # several times faster than NumPy
 

@@ -57,7 +57,7 @@ _SERIAL_ZERO = dt.datetime(1899, 12, 30)
 
 
 def to_date(text: str, dayfirst: bool, yearfirst: bool = False) -> dt.datetime | None:
-    """The moment that stripped text spells, in UTC if it gives an offset, or None."""
+    """Return the moment that stripped text spells, in UTC if it gives an offset, or None."""
     if len(text) > _LONGEST:
         return None
     date, *time = _split(text)
@@ -72,7 +72,7 @@ def to_date(text: str, dayfirst: bool, yearfirst: bool = False) -> dt.datetime |
 
 
 def from_serial(text: str) -> dt.datetime | None:
-    """The moment that a spreadsheet shows as 44927 when it has lost the cell's format."""
+    """Return the moment that a spreadsheet shows as 44927 when it has lost the cell's format."""
     if not _SERIAL.fullmatch(text):
         return None
     return _SERIAL_ZERO + dt.timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
@@ -87,12 +87,12 @@ def is_date(text: str) -> bool:
 
 
 def may_open_with_year(text: str) -> bool:
-    """Whether the text is like 24/01/15, in which nothing marks the year."""
+    """Return whether the text is like 24/01/15, in which nothing marks the year."""
     return len(text) <= _LONGEST and bool(_SHORT.fullmatch(_split(text)[0]))
 
 
 def _split(text: str) -> list[str]:
-    """The date, and the time if there is one."""
+    """Return the date, and the time if there is one."""
     text = narrow(text).lower()
     if not text.isascii():
         text = _CHINESE_WEEKDAY.sub("", text)

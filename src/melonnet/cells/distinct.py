@@ -16,7 +16,7 @@ _ROWS_SHOWN = 3
 _NO_CELL = mark("The column {name}, row {row}: argument must be a string or a number, not {kind}.")
 
 
-class Place(NamedTuple):
+class ColumnLocation(NamedTuple):
     """Where a column is, for messages."""
 
     name: str
@@ -27,30 +27,30 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Distinct:
+class DistinctCells:
     """A column's distinct cells, stripped, and which of them each row holds."""
 
     cells: list[Any]
     codes: NDArray[np.intp]  # -1 for a gap
-    place: Place
+    location: ColumnLocation
     intact: bool  # whether no cell was stripped or taken for a gap
 
     @classmethod
-    def of(cls, values: pd.Series, place: Place) -> Self:
+    def of(cls, values: pd.Series, location: ColumnLocation) -> Self:
         try:
             codes, uniques = pd.factorize(values.to_numpy() if values.dtype == object else values)
         except TypeError:  # a list or a dict has no hash
-            _check_types(values, place)
+            _check_types(values, location)
             raise
         # float32 0.1 would gain digits as a Python float
         cells = list(uniques.to_numpy()) if values.dtype == np.float32 else uniques.tolist()
         if not all(issubclass(kind, CELL_TYPES) for kind in set(map(type, cells))):
-            _check_types(values, place)
+            _check_types(values, location)
         stripped = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-        return cls(stripped, codes, place, intact=stripped == cells)
+        return cls(stripped, codes, location, intact=stripped == cells)
 
     def without(self, gaps: Set[str | float]) -> Self:
-        """The same column, with these numbers and spellings (in lower case) as gaps."""
+        """Return the same column, with these numbers and spellings (in lower case) as gaps."""
         kept = [
             (cell.lower() if isinstance(cell, str) else cell) not in gaps for cell in self.cells
         ]
@@ -58,34 +58,38 @@ class Distinct:
             return self
         new_codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         cells = [cell for cell, keep in zip(self.cells, kept, strict=True) if keep]
-        return type(self)(cells, new_codes[self.codes], self.place, intact=False)
+        return type(self)(cells, new_codes[self.codes], self.location, intact=False)
 
     @property
     def texts(self) -> list[str]:
         return [cell for cell in self.cells if isinstance(cell, str)]
 
     def counts(self) -> NDArray[np.intp]:
-        """How many rows hold each cell."""
+        """Return how many rows hold each cell."""
         return np.bincount(self.codes + 1, minlength=len(self.cells) + 1)[1:]
 
     def spread(self, per_cell: NDArray[Any], gap: object) -> NDArray[Any]:
-        """One value for each row, from one for each distinct cell."""
+        """Expand a value for each distinct cell into a value for each row."""
         padded = np.append(per_cell, np.array([gap], dtype=per_cell.dtype))
         return padded[self.codes]
 
-    def tell(self, chosen: NDArray[np.bool_], sentence: str, /, **values: object) -> str:
-        """A marked sentence on the column's `{name}` and the first few chosen `{cells}`."""
+    def describe(self, chosen: NDArray[np.bool_], sentence: str, /, **values: object) -> str:
+        """Translate a sentence, filling in the column's `{name}` and its first chosen `{cells}`."""
         positions = np.flatnonzero(self.spread(chosen, False))
         shown = [
-            tr("{cell} in row {row}", cell=quoted(self.cells[code]), row=self.place.row(at))
+            tr("{cell} in row {row}", cell=quoted(self.cells[code]), row=self.location.row(at))
             for at, code in zip(positions[:_ROWS_SHOWN], self.codes[positions], strict=False)
         ]
         cells = joined(shown, len(positions))
-        return tr(sentence, name=quoted(self.place.name), cells=cells, **values)
+        return tr(sentence, name=quoted(self.location.name), cells=cells, **values)
 
 
-def _check_types(values: pd.Series, place: Place) -> None:
+def _check_types(values: pd.Series, location: ColumnLocation) -> None:
     for position, cell in enumerate(values):
         if not isinstance(cell, CELL_TYPES) and pd.isna(cell) is not True:
-            name, row, kind = quoted(place.name), place.row(position), repr(type(cell).__name__)
+            name, row, kind = (
+                quoted(location.name),
+                location.row(position),
+                repr(type(cell).__name__),
+            )
             raise TypeError(tr(_NO_CELL, name=name, row=row, kind=kind))

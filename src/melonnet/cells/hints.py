@@ -1,4 +1,4 @@
-"""What a column's name and its other cells say of a cell that could mean two things."""
+"""Resolving an ambiguous cell by its column's name and its other cells."""
 
 import re
 from collections.abc import Collection
@@ -17,11 +17,11 @@ _REGIONS = {"eu", "emea", "apac", "latam", "europe", "asia"}
 _SHORT_CODE = re.compile(r"[A-Z][A-Za-z]")  # as of countries and chemical elements
 _PAIRS = "yes/no y/n true/false t/f 1/0 positive/negative +/- pass/fail ok/ng ja/nein 是/否 有/无"
 _ANSWERS = [set(pair.split("/")) for pair in _PAIRS.split()]
-_MOST_CODES = 300
+_MAX_LEVELS = 300
 
 
 def _words(name: str) -> str:
-    """The name in lower case, with OrderDate and order_date2 both spaced into words."""
+    """Return the name in lower case, with OrderDate and order_date2 spaced into words."""
     return _WORD.sub(r" \g<0> ", name).lower().replace("_", " ")
 
 
@@ -31,7 +31,7 @@ def means_date(name: str) -> bool:
 
 
 def means_time(name: str) -> bool:
-    """Whether the name may be a date's, but also a duration's."""
+    """Return whether the name may be a date's, but also a duration's."""
     return bool(_TIME.search(_words(name)))
 
 
@@ -40,8 +40,11 @@ def means_birth(name: str) -> bool:
 
 
 def is_na_a_gap(name: str, levels: Collection[str]) -> bool | None:
-    """True beside yes and no, where R writes NA for no answer; False beside EU; else None."""
-    if len(levels) > _MOST_CODES:
+    """Return whether NA among these levels is a gap, or None if nothing tells.
+
+    It is one beside yes and no, where R writes it for no answer. It is a word beside EU.
+    """
+    if len(levels) > _MAX_LEVELS:
         return None
     others = {level for level in levels if level.lower() not in GAPS}
     folded = {level.lower() for level in others}

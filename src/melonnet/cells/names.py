@@ -20,12 +20,12 @@ _UNKNOWN = {
 
 
 def fold_name(name: object) -> str:
-    """The key under which names that differ only in case, spaces or character width are equal."""
+    """Return a key that ignores a name's case, spaces and character width."""
     return "".join(unicodedata.normalize("NFKC", narrow(str(name))).casefold().split())
 
 
 def unnamed(position: int) -> str:
-    """What a column without a name is called, by its position in the file from 1."""
+    """Return what a column without a name is called, by its position in the file from 1."""
     return f"column {position}"
 
 
@@ -34,7 +34,7 @@ def is_unnamed(name: str) -> bool:
 
 
 def distinct_names(header: Iterable[str]) -> list[str]:
-    """One name for each header cell: blanks are named by position, and repeats are numbered."""
+    """Return a name for each header cell, naming blanks by position and numbering repeats."""
     written = [" ".join(cell.split()) or unnamed(at) for at, cell in enumerate(header, 1)]
     taken = set(written)
     uses: Counter[str] = Counter()
@@ -58,12 +58,12 @@ def match_names(names: Sequence[str], wanted: Iterable[str]) -> dict[str, str]:
 
 
 def find_column(names: Sequence[str], wanted: str) -> str:
-    """The column called `wanted`, forgiving case and spaces, or at that position from 1."""
+    """Return the column called `wanted`, forgiving case and spaces, or at that position from 1."""
     return find_name(names, wanted, "column")
 
 
 def find_name(names: Sequence[str], wanted: str, noun: str) -> str:
-    """The column or sheet that `wanted` names or numbers."""
+    """Return the column or sheet that `wanted` names or numbers."""
     if wanted in names:
         return wanted
     key = fold_name(wanted)

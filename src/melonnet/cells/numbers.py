@@ -34,7 +34,7 @@ _UNGROUP = str.maketrans("", "", "., '")
 
 
 def to_number(text: str, decimal: str) -> float:
-    """The number that stripped text spells with this decimal mark, or NaN if it spells none."""
+    """Return the number that stripped text spells with this decimal mark, or else NaN."""
     text = narrow(text)
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1]
@@ -55,18 +55,18 @@ def is_number(text: str) -> bool:
 
 
 def proven_mark(text: str) -> str | None:
-    """The decimal mark without which this text is no number: "," for 1,5 but none for 1,500."""
+    """Return the only decimal mark that makes the text a number: "," for 1,5; None for 1,500."""
     fits = [mark for mark in OTHER_MARK if not math.isnan(to_number(text, mark))]
     return fits[0] if len(fits) == 1 else None
 
 
 def may_be_grouped(cells: Iterable[str]) -> bool:
-    """Whether the cells are such as 950, 1.200 and 12.500, where the point may mark thousands."""
+    """Return whether a point may mark thousands in these cells, as in 950, 1.200 and 12.500."""
     found = [_GROUPED.fullmatch(cell) for cell in cells if cell.lower() not in VALUE_GAPS]
     return len({bool(match[1]) for match in found if match}) == 2 and all(found)
 
 
 def marks_in(text: str) -> str:
-    """Which of the point and the comma the text holds."""
+    """Return which of the point and the comma the text holds."""
     text = narrow(text)
     return "." * ("." in text) + "," * ("," in text)

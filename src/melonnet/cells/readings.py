@@ -1,4 +1,4 @@
-"""What is settled about a column, and what its file says of how to read it."""
+"""How a column's cells are to be read, and the conventions of the file that holds it."""
 
 import math
 from collections.abc import Mapping

@@ -27,7 +27,7 @@ CELL_TYPES = (str, *NUMBER_TYPES, *_OTHER_TYPES)
 
 
 def as_text(cell: object) -> str:
-    """A cell as a person would type it, so that 3 and 3.0 are both "3"."""
+    """Return a cell as a person would type it, so that 3 and 3.0 are both "3"."""
     if isinstance(cell, str):
         return cell
     if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 1e16:
@@ -40,7 +40,7 @@ def as_text(cell: object) -> str:
 
 
 def missing_words(given: Missing) -> tuple[str, ...] | None:
-    """One or several values that are gaps, as words in lower case; none at all for "none"."""
+    """Return the values that are gaps as lower-case words. "none" gives an empty tuple."""
     if given is None:
         return None
     if isinstance(given, str) and given == "none":

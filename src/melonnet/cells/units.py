@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from melonnet.cells.distinct import Distinct
+from melonnet.cells.distinct import DistinctCells
 from melonnet.cells.numbers import CURRENCY
 from melonnet.errors import MelonError
 from melonnet.messages import mark
@@ -28,8 +28,8 @@ _NOT_PLAIN = mark(
 )
 
 
-def settle_unit(column: Distinct, numbers: NDArray[np.float64], known: str | None) -> str | None:
-    """The column's unit. Refuses euros among dollars, and 15 among percentages: it may be 15%.
+def find_unit(column: DistinctCells, numbers: NDArray[np.float64], known: str | None) -> str | None:
+    """Return the column's unit. Refuse euros among dollars, and a bare 15 among percentages.
 
     A currency's sign may be left off or put on, as a workbook keeps it in a cell's format.
     """
@@ -39,15 +39,15 @@ def settle_unit(column: Distinct, numbers: NDArray[np.float64], known: str | Non
     signed, counts = units != "", column.counts()
     unit = known or str(max(sorted(set(units[signed])), key=lambda u: counts[units == u].sum()))
     if known == "" and "%" in units:
-        raise MelonError(column.tell(units == "%", _NOT_PLAIN))
-    odd = signed & (units != unit)
+        raise MelonError(column.describe(units == "%", _NOT_PLAIN))
+    unusual = signed & (units != unit)
     if unit == "%":
         # A workbook holds 150% as the number 1.5.
         is_spelt = np.array([not known or isinstance(cell, str) for cell in column.cells])
-        odd |= ~signed & is_spelt & (abs(numbers) > 1)
-    if odd.any():
+        unusual |= ~signed & is_spelt & (abs(numbers) > 1)
+    if unusual.any():
         problem = _NOT_IN_UNIT if known else _AMONG_RATES if unit == "%" else _AMONG_CURRENCIES
-        raise MelonError(column.tell(odd, problem, unit=unit))
+        raise MelonError(column.describe(unusual, problem, unit=unit))
     return unit
 
 

@@ -19,15 +19,15 @@ from melonnet.encoding.statistics import Extent, as_floats
 
 Floats = NDArray[np.float64]
 # Past the bounds; none of the levels; a gap where training had none; a change in a constant.
-OddKind = Literal["far", "unseen", "blank", "varied"]
-Encoded = tuple[list[Floats], dict[OddKind, NDArray[np.bool_]]]  # channels, and the odd cells
+UnusualKind = Literal["far", "unseen", "blank", "varied"]
+Encoded = tuple[list[Floats], dict[UnusualKind, NDArray[np.bool_]]]  # channels, and unusual cells
 
 REACH = 0.5  # how far past its training range a trend is followed, as a share of that range
 _ROUNDING = 1e-7  # of float32, within which a constant is still the same
 CYCLE_DAYS = {"day": 1.0, "week": 7.0, "year": 365.2425}
-_FEWEST_SHARING = 5  # rows, for a value to be stored, if it may be someone's name
+_MIN_ROWS_TO_STORE = 5  # rows, for a value to be stored, if it may be someone's name
 _FEW_LEVELS = 50  # among more than these, any may be
-_FEWEST_NAMES = 10  # likewise if this many are seen once, and fill most of the rows
+_MIN_SINGLE_NAMES = 10  # likewise if this many are seen once, and fill most of the rows
 _CELL_TYPES: dict[str, set[type]] = {"number": {int, float}, "boolean": {bool}}
 
 
@@ -81,12 +81,12 @@ class NumberColumn:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """Past these, a value is far from anything in training."""
+        """The limits past which a value is far from anything in training."""
         margin = REACH * (self.most - self.least)
         return self.least - margin, self.most + margin
 
     def covering(self, cells: pd.Series, finds_codes: bool) -> "NumberColumn":
-        """The same scaling, over a range that takes in these cells too, but for any new codes."""
+        """Return the same encoding, with ranges that take in more training rows."""
         ends = self.least, self.most
         values, new = np.append(self.values(cells), ends), Codes()
         if finds_codes and self.reading.kind == "number":
@@ -97,7 +97,7 @@ class NumberColumn:
         return replace(wider, missing=(*self.missing, *new), blank=blank)
 
     def usual_channel(self, cell: Any) -> float | None:
-        """What `channels` makes of a cell that needs no reading and is in no way odd; else None."""
+        """Return the channel of a cell that needs no parsing and isn't unusual, or else None."""
         kinds, low, high, codes = self._usual
         if type(cell) in kinds and low <= cell <= high and cell not in codes:
             return (float(cell) - self.centre) / self.scale
@@ -110,19 +110,21 @@ class NumberColumn:
         return kinds, low, high, {*self.missing, *self.reading.number_gaps}
 
     def channels(self, cells: pd.Series, bounded: bool) -> Encoded:
-        """If `bounded`, cells past the bounds stop there."""
+        """Encode the cells, and mark the unusual ones. `bounded` clips them to the bounds."""
         values, (low, high) = self.values(cells), self.bounds
-        odd: dict[OddKind, NDArray[np.bool_]] = {} if self.gaps else {"blank": np.isnan(values)}
+        unusual: dict[UnusualKind, NDArray[np.bool_]] = (
+            {} if self.gaps else {"blank": np.isnan(values)}
+        )
         if low < high:
-            odd["far"] = (values < low) | (values > high)
+            unusual["far"] = (values < low) | (values > high)
         elif not self.blank:
             rounding = 0 if self.reading.kind == "date" else _ROUNDING * abs(low)
-            odd["varied"] = np.abs(values - low) > rounding
+            unusual["varied"] = np.abs(values - low) > rounding
         angles = [2 * np.pi * (values / CYCLE_DAYS[cycle] % 1) for cycle in self.cycles]
         if bounded or low == high:  # nothing was learned of a constant, so it mustn't count now
             values = values.clip(low, high)
         waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
-        return [(values - self.centre) / self.scale, *waves], odd
+        return [(values - self.centre) / self.scale, *waves], unusual
 
 
 @dataclass(frozen=True)
@@ -145,18 +147,18 @@ class TextColumn:
         counts: Counter[str] = Counter()
         found = cells.value_counts()
         for level, count in zip(found.index.tolist(), found.tolist(), strict=True):
-            counts[_tidy(level)] += count
+            counts[_normalised(level)] += count
         ranked = sorted(counts, key=lambda level: (-counts[level], level))
         seen_once = sum(count == 1 for count in counts.values())
-        are_names = seen_once >= _FEWEST_NAMES and 2 * seen_once > counts.total()
+        are_names = seen_once >= _MIN_SINGLE_NAMES and 2 * seen_once > counts.total()
         if are_names or len(ranked) > _FEW_LEVELS or marks_people(name, ranked):
-            ranked = [level for level in ranked[:most] if counts[level] >= _FEWEST_SHARING]
+            ranked = [level for level in ranked[:most] if counts[level] >= _MIN_ROWS_TO_STORE]
         levels = tuple(sorted(ranked[:most]))
         kept = tuple(counts[level] for level in levels)
         return cls(name, reading, int(cells.isna().sum()), levels, kept, counts.total() - sum(kept))
 
     def tally(self, cells: pd.Series) -> Array:
-        """The rows of each level, then those of any other text, then the blank ones."""
+        """Count the rows of each level, then those of any other text, then the blank ones."""
         (codes,), _ = replace(self, rare=1, gaps=1).channels(cells, bounded=False)
         return np.bincount(codes.astype(np.intp), minlength=len(self.levels) + 2)
 
@@ -195,7 +197,7 @@ class TextColumn:
         } | exact
 
     def usual_channel(self, cell: Any) -> float | None:
-        """What `channels` makes of a cell that needs no reading and is in no way odd; else None."""
+        """Return the channel of a cell that needs no parsing and isn't unusual, or else None."""
         if type(cell) in (str, int):
             return self._usual.get(str(cell))
         return self.gap_code if self.gaps and not self.blank and _is_gap(cell) else None
@@ -208,21 +210,23 @@ class TextColumn:
     def channels(self, cells: pd.Series, bounded: bool) -> Encoded:
         positions, _, found = self._look_up(cells)
         unseen = np.array([code is None and bool(self.levels) for code in found] + [False])
-        odd: dict[OddKind, NDArray[np.bool_]] = {} if self.gaps else {"blank": positions < 0}
+        unusual: dict[UnusualKind, NDArray[np.bool_]] = (
+            {} if self.gaps else {"blank": positions < 0}
+        )
         codes = [self.rare_code if code is None else code for code in found] + [self.gap_code]
-        return [np.array(codes, float)[positions]], odd | {"unseen": unseen[positions]}
+        return [np.array(codes, float)[positions]], unusual | {"unseen": unseen[positions]}
 
     def hash_others(self, cells: pd.Series) -> NDArray[np.uint64]:
-        """A hash of each cell that holds none of the levels, and 0 for the rest."""
+        """Return a hash of each cell that holds none of the levels, and 0 for the rest."""
         positions, words, found = self._look_up(cells)
         hashes = pd.util.hash_array(np.array([*words, ""], object), categorize=False)
         hashes[[code is not None for code in found] + [True]] = 0
         return np.asarray(hashes[positions])
 
     def _look_up(self, cells: pd.Series) -> tuple[Array, list[str], list[int | None]]:
-        """Each cell's position among the different words, or −1; those words; and their codes."""
+        """Return each cell's index among the distinct words or −1, the words, and their codes."""
         positions, distinct = pd.factorize(cells)
-        words = [_tidy(word) for word in distinct.tolist()]
+        words = [_normalised(word) for word in distinct.tolist()]
         found = [self.codes.get(word, self.codes.get(word.casefold())) for word in words]
         return positions, words, found
 
@@ -234,12 +238,12 @@ def _is_gap(cell: object) -> bool:
     return cell is None or cell is pd.NA or (type(cell) is float and math.isnan(cell))
 
 
-def _tidy(word: str) -> str:
+def _normalised(word: str) -> str:
     return " ".join(word.split())
 
 
 def _cycles(days: Floats, reading: Reading) -> tuple[str, ...]:
-    """The cycles that the dates go round more than once, and not always to the same point."""
+    """Return the cycles that the dates span more than once, and at varying phases."""
     span = np.ptp(days) if reading.kind == "date" and len(days) else 0
     cycles = [
         name
@@ -252,5 +256,5 @@ def _cycles(days: Floats, reading: Reading) -> tuple[str, ...]:
 
 
 def _is_coarse(days: Floats) -> bool:
-    """Whether nearly all the different dates are about a week or more from the next."""
+    """Return whether nearly all the different dates are about a week or more from the next."""
     return bool(np.quantile(np.diff(np.unique(days)), 0.1) >= CYCLE_DAYS["week"] - 1)

@@ -39,10 +39,12 @@ from melonnet.text import listed, quoted
 C = TypeVar("C", NumberColumn, TextColumn)
 
 _LEVELS_PER_COLUMN, _LEVELS_IN_ALL, _LEVELS_AT_LEAST = 500, 2000, 20
-_FEW_ROWS = 100  # whose cells are quicker to take one by one than pandas is to hand over a column
-_FEW_COLUMNS = 0.1  # as a share of all: so few are quicker to ask pandas for
+_MAX_ROWS_BY_CELL = (
+    100  # whose cells are quicker to take one by one than pandas is to hand over a column
+)
+_MIN_COLUMN_SHARE_BY_CELL = 0.1  # as a share of all: so few are quicker to ask pandas for
 _ABSENT = -1  # the position of a column that a table lacks
-_TWINS = mark("More than one column is named {names}. Rename or drop one.")
+_REPEATED_NAMES = mark("More than one column is named {names}. Rename or drop one.")
 _WRONG_WIDTH = mark("X has {found} features, but MelonNet is expecting {ours} features as input.")
 _NOT_NUMERIC = mark(
     "With {option}, every cell must be a finite number, but the column {name} isn't numeric."
@@ -70,7 +72,7 @@ class Encoder:
         established: Codes = (),
         ends: Mapping[str, NDArray[np.float64]] | None = None,
     ) -> "Encoder":
-        """`readings` says how any of the columns have already been read from a file.
+        """Learn how to encode a table. `readings` are those of columns read from a file.
 
         `missing` are more cells that are gaps; if it is empty, no codes are looked for either.
         `established` are codes that were found in the targets. If the table is a sample, `ends`
@@ -118,7 +120,7 @@ class Encoder:
 
     @classmethod
     def learn_unscaled(cls, table: Tabular, missing: tuple[str, ...] | None) -> "Encoder":
-        """As with "standard", but a table of nothing but numbers keeps its own units."""
+        """Learn a "standard" encoding, but leave a table of only numbers in its own units."""
         is_plain = isinstance(table, np.ndarray) and not missing and np.isfinite(table).all()
         if is_plain and not may_hold_codes(table):
             return replace(cls.learn(table, None), preprocess="standard")
@@ -132,7 +134,7 @@ class Encoder:
         return replace(encoder, columns=tuple(numbers)) if are_all else encoder
 
     def tallied(self, blocks: Iterable[Tabular]) -> "Encoder":
-        """The same medians, cycles and categories, with a larger table's counts and ranges."""
+        """Return the same encoding, with the counts and ranges of a larger table's blocks."""
         tallies: list[Any] = totals(
             lambda block: (column.tally(cells) for column, cells in self.cells(block)), blocks
         )
@@ -145,7 +147,7 @@ class Encoder:
 
     @property
     def readings(self) -> dict[str, Reading]:
-        """How to read the columns from another file. As text, anything can be read."""
+        """How to read each column from another file. A blank column is read as text."""
         return {c.name: Reading("text") if c.blank else c.reading for c in self.columns}
 
     @property
@@ -169,7 +171,7 @@ class Encoder:
         return sum(column.width for column in self.columns)
 
     def covering(self, table: Tabular, finds_codes: bool = False) -> "Encoder":
-        """The same encoding, with ranges that take in more training rows."""
+        """Return the same encoding, with ranges that take in more training rows."""
         if self.preprocess is None:
             return self
         known = self._plain.within_range(table, self._positions(table))
@@ -183,14 +185,14 @@ class Encoder:
         return replace(self, columns=columns) if wider else self
 
     def new_categories(self, table: Tabular) -> Iterator[UnusualCells]:
-        """The cells of more training rows for which there is no input, not even a pooled one."""
+        """Yield the cells of more training rows whose category has no input, even a pooled one."""
         closed = [c for c in self.columns if isinstance(c, TextColumn) and not c.rare]
         for column, cells in self._cells_of(closed, table):
-            if (odd := column.channels(cells, False)[1]["unseen"]).any():
-                yield UnusualCells.among("unseen", column, cells, odd)
+            if (unusual := column.channels(cells, False)[1]["unseen"]).any():
+                yield UnusualCells.among("unseen", column, cells, unusual)
 
     def describe_codes(self, table: Tabular | Blocks[Tabular]) -> list[str]:
-        """A note for each code that was found in the training table."""
+        """Return a note for each code that was found in the training table."""
         coded = [c for c in self.columns if isinstance(c, NumberColumn) and c.missing]
 
         def found(block: Tabular) -> set[tuple[str, float]]:
@@ -208,7 +210,7 @@ class Encoder:
         return [describe_gaps(code, names) for code, names in holders.items()]
 
     def hash_others(self, table: Tabular) -> NDArray[np.uint64] | None:
-        """For each row, a hash of the text that its channels lose: the pooled categories."""
+        """Return a hash for each row of the text that its channels lose by pooling rare levels."""
         pools = [c for c in self.columns if isinstance(c, TextColumn) and c.rare]
         if not (pools and self.hashes_others):
             return None
@@ -218,13 +220,15 @@ class Encoder:
         return hashes
 
     def apply(self, table: Tabular, dtype: DTypeLike) -> tuple[NDArray[Any], list[UnusualCells]]:
-        """One row of channels for each row of the table. Values are centred before they narrow."""
+        """Return the table's channels (rows, width), and its unusual cells."""
         if self.preprocess is None:
             return self._as_given(table, dtype), []
         matrix, unusual_cells = np.empty((len(table), self.width), dtype), list[UnusualCells]()
         positions = self._positions(table)
         left = self._plain.fill(matrix, table, positions)
-        is_few = len(table) <= _FEW_ROWS and len(left) > _FEW_COLUMNS * len(self.columns)
+        is_few = len(table) <= _MAX_ROWS_BY_CELL and len(left) > _MIN_COLUMN_SHARE_BY_CELL * len(
+            self.columns
+        )
         few = cells_by_row(table) if is_few else []
         for number in left:
             column, position, at = self.columns[number], positions[number], self.starts[number]
@@ -233,16 +237,16 @@ class Encoder:
                 matrix[:, at] = usual
                 continue
             cells = _read(column, table, position)
-            channels, odd = column.channels(cells, bounded=self.preprocess == "auto")
+            channels, unusual = column.channels(cells, bounded=self.preprocess == "auto")
             for offset, channel in enumerate(channels):
                 matrix[:, at + offset] = channel
-            for kind, rows in odd.items():
+            for kind, rows in unusual.items():
                 if np.count_nonzero(rows):
                     unusual_cells.append(UnusualCells.among(kind, column, cells, rows))
         return matrix, unusual_cells
 
     def usual_row(self, X: Any) -> NDArray[np.float64] | None:
-        """`apply`, for what a server sends: one row, in which no cell is odd. Otherwise None."""
+        """Encode a single row quickly. Return None if X is more, or has an unusual cell."""
         is_quick = self._plain.are_all and isinstance(X, pd.DataFrame)  # as an array
         row = lone_row(X) if self.named and self.preprocess and not is_quick else None
         if row is None:
@@ -251,7 +255,7 @@ class Encoder:
         return None if None in usual else np.array([usual], float)
 
     def cells(self, table: Tabular) -> Iterator[tuple[Column, pd.Series]]:
-        """Each of our columns with its cells in `table`, read as they were in training."""
+        """Yield each column with its cells in `table`, read as they were in training."""
         for column, position in zip(self.columns, self._positions(table), strict=True):
             yield column, _read(column, table, position)
 
@@ -328,4 +332,4 @@ def _read(column: Column, table: Tabular, position: int) -> pd.Series:
 
 def _refuse_repeats(names: list[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise MelonError(tr(_TWINS, names=listed(repeated)))
+        raise MelonError(tr(_REPEATED_NAMES, names=listed(repeated)))

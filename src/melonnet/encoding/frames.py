@@ -1,4 +1,4 @@
-"""Whatever holds a user's table in memory, as an array of numbers or a pandas frame."""
+"""Converting any table in memory to an array of numbers or a pandas frame."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -43,7 +43,7 @@ def as_tabular(X: Any) -> Tabular:
 
 
 def _in_native_order(X: Tabular) -> Tabular:
-    """FITS and NetCDF files give big-endian numbers, on which pandas can't compute."""
+    """Return X in this machine's byte order, which pandas needs. FITS files are big-endian."""
     if isinstance(X, np.ndarray):
         return X if X.dtype.isnative else X.astype(X.dtype.newbyteorder("="))
     dtypes = X.dtypes.tolist()
@@ -84,7 +84,7 @@ def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
 
 
 def lone_row(X: Any) -> Mapping[Any, Any] | None:
-    """The cells by name, if X is a dict of them, a list of one such dict, or a frame of one row."""
+    """Return the cells by name if X is one row: a dict, a list of one dict, or a frame."""
     if isinstance(X, pd.DataFrame):
         is_row = len(X) == 1 and X.columns.is_unique
         return dict(zip(X.columns.tolist(), cells_by_row(X)[0], strict=True)) if is_row else None
@@ -93,14 +93,14 @@ def lone_row(X: Any) -> Mapping[Any, Any] | None:
 
 
 def cells_by_row(table: Tabular) -> list[list[Any]]:
-    """A short table's cells, with numbers as Python's own."""
+    """Return a short table's cells, with numbers as Python's own."""
     if isinstance(table, pd.DataFrame):
         table = [table.iloc[0].to_numpy()] if len(table) == 1 else table.to_numpy(object)
     return [[cell.item() if type(cell) in _NUMPY_CELLS else cell for cell in row] for row in table]
 
 
 def _series(column: Any) -> pd.Series:
-    """Convert without Arrow, which Polars doesn't need installed."""
+    """Convert a Narwhals column to pandas, without needing Arrow."""
     import narwhals
 
     times = narwhals.Datetime, narwhals.Date, narwhals.Duration
@@ -111,7 +111,7 @@ def _series(column: Any) -> pd.Series:
 
 
 def header(table: Tabular, sought: Sequence[str] = ()) -> list[str] | None:
-    """The columns' names, unless they are only pandas's numbering and not the names `sought`."""
+    """Return the columns' names, or None if they are pandas's numbering and not `sought`."""
     if isinstance(table, np.ndarray) or table.columns.name == _POSITIONS:
         return None
     labels = table.columns.tolist()

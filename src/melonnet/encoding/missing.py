@@ -22,9 +22,9 @@ from melonnet.text import joined, listed, prose
 Codes = tuple[float, ...]
 TargetCodes = tuple[Codes, ...]  # each target's own; empty if no target has any
 # How much a number looks like a code. Only one beside a likelier code is "beside".
-Look = Literal["sure", "likely", "round", "beside"]
+Pattern = Literal["sure", "likely", "round", "beside"]
 
-_LOOKS: dict[Look, re.Pattern[str]] = {
+_PATTERNS: dict[Pattern, re.Pattern[str]] = {
     "sure": re.compile(r"-9{3,}(\.9+)?|-999\.25"),
     # The last are the ends of integer types, and the fill values of float32 and NetCDF.
     "likely": re.compile(
@@ -33,20 +33,20 @@ _LOOKS: dict[Look, re.Pattern[str]] = {
     "round": re.compile(r"-([1-9]00+|7{3,}|8{3,}|9{2,}[0-8])"),
     "beside": re.compile(r"-?(7{2,}|8{2,}|9+[6-8])"),
 }
-_LEAST_CODE = 99
-_MOST_CODES = 3  # at each end of a column
-_FEWEST_OTHERS = 5
-_SEVERAL = 3  # ranges away, for a value that might well be real
-_TAIL = 0.05  # a long tail at the far end says nothing of this end
+_SMALLEST_CODE = 99
+_MAX_CODES = 3  # at each end of a column
+_MIN_OTHER_ROWS = 5
+_FAR_RANGES = 3  # ranges away, for a value that might well be real
+_IGNORED_TAIL = 0.05  # a long tail at the far end says nothing of this end
 # A design has at most so many levels: round ones, or each in about an even share of the rows.
-_LEVELS: dict[Look, int] = {"sure": 0, "likely": 5, "round": 10, "beside": 5}
-_EVEN = 0.75
+_LEVELS: dict[Pattern, int] = {"sure": 0, "likely": 5, "round": 10, "beside": 5}
+_EVEN_SHARE = 0.75
 _NO_GAPS = mark("{missing} makes gaps, which {off} can't fill. Leave one of them out.")
 _IF_REAL = mark("If that is a real value, give {off}.")
 
 
 def stated_gaps(missing: Missing, preprocess: Preprocess) -> tuple[str, ...] | None:
-    """The `missing` setting as `Conventions` has it: None for "auto", and empty for no codes."""
+    """Return the words of the `missing` setting: None for "auto", and none for no codes."""
     if isinstance(missing, str) and missing == "auto":
         return None if preprocess else ()
     words = missing_words(missing) or ()
@@ -56,25 +56,25 @@ def stated_gaps(missing: Missing, preprocess: Preprocess) -> tuple[str, ...] | N
 
 
 def may_hold_codes(values: Array) -> bool:
-    """A quick test of a column, or of a matrix's columns."""
+    """Return whether a column, or any column of a matrix, ends in a code-like value."""
     ends = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
-    return any(_look(end) for end in np.ravel(ends).tolist() if abs(end) >= _LEAST_CODE)
+    return any(_pattern_of(end) for end in np.ravel(ends).tolist() if abs(end) >= _SMALLEST_CODE)
 
 
 def find_codes(values: Array, established: Collection[float] = ()) -> Codes:
-    """The codes among a column's values. `established` are codes in the table's other columns."""
+    """Return the codes in a column. `established` are the codes of the other columns."""
     if not may_hold_codes(values):
         return ()
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    lows = len(list(takewhile(lambda v: v < 0 and _look(v), levels[:_MOST_CODES])))
-    highs = len(list(takewhile(lambda v: v > 0 and _look(v), levels[::-1][:_MOST_CODES])))
+    lows = len(list(takewhile(lambda v: v < 0 and _pattern_of(v), levels[:_MAX_CODES])))
+    highs = len(list(takewhile(lambda v: v > 0 and _pattern_of(v), levels[::-1][:_MAX_CODES])))
     # Peel as many as possible off the two ends, since each code hides the next.
     for low, high in sorted(product(range(lows + 1), range(highs + 1)), key=sum, reverse=True):
         kept = slice(low, len(levels) - high)
         peeled = [*range(low), *range(kept.stop, len(levels))]
         known = established
-        if any(_look(levels[at]) in ("sure", "likely") for at in peeled):
-            known = [*known, *(levels[at] for at in peeled if _look(levels[at]) == "beside")]
+        if any(_pattern_of(levels[at]) in ("sure", "likely") for at in peeled):
+            known = [*known, *(levels[at] for at in peeled if _pattern_of(levels[at]) == "beside")]
         rest = np.repeat(levels[kept], counts[kept])
         if all(_is_code(levels[at], counts[at], rest, levels[at] in known) for at in peeled):
             return tuple(levels[peeled].tolist())
@@ -82,14 +82,14 @@ def find_codes(values: Array, established: Collection[float] = ()) -> Codes:
 
 
 def outermost(values: Array) -> Array:
-    """All that `find_codes` needs of the two ends of a column: of each value there, two at most."""
+    """Return the values at a column's two ends that `find_codes` needs, each twice at most."""
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    counts[_MOST_CODES + 1 : -_MOST_CODES - 1] = 0
+    counts[_MAX_CODES + 1 : -_MAX_CODES - 1] = 0
     return np.repeat(levels, counts.clip(max=2))
 
 
 def completed(sample: Array, ends: Array | None) -> Array:
-    """A sample of a column, with whatever it lacks of the whole column's `outermost` values."""
+    """Return a column's sample, with any of the whole column's `outermost` values added."""
     if ends is None:
         return sample
     levels, counts = np.unique(ends, return_counts=True)
@@ -98,7 +98,7 @@ def completed(sample: Array, ends: Array | None) -> Array:
 
 
 def share_codes(values: Array, established: Collection[float]) -> Codes:
-    """A column's own codes, and those of its table that it could only ever hold as codes."""
+    """Return a column's own codes, and those of its table that it couldn't hold as values."""
     own = find_codes(values, established)
     rest = np.sort(without(values, own))
     rest = rest[~np.isnan(rest)]
@@ -107,7 +107,7 @@ def share_codes(values: Array, established: Collection[float]) -> Codes:
 
 
 def in_any_precision(codes: Codes) -> Codes:
-    """−999.9 is another number in float32, and new rows may come in either."""
+    """Return the codes in both float32 and float64, in which −999.9 is two numbers."""
     inexact = [code for code in codes if not spell_code(code).lstrip("-").isdecimal()]
     with np.errstate(over="ignore"):
         twins = (*map(spell_code, inexact), *np.array(inexact, np.float32))
@@ -119,7 +119,7 @@ def every_code(codes: Iterable[Codes]) -> Codes:
 
 
 def without(values: Array, codes: Codes) -> Array:
-    """The values, with NaN for each code."""
+    """Return the values, with NaN for each code."""
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
 
@@ -133,7 +133,7 @@ def describe_gaps(code: str, names: Sequence[str]) -> str:
 
 
 def describe_left_out(names: Sequence[str], codes: TargetCodes, count: int) -> list[str]:
-    """A note, if `count` rows were left out because one of these targets held one of `codes`."""
+    """Return a note on `count` rows that were left out because a target held a code."""
     spellings = list(dict.fromkeys(map(spell_code, every_code(codes))))
     sentence = ntr(
         "Left out {count:,} row where {names} holds a code that means no value: {codes}.",
@@ -146,48 +146,48 @@ def describe_left_out(names: Sequence[str], codes: TargetCodes, count: int) -> l
 
 
 def spell_code(value: float) -> str:
-    """As it was typed, even if it has been through float32."""
+    """Return a code as it was typed, even if it has been through float32."""
     return f"{value:.0f}" if abs(value) < 1e16 and value % 1 == 0 else f"{value:.7g}"
 
 
-def _look(value: float) -> Look | None:
+def _pattern_of(value: float) -> Pattern | None:
     spelling = spell_code(value)
-    return next((look for look, pattern in _LOOKS.items() if pattern.fullmatch(spelling)), None)
+    return next((name for name, regex in _PATTERNS.items() if regex.fullmatch(spelling)), None)
 
 
 def _is_code(value: float, count: int, rest: Array, is_established: bool) -> bool:
-    """Whether `value`, in `count` rows, is a code beside the column's other values, in order."""
-    look = _look(value)
+    """Return whether `value`, in `count` rows, is a code beside the sorted other values."""
+    pattern = _pattern_of(value)
     is_lone_negative = value < 0 and (not len(rest) or rest[0] >= 0)
-    if is_lone_negative and (look == "sure" or (is_established and len(rest))):
+    if is_lone_negative and (pattern == "sure" or (is_established and len(rest))):
         return True
     if not len(rest):
         return False
     outward = rest if value > 0 else -rest[::-1]
     gap, whole = abs(value) - outward[-1], outward[-1] - outward[0]
-    span = outward[-1] - outward[int(_TAIL * len(rest))] or whole
+    span = outward[-1] - outward[int(_IGNORED_TAIL * len(rest))] or whole
     if is_established:
-        return bool(gap > (span or abs(outward[-1])) * (1 if value < 0 else _SEVERAL))
-    if look is None or look == "beside" or not span or len(rest) < _FEWEST_OTHERS:
+        return bool(gap > (span or abs(outward[-1])) * (1 if value < 0 else _FAR_RANGES))
+    if pattern is None or pattern == "beside" or not span or len(rest) < _MIN_OTHER_ROWS:
         return False
-    if _is_design_level(value, count, rest, _LEVELS[look]) or _is_like_the_rest(value, rest):
+    if _is_design_level(value, count, rest, _LEVELS[pattern]) or _is_like_the_rest(value, rest):
         return False
     if value > 0:
-        return bool(count > 1 and gap > _SEVERAL * span)
-    if look == "sure":
-        return bool(gap > (span / _SEVERAL if count > 1 else span))
-    return bool(gap > span if count > 1 else gap > _SEVERAL * whole and is_lone_negative)
+        return bool(count > 1 and gap > _FAR_RANGES * span)
+    if pattern == "sure":
+        return bool(gap > (span / _FAR_RANGES if count > 1 else span))
+    return bool(gap > span if count > 1 else gap > _FAR_RANGES * whole and is_lone_negative)
 
 
 def _is_design_level(value: float, count: int, rest: Array, most_levels: int) -> bool:
     others = np.count_nonzero(np.diff(rest)) + 1
     is_rating = others > 2 and (np.diff(np.unique(rest)) == 1).all()  # which has no level of −200
     is_round = value % 100 == 0 and not is_rating
-    is_even = count >= _EVEN * (count + len(rest)) / (others + 1)
+    is_even = count >= _EVEN_SHARE * (count + len(rest)) / (others + 1)
     return bool(others < most_levels and (is_round or is_even))
 
 
 def _is_like_the_rest(value: float, rest: Array) -> bool:
-    """Whether most of the others end as it does, as prices do in 9, or round sums in 0."""
+    """Return whether most other values end in the same digit, as prices end in 9."""
     ends = np.abs(rest[rest != 0]) % 10
     return bool(np.mean(ends == abs(value) % 10) > 0.5)

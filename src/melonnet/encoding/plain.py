@@ -10,10 +10,12 @@ from melonnet.encoding.frames import Tabular
 
 _BLOCK_VALUES = 1 << 15
 # Fewer cells don't repay picking out of a table, and more would be a large copy for little gain.
-_FEWEST_CELLS, _MOST_CELLS = 500, 1 << 20
+_MIN_CELLS, _MAX_CELLS = 500, 1 << 20
 
 
 class PlainNumbers:
+    """Encodes at once all the columns of numbers that need no parsing."""
+
     def __init__(
         self, columns: Sequence[Column], starts: Sequence[int], codes: Sequence[float]
     ) -> None:
@@ -33,27 +35,27 @@ class PlainNumbers:
         self._had_gaps = np.array([c.gaps > 0 for c in plain.values()], bool)
 
     def fill(self, matrix: Array, table: Tabular, positions: Sequence[int]) -> Sequence[int]:
-        """Write the channels of those with no odd cell, and say which columns are left to do."""
+        """Write the channels of the columns with no unusual cell, and return the others."""
         if (values := self.values(table, positions)) is None:
             return self._all
         (centre, scale, low, high), step = self._lines, _BLOCK_VALUES // values.shape[1] + 1
-        odd = []
+        unusual = []
         for start in range(0, len(values), step):
             block = values[start : start + step]
             is_usual = (low <= block) & (block <= high)
             if self._codes:
                 is_usual &= ~np.isin(block, self._codes)
             if np.count_nonzero(is_usual) < is_usual.size:
-                odd.append(~(is_usual | (self._had_gaps & np.isnan(block))).all(axis=0))
-                block = np.where(is_usual, block, np.nan)  # an odd cell might overflow
+                unusual.append(~(is_usual | (self._had_gaps & np.isnan(block))).all(axis=0))
+                block = np.where(is_usual, block, np.nan)  # a far value might overflow
             matrix[start : start + step, self._channels] = (block - centre) / scale
-        if self.are_all and not odd:
+        if self.are_all and not unusual:
             return ()
-        done = self._which[~np.any(odd, axis=0)] if odd else self._which
+        done = self._which[~np.any(unusual, axis=0)] if unusual else self._which
         return sorted(set(self._all).difference(done.tolist()))
 
     def within_range(self, table: Tabular, positions: Sequence[int]) -> set[int]:
-        """Columns that are sure to hold nothing beyond the range that they had in training."""
+        """Return the columns that are sure to stay within their training ranges."""
         if (values := self.values(table, positions)) is None:
             return set()
         least, most = self._ranges
@@ -61,12 +63,12 @@ class PlainNumbers:
         return set(self._which[~is_beyond.any(axis=0) & ~self._are_blank].tolist())
 
     def values(self, table: Tabular, positions: Sequence[int]) -> Array | None:
-        """Their cells, unless those aren't numbers or are quicker to take by the column."""
+        """Return these columns' cells, or None if they aren't numbers or are quicker singly."""
         is_whole = self.are_all and positions == self._all
         if is_whole and isinstance(table, np.ndarray):
             return table
-        cells, fewest = len(table) * len(self._which), 1 if self.are_all else _FEWEST_CELLS
-        if not fewest <= cells <= _MOST_CELLS or min(positions) < 0:  # a column may be absent
+        cells, fewest = len(table) * len(self._which), 1 if self.are_all else _MIN_CELLS
+        if not fewest <= cells <= _MAX_CELLS or min(positions) < 0:  # a column may be absent
             return None
         if isinstance(table, np.ndarray):
             return table[:, self._which]

@@ -1,4 +1,4 @@
-"""What a column of numbers spans. Blocks are measured apart and added; a table in memory is one."""
+"""Summary statistics of a column of numbers, which can be added over a table's blocks."""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ class Extent:
 
     @classmethod
     def of(cls, cells: Array, centre: float | None = None) -> "Extent":
-        """`centre` is any typical value. Differences from it keep their digits."""
+        """Measure a column. `centre` is any typical value, subtracted to keep precision."""
         values = cells[~np.isnan(cells)]
         if not len(values):
             return cls(gaps=len(cells))
@@ -43,7 +43,7 @@ class Extent:
 
 
 def as_floats(cells: pd.Series) -> Array:
-    """Numbers and booleans as they are, and dates as days since 1970."""
+    """Return numbers and booleans as they are, and dates as days since 1970."""
     values: Array = cells.to_numpy()
     if values.dtype.kind == "M":
         values = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D")
@@ -51,6 +51,6 @@ def as_floats(cells: pd.Series) -> Array:
 
 
 def _std(deviations: Array) -> float:
-    """The standard deviation, even of values whose squares would overflow or vanish."""
+    """Return the standard deviation, even of values whose squares would overflow or vanish."""
     largest = float(np.abs(deviations).max())
     return largest and largest * float(np.std(deviations / largest))

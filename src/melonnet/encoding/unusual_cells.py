@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from melonnet.encoding.columns import Column, OddKind, TextColumn
+from melonnet.encoding.columns import Column, TextColumn, UnusualKind
 from melonnet.messages import mark, ntr, tr
 from melonnet.text import listed, quoted
 
 _MAX_DESCRIBED = 5
-_LABELS: dict[OddKind, str] = {
+_LABELS: dict[UnusualKind, str] = {
     "far": mark("out of range: {name}"),
     "unseen": mark("unseen category: {name}"),
     "blank": mark("blank: {name}"),
@@ -23,16 +23,16 @@ _LABELS: dict[OddKind, str] = {
 class UnusualCells(NamedTuple):
     """The cells of one column that are unusual in the same way."""
 
-    kind: OddKind
+    kind: UnusualKind
     column: Column
     rows: NDArray[np.intp]
     examples: list[object]
 
     @classmethod
     def among(
-        cls, kind: OddKind, column: Column, cells: pd.Series, odd: NDArray[np.bool_]
+        cls, kind: UnusualKind, column: Column, cells: pd.Series, unusual: NDArray[np.bool_]
     ) -> "UnusualCells":
-        return cls(kind, column, odd.nonzero()[0], list(cells[odd].unique()[:4]))
+        return cls(kind, column, unusual.nonzero()[0], list(cells[unusual].unique()[:4]))
 
     @property
     def label(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array
-from melonnet.cells.distinct import Place
+from melonnet.cells.distinct import ColumnLocation
 from melonnet.cells.infer import parse, read_column
 from melonnet.cells.readings import Reading
 from melonnet.encoding.statistics import as_floats
@@ -88,7 +88,7 @@ def find_clock(table: Table, names: Sequence[str], dropped: Collection[str]) -> 
 def _reading(table: Table, name: str, dropped: Collection[str]) -> Reading:
     """A dropped column was left as text, but dropping the date doesn't stop time passing."""
     return (
-        read_column(table.frame[name], Place(name)).reading
+        read_column(table.frame[name], ColumnLocation(name)).reading
         if name in dropped
         else table.readings[name]
     )

@@ -17,7 +17,7 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, tr
 from melonnet.tables import limits
 from melonnet.tables.csv.delimited import decoding
-from melonnet.tables.grid import Grid, Request
+from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.tables.sheet import read_frame
 from melonnet.text import quoted
 
@@ -30,7 +30,7 @@ _DATE_FIELDS |= {"HH": "%H", "mm": "%M", "ss": "%S", "SSS": "%f", "'": ""}
 _NO_DATA = mark("it is an ARFF file that ends before its @data line.")
 _UNKNOWN_TYPE = mark("line {line} declares no number, date, string or list of categories.")
 _SPARSE = mark("line {line} is a sparse or weighted ARFF row. Save it as CSV, which Weka can do.")
-_MISFIT = mark("line {line} has {cell}, which doesn't fit the declared type of {name}.")
+_MISMATCH = mark("line {line} has {cell}, which doesn't fit the declared type of {name}.")
 
 
 class _Attribute(NamedTuple):
@@ -39,7 +39,7 @@ class _Attribute(NamedTuple):
     detail: str  # the rest of that list, or a date's format
 
 
-def read_arff(path: Path, request: Request) -> Iterator[Grid]:
+def read_arff(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
     with decoding(path, request.options) as (encoding, notes):
         text = path.read_text(encoding).removeprefix("\ufeff")
@@ -51,13 +51,13 @@ def read_arff(path: Path, request: Request) -> Iterator[Grid]:
     cells = pd.DataFrame(list(rows.values()), list(rows), range(len(attributes)), object)
     names = distinct_names(attribute.name for attribute in attributes)
     columns = {name: _as_declared(cells[at], attributes[at]) for at, name in enumerate(names)}
-    for grid in read_frame(pd.DataFrame(columns).reset_index(drop=True), request, "ARFF"):
-        yield replace(grid, notes=notes + grid.notes)
+    for raw in read_frame(pd.DataFrame(columns).reset_index(drop=True), request, "ARFF"):
+        yield replace(raw, notes=notes + raw.notes)
 
 
 def _read_attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
     """Consume the lines up to and including @data."""
-    attributes = []
+    attributes: list[_Attribute] = []
     for number, line in lines:
         if line.lower().startswith("@data"):
             return attributes
@@ -112,7 +112,7 @@ def _as_declared(cells: pd.Series, attribute: _Attribute) -> pd.Series:
         values = pd.to_datetime(cells, format=layout or "ISO8601", errors="coerce", utc=True)
     else:
         values = pd.to_numeric(cells, errors="coerce").astype(np.float64)
-    if len(misfits := cells[values.isna() & cells.notna()]):
-        cell, name = quoted(misfits.iloc[0]), quoted(attribute.name)
-        raise MelonError(tr(_MISFIT, line=misfits.index[0], cell=cell, name=name))
+    if len(mismatches := cells[values.isna() & cells.notna()]):
+        cell, name = quoted(mismatches.iloc[0]), quoted(attribute.name)
+        raise MelonError(tr(_MISMATCH, line=mismatches.index[0], cell=cell, name=name))
     return values

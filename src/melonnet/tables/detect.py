@@ -12,8 +12,8 @@ from melonnet.files import GivenFrame, PathLike, TableSource, name_of
 from melonnet.messages import mark, tr
 from melonnet.tables import limits
 from melonnet.tables.csv.delimited import read_delimited
-from melonnet.tables.grid import Grid, Request
 from melonnet.tables.parquet import read_parquet
+from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.tables.sheet import read_frame
 from melonnet.text import printable
 
@@ -46,29 +46,29 @@ def source_name(path: TableSource) -> str:
     return tr("standard input") if path == "-" else printable(name_of(path))
 
 
-def read_grids(path: TableSource, request: Request) -> Iterator[Grid]:
-    """The file's rows, in one grid or several, and never in none."""
+def read_raw_tables(path: TableSource, request: ReadRequest) -> Iterator[RawTable]:
+    """Yield the file's rows in one block or several. A file with no rows is refused."""
     limit = None if request.block_rows else limits.FILE_BYTES
     try:
         with ExitStack() as stack:
             if isinstance(path, GivenFrame):
-                grids = read_frame(path.frame, request, "DataFrame")
+                blocks = read_frame(path.frame, request, "DataFrame")
             else:
                 file = stack.enter_context(_on_disk(path, limit))
                 limits.check(file.stat().st_size, limit, "bytes")
-                grids = _reader_for(file)(file, request)
-            grid = None
-            for grid in grids:
-                yield grid
-            if grid is None:
+                blocks = _reader_for(file)(file, request)
+            raw = None
+            for raw in blocks:
+                yield raw
+            if raw is None:
                 raise NoRows(tr("it has a header but no rows of data."))
     except (OSError, MelonError) as error:
         why = tr("{words}.", words=cause_of(error)) if isinstance(error, OSError) else error
         raise MelonError(tr("Can't read {file}: {why}", file=source_name(path), why=why)) from error
 
 
-def _reader_for(path: Path) -> Callable[[Path, Request], Iterator[Grid]]:
-    """Go by the content, as extensions are often wrong and standard input has none."""
+def _reader_for(path: Path) -> Callable[[Path, ReadRequest], Iterator[RawTable]]:
+    """Choose a reader by the file's content, since extensions are often wrong or absent."""
     with path.open("rb") as file:
         opening = file.read(_OPENING_BYTES)
     for signature, refusal in _OTHER_FORMATS.items():
@@ -95,7 +95,7 @@ def _reader_for(path: Path) -> Callable[[Path, Request], Iterator[Grid]]:
 
 @contextmanager
 def _on_disk(path: PathLike, limit: int | None) -> Iterator[Path]:
-    """The file itself, or a copy of a stream, which could otherwise be read only once."""
+    """Provide the file itself, or a copy of a stream, which could be read only once."""
     if path != "-" and Path(path).is_file():
         yield Path(path)
         return

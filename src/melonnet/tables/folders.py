@@ -17,12 +17,12 @@ _ENDINGS = (".csv", ".tsv", ".parquet", ".parq", ".pq")
 
 
 def names_several(path: PathLike) -> bool:
-    place = Path(path)
-    return place.is_dir() or (glob.escape(str(path)) != str(path) and not place.exists())
+    location = Path(path)
+    return location.is_dir() or (glob.escape(str(path)) != str(path) and not location.exists())
 
 
 def list_files(path: PathLike) -> tuple[list[str], list[str]]:
-    """The table's files, with part-9 before part-10; and a note of any that were passed over."""
+    """Return the table's files in natural order, and a note on any that were passed over."""
     is_folder = Path(path).is_dir()
     pattern = str(Path(glob.escape(str(path)), "*")) if is_folder else str(path)
     found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
@@ -54,7 +54,7 @@ def list_files(path: PathLike) -> tuple[list[str], list[str]]:
 
 
 def read_part(path: PathLike, *arguments: Any, **options: Any) -> Iterator[Table]:
-    """As `read_blocks`, but one file among several may have no rows."""
+    """Read one of several files as `read_blocks` does, allowing it to have no rows."""
     try:
         yield from read_blocks(path, *arguments, **options)
     except MelonError as error:

@@ -16,7 +16,7 @@ from melonnet.cells.names import distinct_names, find_name
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.tables import limits
-from melonnet.tables.grid import Grid, Request
+from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.text import joined, printable, quoted
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -38,7 +38,7 @@ _NESTED = mark("the variable {name} has cells that hold more than one number or 
 _WIDE = mark("Each row of {variables} is read as a sample. If each column is one, use {option}.")
 
 
-def read_matlab(path: Path, request: Request) -> Iterator[Grid]:
+def read_matlab(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     with _refusing_damage():
         listing = _list_variables(path)
     matrices = {
@@ -62,7 +62,7 @@ def read_matlab(path: Path, request: Request) -> Iterator[Grid]:
     frame = pd.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
     # A matrix's columns go by position, so that a model trained on P predicts for Pt.
     is_named = len(names) == len(shapes) or bool(request.known and set(request.known) <= set(names))
-    grid = Grid(
+    raw = RawTable(
         frame,
         frame.__getitem__,
         np.arange(len(frame)) + 1,
@@ -70,7 +70,7 @@ def read_matlab(path: Path, request: Request) -> Iterator[Grid]:
         request.conventions,
         {"format": "MATLAB"},
     )
-    yield replace(grid, notes=notes)
+    yield replace(raw, notes=notes)
 
 
 def _list_variables(path: Path) -> list[tuple[str, tuple[int, ...], str]]:
@@ -97,8 +97,8 @@ def _choose(matrices: Shapes, wanted: tuple[str, ...]) -> Shapes:
     return tables
 
 
-def _samples_in_columns(shapes: Shapes, request: Request) -> tuple[set[str], list[str]]:
-    """The variables that hold a sample in each column, and a note if that is in doubt."""
+def _samples_in_columns(shapes: Shapes, request: ReadRequest) -> tuple[set[str], list[str]]:
+    """Return the variables that hold a sample in each column, and a note if that is in doubt."""
     sides = set.intersection(*map(set, shapes.values()))
     if not sides:
         raise MelonError(tr(_NO_SIDE, variables=_listed(shapes)))
@@ -123,7 +123,7 @@ def _width(shapes: Shapes, in_columns: set[str]) -> int:
 
 
 def _plain(matrix: Any, name: str) -> NDArray[Any]:
-    """A dense array in this machine's byte order, or a cell array's words and numbers."""
+    """Return a dense array in this machine's byte order, or a cell array's words and numbers."""
     array: NDArray[Any] = matrix.toarray() if sparse.issparse(matrix) else matrix
     if array.dtype != object:
         return array.astype(array.dtype.newbyteorder("="), copy=False)

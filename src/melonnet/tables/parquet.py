@@ -15,7 +15,7 @@ from melonnet.cells.spelling import as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.tables import limits
-from melonnet.tables.grid import Grid, Request
+from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.tables.sheet import read_frame
 from melonnet.text import printable
 
@@ -31,7 +31,7 @@ def require_pyarrow() -> None:
         raise MelonError(tr("Parquet needs another package: pip install pyarrow"))
 
 
-def read_parquet(path: Path, request: Request) -> Iterator[Grid]:
+def read_parquet(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     require_pyarrow()
     import pyarrow as pa
 

@@ -18,13 +18,13 @@ from melonnet.cells.spelling import Missing, as_text, missing_words
 from melonnet.errors import DataWarning, MelonError
 from melonnet.files import PathLike, TableSource
 from melonnet.messages import mark, option, tr
-from melonnet.tables.detect import read_grids, source_name
-from melonnet.tables.grid import Grid, Request
+from melonnet.tables.column_types import ColumnTyper
+from melonnet.tables.detect import read_raw_tables, source_name
 from melonnet.tables.layout.footer import ends_in_sums, is_total
 from melonnet.tables.layout.legend import without_legend
 from melonnet.tables.layout.totals import subtotals_note, with_subtotals
 from melonnet.tables.options import ReadOptions as ReadOptions
-from melonnet.tables.typist import Typist
+from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.text import located, quoted
 
 _GUESS_ALL = ReadOptions()
@@ -54,14 +54,14 @@ class Table:
     facts: dict[str, str]  # never translated, so that programs can read them
     notes: list[str]
     rows: NDArray[np.int64]  # each row's number in the file, for messages
-    _grid: Grid = field(repr=False)
+    _raw: RawTable = field(repr=False)
     sampled_from: int | None = None  # the file's number of rows, if these are only a sample
-    _with_totals: Grid | None = field(default=None, repr=False)
+    _with_totals: RawTable | None = field(default=None, repr=False)
 
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The same rows and columns, as they were in the file."""
-        return self._grid.written(list(self.frame.columns))
+        return self._raw.written(list(self.frame.columns))
 
     @property
     def all_cells(self) -> pd.DataFrame:
@@ -71,7 +71,7 @@ class Table:
     @property
     def is_total(self) -> NDArray[np.bool_]:
         """Which rows of `all_cells` are totals, and so are not in `frame`."""
-        return ~np.isin((self._with_totals or self._grid).rows, self.rows)
+        return ~np.isin((self._with_totals or self._raw).rows, self.rows)
 
     @property
     def described(self) -> list[tuple[str, str]]:
@@ -79,8 +79,8 @@ class Table:
         return [(tr(key), _in_words(key, fact)) for key, fact in self.facts.items()]
 
     def labels(self, name: str) -> pd.Series:
-        """A column's text as it was written, in which `None` and `NA` may be classes."""
-        written, reading = self._grid.as_written(name), self.readings[name]
+        """Return a column's text as it was written, in which `None` and `NA` may be classes."""
+        written, reading = self._raw.as_written(name), self.readings[name]
         note = tr(_NA_IS_NO_LABEL, name=quoted(name), option=option("missing", ()))
         if reading.na_is_gap and note not in self.notes and written.isin(["NA"]).any():
             self.notes.append(note)
@@ -152,13 +152,13 @@ def open_table(
     that can't be typed is then left as text. `text` names or numbers columns to keep as text.
     `every_row` is for rows that are to be answered: it keeps hidden ones, and totals' places.
     """
-    request = Request(options, known, text, None, every_row)
-    (grid,) = read_grids(path, request)
-    (table,) = _tables(source_name(path), iter([grid]), request)
+    request = ReadRequest(options, known, text, None, every_row)
+    (raw,) = read_raw_tables(path, request)
+    (table,) = _tables(source_name(path), iter([raw]), request)
     if ends_in_sums(table.frame):  # typed afresh, as that row's blanks made fractions of counts
-        notes = [*grid.notes, tr(_SUMS, row=table.rows[-1])]
-        grid = replace(grid.take(grid.rows != table.rows[-1]), notes=notes)
-        (table,) = _tables(table.name, iter([grid]), request)
+        notes = [*raw.notes, tr(_SUMS, row=table.rows[-1])]
+        raw = replace(raw.take(raw.rows != table.rows[-1]), notes=notes)
+        (table,) = _tables(table.name, iter([raw]), request)
     return table
 
 
@@ -174,56 +174,58 @@ def read_blocks(
 
     Only text and Parquet come in several blocks. No note is given twice.
     """
-    request = Request(options, known, text, rows, every_row)
-    yield from _tables(source_name(path), read_grids(path, request), request)
+    request = ReadRequest(options, known, text, rows, every_row)
+    yield from _tables(source_name(path), read_raw_tables(path, request), request)
 
 
-def _tables(source: str, grids: Iterator[Grid], request: Request) -> Iterator[Table]:
-    opening = list(islice(grids, 2))
+def _tables(source: str, blocks: Iterator[RawTable], request: ReadRequest) -> Iterator[Table]:
+    opening = list(islice(blocks, 2))
     opening[0], names = _columns_in_use(opening[0], request, is_whole=len(opening) == 1)
-    typist = Typist(request, names)
+    typer = ColumnTyper(request, names)
     noted: set[str] = set()
-    for whole, is_subtotal, doubts in with_subtotals(chain(opening, grids)):
-        grid = whole.take(~is_subtotal) if is_subtotal.any() else whole
-        whole, left_out = _settle_footer(whole, request.every_row)
+    for whole, is_subtotal, doubts in with_subtotals(chain(opening, blocks)):
+        raw = whole.take(~is_subtotal) if is_subtotal.any() else whole
+        whole, left_out = _handle_footer(whole, request.every_row)
         try:
-            columns = typist.columns(grid)
+            columns = typer.columns(raw)
         except MelonError as error:
             raise MelonError(located(source, error)) from error
         frame = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
         readings = {name: column.reading for name, column in columns.items()}
-        said = [*grid.notes, *left_out, *doubts, *(column.note for column in columns.values())]
+        all_notes = [*raw.notes, *left_out, *doubts, *(column.note for column in columns.values())]
         if is_subtotal.any() and not request.every_row:
-            said.append(subtotals_note(whole.rows[is_subtotal]))
-        notes = [note for note in said if note and note not in noted]
+            all_notes.append(subtotals_note(whole.rows[is_subtotal]))
+        notes = [note for note in all_notes if note and note not in noted]
         noted.update(notes)
-        facts = grid.facts | _facts(readings.values())
-        table = Table(source, frame, readings, grid.has_header, facts, notes, grid.rows, grid)
-        has_totals = request.every_row and len(whole.rows) > len(grid.rows)
+        facts = raw.facts | _facts(readings.values())
+        table = Table(source, frame, readings, raw.has_header, facts, notes, raw.rows, raw)
+        has_totals = request.every_row and len(whole.rows) > len(raw.rows)
         yield replace(table, _with_totals=whole) if has_totals else table
 
 
-def _settle_footer(grid: Grid, keep_totals: bool) -> tuple[Grid, list[str]]:
-    """The grid with any totals that are to keep their places, and a note on the rest."""
-    totals = {row: cells for row, cells in grid.footer.items() if keep_totals and is_total(cells)}
-    rest = [row for row in grid.footer if row > max(totals, default=0)]
-    has_more = any(as_text(cell).strip() for row in rest for cell in grid.footer[row])
+def _handle_footer(raw: RawTable, keep_totals: bool) -> tuple[RawTable, list[str]]:
+    """Return the table with any totals that keep their places, and a note on the rest."""
+    totals = {row: cells for row, cells in raw.footer.items() if keep_totals and is_total(cells)}
+    rest = [row for row in raw.footer if row > max(totals, default=0)]
+    has_more = any(as_text(cell).strip() for row in rest for cell in raw.footer[row])
     notes = [tr(_FOOTER, row=rest[0])] if has_more else []
-    return grid.followed_by(totals) if totals else grid, notes
+    return raw.followed_by(totals) if totals else raw, notes
 
 
-def _columns_in_use(grid: Grid, request: Request, is_whole: bool) -> tuple[Grid, list[str]]:
+def _columns_in_use(
+    raw: RawTable, request: ReadRequest, is_whole: bool
+) -> tuple[RawTable, list[str]]:
     """Leave out a legend, and columns without name or content, unless a model expects them."""
-    expected = set(match_names(list(grid.values), request.known or ()))
-    idle: list[str] = []
-    if not grid.has_header:
+    expected = set(match_names(list(raw.values), request.known or ()))
+    unused: list[str] = []
+    if not raw.has_header:
         expected.update(unnamed(at + 1) for at in range(len(request.known or ())))
     elif request.options.header is None:
-        grid, idle = without_legend(grid, expected)
+        raw, unused = without_legend(raw, expected)
     if is_whole:  # a column that is blank in the first block may be filled in a later one
-        idle += [name for name in grid.nameless if grid.is_blank(name)]
-    left_out = set(idle) - expected
-    return grid, [name for name in grid.values if name not in left_out]
+        unused += [name for name in raw.nameless if raw.is_blank(name)]
+    left_out = set(unused) - expected
+    return raw, [name for name in raw.values if name not in left_out]
 
 
 def _in_words(key: str, fact: str) -> str:

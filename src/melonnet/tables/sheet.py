@@ -1,4 +1,4 @@
-"""A grid from cells that are all in memory: a workbook's, or those of any table on its side."""
+"""Finding the table among cells in memory: a workbook's, or those of a transposed file."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,18 +12,22 @@ from melonnet.cells.spelling import as_text
 from melonnet.messages import ntr
 from melonnet.tables import limits
 from melonnet.tables.csv.dialect import find_conventions
-from melonnet.tables.grid import Grid, Request
 from melonnet.tables.layout.footer import TAIL_ROWS, footer_length
 from melonnet.tables.layout.header import HEAD_ROWS, find_layout
+from melonnet.tables.raw import RawTable, ReadRequest
 
 Cells = NDArray[Any]  # (rows, columns) of objects, with "" for a blank
 Merged = Sequence[tuple[tuple[int, int], tuple[int, int]]]  # first and last cells, from (0, 0)
 
 
 def read_cells(
-    cells: Cells, request: Request, facts: dict[str, str], merged: Merged = (), separator: str = ""
-) -> Iterator[Grid]:
-    """The table among the cells, or nothing if it has no rows."""
+    cells: Cells,
+    request: ReadRequest,
+    facts: dict[str, str],
+    merged: Merged = (),
+    separator: str = "",
+) -> Iterator[RawTable]:
+    """Yield the table among the cells, or nothing if it has no rows."""
     options = request.options
     if options.transpose:
         cells, merged = _untitled(cells).T, [(first[::-1], last[::-1]) for first, last in merged]
@@ -38,7 +42,7 @@ def read_cells(
     notes = layout.notes + _fill_merged(cells, merged, layout.start)
     written = pd.DataFrame(cells[kept], columns=layout.names(cells.shape[1]), dtype=object)
     typed_in = [[c if isinstance(c, str) else "" for c in row] for row in cells[kept[:HEAD_ROWS]]]
-    yield Grid(
+    yield RawTable(
         written.infer_objects(),
         written.__getitem__,
         kept + 1,
@@ -52,9 +56,9 @@ def read_cells(
 
 
 def read_frame(
-    frame: pd.DataFrame, request: Request, kind: str, first_row: int = 1
-) -> Iterator[Grid]:
-    """The table of a format that names its columns and declares its categories."""
+    frame: pd.DataFrame, request: ReadRequest, kind: str, first_row: int = 1
+) -> Iterator[RawTable]:
+    """Yield the table of a format that names its columns and declares its categories."""
     facts = {"format": kind}
     if request.options.transpose:
         limits.check(frame.size, limits.SHEET_CELLS, "cells")
@@ -62,8 +66,8 @@ def read_frame(
         yield from read_cells(np.vstack([frame.columns, cells]), request, facts)
     elif len(frame):
         rows = np.arange(first_row, first_row + len(frame))
-        grid = Grid(frame, frame.__getitem__, rows, True, request.conventions, facts)
-        yield replace(grid, categories=set(frame.select_dtypes("category")))
+        raw = RawTable(frame, frame.__getitem__, rows, True, request.conventions, facts)
+        yield replace(raw, categories=set(frame.select_dtypes("category")))
 
 
 def _texts(cells: Cells) -> list[list[str]]:
@@ -71,7 +75,7 @@ def _texts(cells: Cells) -> list[list[str]]:
 
 
 def _untitled(cells: Cells) -> Cells:
-    """The cells from the first row with two or more, as a title would turn into a column."""
+    """Blank the rows above the first with two cells, or a title would become a column."""
     tops = (at for at, row in enumerate(cells) if np.count_nonzero(row != "") > 1)
     cells[: next(tops, 0)] = ""
     return cells

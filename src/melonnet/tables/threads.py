@@ -9,14 +9,14 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORTHWHILE_ROWS = 100_000  # for work that is shared out by column
-_MOST_THREADS = 8
+_MIN_ROWS_FOR_THREADS = 100_000  # for work that is shared out by column
+_MAX_THREADS = 8
 
 
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """As `map`. An error or an interrupt waits only for the work that has begun."""
+    """Map over threads. An error or an interrupt waits only for the work that has begun."""
     context = copy_context()  # in which messages spell options as the caller does
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
     try:
         yield from pool.map(lambda item: context.copy().run(work, item), items)
     finally:
@@ -24,4 +24,4 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 
 
 def map_columns(work: Callable[[Item], Result], columns: Iterable[Item], rows: int) -> list[Result]:
-    return list(thread_map(work, columns) if rows >= _WORTHWHILE_ROWS else map(work, columns))
+    return list(thread_map(work, columns) if rows >= _MIN_ROWS_FOR_THREADS else map(work, columns))

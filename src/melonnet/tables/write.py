@@ -38,12 +38,12 @@ def check_format(path: PathLike) -> None:
 
 
 def own_columns(path: PathLike) -> list[str] | None:
-    """The columns of a file that has the form in which `write_blocks` writes; otherwise None."""
+    """Return the columns of a file that looks written by `write_blocks`, or else None."""
     check_format(path)
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        from melonnet.tables.excel.xlsx import own_sheet_columns
+        from melonnet.tables.excel.write import own_sheet_columns
 
         return own_sheet_columns(path)
     if suffix == ".parquet":
@@ -71,7 +71,7 @@ def write_blocks(blocks: Iterable[pd.DataFrame], path: PathLike | None) -> int:
             with draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
                 return _write_text(blocks, file.write, _SEPARATORS[suffix], for_terminal=False)
         if suffix == ".xlsx":
-            from melonnet.tables.excel.xlsx import write_xlsx
+            from melonnet.tables.excel.write import write_xlsx
 
             write_xlsx(blocks, draft)
         else:
@@ -80,7 +80,7 @@ def write_blocks(blocks: Iterable[pd.DataFrame], path: PathLike | None) -> int:
 
 
 def _print(text: str) -> None:
-    """Write UTF-8 whatever the locale, in which a redirected table might not be spelt at all."""
+    """Print in UTF-8, since the locale's encoding may lack the table's characters."""
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())

@@ -22,7 +22,7 @@ from melonnet.files import GivenFrame, PathLike, TableSource
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.tables.detect import source_name
 from melonnet.tables.folders import list_files, names_several, read_part
-from melonnet.tables.grid import Grid
+from melonnet.tables.raw import RawTable
 from melonnet.tables.read import Table, read_blocks
 from melonnet.text import listed, located, quoted
 from melonnet.training.stream.scratch import Here
@@ -127,8 +127,8 @@ class Files:
 
 def with_rows(like: Table, frame: pd.DataFrame, written: pd.DataFrame, rows: Array) -> Table:
     """A table that can be pickled. `written` are some columns' cells, as they were in the file."""
-    grid = Grid(written, written.__getitem__, rows, like.has_header, Conventions(), {})
-    return replace(like, frame=frame, rows=rows, notes=[*like.notes], _grid=grid, _with_totals=None)
+    raw = RawTable(written, written.__getitem__, rows, like.has_header, Conventions(), {})
+    return replace(like, frame=frame, rows=rows, notes=[*like.notes], _raw=raw, _with_totals=None)
 
 
 def head_of(table: Table) -> Table:

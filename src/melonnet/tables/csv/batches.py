@@ -28,7 +28,7 @@ def read_lines(file: TextIO) -> Iterator[str]:
 
 
 def cut_batches(path: Path, encoding: str, separator: str, skip: int, size: int) -> Iterator[Batch]:
-    """The file after `skip` lines and without its footer, about `size` bytes at a time."""
+    """Yield the file in batches of about `size` bytes, without `skip` lines or its footer."""
     stretches = _stretches(path, encoding, skip, size)
     held = next(stretches, b"").removeprefix(codecs.BOM_UTF8)
     for stretch in stretches:
@@ -63,7 +63,7 @@ def _stretches(path: Path, encoding: str, skip: int, size: int) -> Iterator[byte
 
 
 def _last_row_end(data: bytes) -> int:
-    """Where the last line break outside quotes ends, or any last one if the quotes don't pair."""
+    """Return the end of the last line break outside quotes, or of any if quotes don't pair."""
     ending = b"\n" if b"\n" in data else b"\r"
     end = last = data.rfind(ending) + 1
     quotes = count_byte(data, b'"') - data.count(b'"', end) if b'"' in data else 0
@@ -75,7 +75,7 @@ def _last_row_end(data: bytes) -> int:
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
-    """As `bytes.count`, but several times faster, and without holding other threads up."""
+    """Count a byte, several times faster than `bytes.count` and without holding the GIL."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 

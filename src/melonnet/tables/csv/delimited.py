@@ -22,17 +22,17 @@ from melonnet.messages import mark, option, tr
 from melonnet.tables import limits
 from melonnet.tables.csv import dialect
 from melonnet.tables.csv.batches import cut_batches, read_lines
-from melonnet.tables.csv.records import Parser, as_written, fit_row, join, settle
-from melonnet.tables.grid import Grid, Request
-from melonnet.tables.layout.header import HEAD_ROWS, Layout, Row, extent, find_layout
+from melonnet.tables.csv.records import BatchParser, as_written, collect_batches, fit_row, join
+from melonnet.tables.layout.header import HEAD_ROWS, HeaderLayout, Row, extent, find_layout
 from melonnet.tables.options import SEPARATORS, ReadOptions
+from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.tables.sheet import Cells, read_cells
 from melonnet.tables.threads import thread_map
 
 BATCH_BYTES = 8_000_000
 _BATCH_BYTES_PER_COLUMN = 4_000  # pandas has a cost for each column of each batch
 _HEAD_CHARACTERS = 200_000
-_FEWEST_HEAD_LINES = 10
+_MIN_HEAD_LINES = 10
 
 _UNDECODED = mark(
     "row {row} isn't {encoding} text. If the file has another encoding, name it with {option}: "
@@ -48,18 +48,18 @@ _WIDE_COMMAS = mark(
 )
 
 
-def read_delimited(path: Path, request: Request) -> Iterator[Grid]:
+def read_delimited(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     with decoding(path, request.options) as (encoding, notes):
         try:
-            for grid in _read(path, encoding, request):
-                yield replace(grid, notes=notes + grid.notes)
+            for raw in _read(path, encoding, request):
+                yield replace(raw, notes=notes + raw.notes)
         except (csv.Error, pd.errors.ParserError) as error:
             raise MelonError(tr(_UNPARSED, error=error)) from error
 
 
 @contextmanager
 def decoding(path: Path, options: ReadOptions) -> Iterator[tuple[str, list[str]]]:
-    """A text file's encoding and any note on it. A failure to decode it is given its row."""
+    """Provide a file's encoding and any note on it, and name the row if decoding fails."""
     encoding = options.encoding or dialect.find_encoding(path)
     values = {"encoding": encoding, "option": option("encoding")}
     is_sure = options.encoding or encoding.startswith(("ascii", "utf"))
@@ -72,7 +72,7 @@ def decoding(path: Path, options: ReadOptions) -> Iterator[tuple[str, list[str]]
         raise MelonError(tr(_UNDECODED, row=row, **values)) from error
 
 
-def _read(path: Path, encoding: str, request: Request) -> Iterator[Grid]:
+def _read(path: Path, encoding: str, request: ReadRequest) -> Iterator[RawTable]:
     options = request.options
     text = _head(path, encoding, options.header or 0)
     if declared := dialect.DECLARATION.match(text):
@@ -80,8 +80,8 @@ def _read(path: Path, encoding: str, request: Request) -> Iterator[Grid]:
     if not text.strip(" \t\n,;"):
         raise MelonError(tr("it is empty."))
     separator = options.separator_mark or (declared and declared[1]) or dialect.find_separator(text)
-    spoken = {sign: name for name, sign in SEPARATORS.items()}.get(separator, separator)
-    facts = {"format": "text", "encoding": encoding, "separator": spoken}
+    separator_name = {sign: name for name, sign in SEPARATORS.items()}.get(separator, separator)
+    facts = {"format": "text", "encoding": encoding, "separator": separator_name}
     if options.transpose:
         cells = _all_cells(path, encoding, separator, skip=1 if declared else 0)
         yield from read_cells(cells, request, facts, separator=separator)
@@ -102,7 +102,7 @@ def _read(path: Path, encoding: str, request: Request) -> Iterator[Grid]:
     parser = _with_numbers(parser, body, _plain_mark(conventions, request, separator, body))
     batches = cut_batches(path, encoding, separator, (0, *last_lines)[start], size)
     attempts = (map if request.block_rows else thread_map)(parser.attempt, batches)
-    parsed = settle(attempts, parser, start + 1)
+    parsed = collect_batches(attempts, parser, start + 1)
 
     facts["separator"] = facts["separator"] if parser.width > 1 else "none"
     facts["header row"] = layout.header_row
@@ -111,15 +111,15 @@ def _read(path: Path, encoding: str, request: Request) -> Iterator[Grid]:
         values, footer = join(parts, parser, names), parts[-1].footer
         written = partial(as_written, [part.data for part in parts], parser, names)
         rows = np.concatenate([part.rows for part in parts])
-        grid = Grid(
+        raw = RawTable(
             values, written, rows, has_header, conventions, facts, layout.notes, nameless, footer
         )
         parts.clear()  # or every batch would be in memory twice
-        yield from grid.split(request.block_rows) if request.block_rows else [grid]
+        yield from raw.split(request.block_rows) if request.block_rows else [raw]
 
 
 def _head(path: Path, encoding: str, header: int) -> str:
-    """The file's first lines: enough to guess from, and to reach the header."""
+    """Return the file's first lines: enough to guess from, and to reach the header."""
     lines: list[str] = []
     size = filled = 0
     with path.open(encoding=encoding) as file:
@@ -127,7 +127,7 @@ def _head(path: Path, encoding: str, header: int) -> str:
             lines.append(line)
             size += len(line)
             filled += not line.isspace() and len(lines) > header
-            enough = _FEWEST_HEAD_LINES if size > _HEAD_CHARACTERS else HEAD_ROWS
+            enough = _MIN_HEAD_LINES if size > _HEAD_CHARACTERS else HEAD_ROWS
             if filled >= enough or size > limits.ROW_LENGTH:
                 break
     return "".join(lines).removeprefix("\ufeff")  # not every codec takes a byte-order mark off
@@ -142,30 +142,32 @@ def _all_cells(path: Path, encoding: str, separator: str, skip: int) -> Cells:
             rows.append(row if len(rows) >= skip else [])
             width = max(width, extent(rows[-1]))
             limits.check(len(rows) * width, limits.SHEET_CELLS, "cells")
-    whole, remark = Parser(separator, width, width), Parser(separator, width, 0)
+    whole, remark = BatchParser(separator, width, width), BatchParser(separator, width, 0)
     even = [
         fit_row(row, whole if extent(row) > 1 else remark, at) for at, row in enumerate(rows, 1)
     ]
     return np.array(even, object)
 
 
-def _fit_parser(layout: Layout, body: Sequence[Row], separator: str) -> tuple[Layout, Parser]:
+def _fit_parser(
+    layout: HeaderLayout, body: Sequence[Row], separator: str
+) -> tuple[HeaderLayout, BatchParser]:
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else 1
     if layout.header is None:
         least = max((extent(row) for row in body if len(row) == usual), default=usual)
-        return layout, Parser(separator, usual, least)
+        return layout, BatchParser(separator, usual, least)
     header = layout.header
     if separator == " " and usual == len(header) + 1 and len({r[0] for r in body}) == len(body):
         header = ["", *header]  # R writes no name above its row names
         note = tr("The header is one name short, so the first column is taken for row names.")
         layout = replace(layout, header=header, notes=[*layout.notes, note])
-    return layout, Parser(separator, len(header), extent(header))
+    return layout, BatchParser(separator, len(header), extent(header))
 
 
 def _plain_mark(
-    conventions: Conventions, request: Request, separator: str, head: Sequence[Row]
+    conventions: Conventions, request: ReadRequest, separator: str, head: Sequence[Row]
 ) -> str | None:
-    """The decimal mark that pandas may be trusted with.
+    """Return the decimal mark that pandas may be trusted with.
 
     A point is only presumed where the first rows have one, and neither they nor a model suggest
     that it marks thousands.
@@ -179,11 +181,11 @@ def _plain_mark(
     return None if conventions.plain_mark == separator else conventions.plain_mark
 
 
-def _with_numbers(parser: Parser, head: Sequence[Row], decimal: str | None) -> Parser:
-    """A parser that takes as numbers the columns that start with plain ones."""
+def _with_numbers(parser: BatchParser, head: Sequence[Row], decimal: str | None) -> BatchParser:
+    """Return a parser that takes as numbers the columns that start with plain ones."""
     number = rf"[-+]?(?=\D?\d)[0-9{decimal or ''}]+(?:[eE][-+]?[0-9]+)?"
     plain = re.compile(rf" *(?!{LONG_CODE.pattern} *$){number} *")
-    numeric, wordy, gaps = set(), set(), {""}
+    numeric, textual, gaps = set(), set(), {""}
     for at in range(parser.width):
         cells = {row[at] for row in head if at < len(row)}
         others = set(filterfalse(plain.fullmatch, cells))
@@ -191,5 +193,5 @@ def _with_numbers(parser: Parser, head: Sequence[Row], decimal: str | None) -> P
             numeric.add(at)
             gaps.update(others, (" " + gap for gap in others))
         elif not any(cell.strip().lower() in TRUTH for cell in others):
-            wordy.add(at)
-    return replace(parser, numeric=numeric, wordy=wordy, decimal=decimal, gaps=gaps)
+            textual.add(at)
+    return replace(parser, numeric=numeric, textual=textual, decimal=decimal, gaps=gaps)

@@ -44,13 +44,13 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_LENGTH))
 
 
 def find_encoding(path: Path) -> str:
-    """What chardet makes of the first words that are more than ASCII text, however far down."""
+    """Return the encoding that chardet finds for the file's first words beyond ASCII."""
     with path.open("rb") as file:
         stretches = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
-        stretch = next((stretch for stretch in stretches if _is_telling(stretch)), None)
+        stretch = next((stretch for stretch in stretches if _is_beyond_ascii(stretch)), None)
     if stretch is None:
         return "ascii"
-    sample = stretch if b"\0" in stretch else _telling_words(stretch)
+    sample = stretch if b"\0" in stretch else _words_beyond_ascii(stretch)
     import chardet  # loading its models takes longer than reading a small table
 
     encodings = [name for name, needed in _ENCODINGS.items() if re.search(needed, sample)]
@@ -60,20 +60,20 @@ def find_encoding(path: Path) -> str:
     return found["encoding"].lower()
 
 
-def _is_telling(data: bytes) -> bool:
-    """Whether the bytes are more than ASCII, or have the zeros of UTF-16 among them."""
+def _is_beyond_ascii(data: bytes) -> bool:
+    """Return whether the bytes are more than ASCII, or have the zeros of UTF-16 among them."""
     return not data.isascii() or (b"\0" in data and data.count(0) > len(data) / 4)
 
 
-def _telling_words(data: bytes) -> bytes:
-    """The distinct words beyond ASCII: among digits and English, French passes for Russian."""
+def _words_beyond_ascii(data: bytes) -> bytes:
+    """Return the distinct words beyond ASCII. Digits and English would mislead chardet."""
     words = [word for word in dict.fromkeys(re.split(rb'[\s,;"]', data)) if not word.isascii()]
     # Windows writes € as this byte in GBK too, which would rule GBK out and so garble every word.
     return b",".join([word for word in words if b"\x80" not in word] or words)
 
 
 def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
-    """The cells of each row. A space stands for any run of spaces and tabs."""
+    """Return the cells of each row. A space stands for any run of spaces and tabs."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     return csv.reader(
@@ -82,7 +82,7 @@ def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> "R
 
 
 def find_separator(head: str) -> str:
-    """The separator that splits the most rows into the same number of cells."""
+    """Return the separator that splits the most rows into the same number of cells."""
     splits = {sign: _sample(head, sign) for sign in SEPARATORS.values() if sign in head + " "}
     spaced = splits.pop(" ")
     # A tie goes to the mark that is rarer within cells, which SEPARATORS lists first.
@@ -102,7 +102,7 @@ def _sample(head: str, separator: str) -> list[list[str]]:
 
 
 def _evenness(rows: Sequence[Row]) -> float:
-    """The share of rows that have the usual number of cells; 0 if most aren't split at all."""
+    """Return the share of rows with the usual number of cells, or 0 if most aren't split."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths or (len(rows[-1]) == 1 and 2 * widths.total() <= len(rows)):
         return 0
@@ -110,13 +110,13 @@ def _evenness(rows: Sequence[Row]) -> float:
 
 
 def _spaces_separate(spaced: Sequence[Row]) -> bool:
-    """Whether spaces part the cells, rather than the words of a single column."""
+    """Return whether spaces part the cells, rather than the words of a single column."""
     evenness = _evenness(spaced)
     return evenness == 1 or (evenness > 0 and any(map(is_number, _last_cells(spaced))))
 
 
 def _spaces_beat(rival: str, head: str, rows: Sequence[Row], spaced: Sequence[Row]) -> bool:
-    """Whether the rival mark only lines up spaced columns, or lies within their numbers."""
+    """Return whether the rival mark only lines up spaced columns, or lies within their numbers."""
     lead = _evenness(spaced) - _evenness(rows)
     if lead < 0:
         return False
@@ -130,7 +130,7 @@ def _spaces_beat(rival: str, head: str, rows: Sequence[Row], spaced: Sequence[Ro
 
 
 def _quotes_fit(head: str, separator: str) -> bool:
-    """Whether each quoted cell ends at this separator."""
+    """Return whether each quoted cell ends at this separator."""
     try:
         list(split_rows(io.StringIO(head), separator, strict=True))
     except csv.Error:
@@ -139,17 +139,17 @@ def _quotes_fit(head: str, separator: str) -> bool:
 
 
 def _last_cells(rows: Sequence[Row]) -> list[str]:
-    """Some cells that are likely to be data."""
+    """Return some cells that are likely to be data."""
     return [cell for row in rows[1:][-10:] or rows for cell in row[:_CELLS_IN_A_ROW]]
 
 
 def _is_one_column(rows: Sequence[Row]) -> bool:
-    """Whether these are one name above numbers such as 1,5, split at their commas."""
+    """Return whether these are one name above numbers such as 1,5, split at their commas."""
     return len(rows[0]) == 1 and all(is_number(",".join(row).strip()) for row in rows[1:])
 
 
 def has_wide_commas(rows: Sequence[Row]) -> bool:
-    """Whether rows that no separator split are evenly split by a Chinese keyboard's commas."""
+    """Return whether rows that no separator split are evenly split by full-width commas."""
     if any(len(row) > 1 for row in rows):
         return False
     split = [row[0].split("，") for row in rows if row]
@@ -157,7 +157,7 @@ def has_wide_commas(rows: Sequence[Row]) -> bool:
 
 
 def find_conventions(rows: Sequence[Row], separator: str, asked: Conventions) -> Conventions:
-    """What the columns of numbers in a file's first rows prove about its decimal mark."""
+    """Return the conventions, with what the first rows prove about the decimal mark."""
     proven: set[str] = set()
     for column in islice(zip_longest(*rows, fillvalue=""), _CELLS_IN_A_ROW):
         marked = list(islice(filter(marks_in, map(str.strip, column)), _MARKED_CELLS))

@@ -19,8 +19,8 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.tables.csv.batches import Batch, count_byte
 from melonnet.tables.csv.dialect import split_rows
-from melonnet.tables.grid import Footer
 from melonnet.tables.layout.header import extent
+from melonnet.tables.raw import Footer
 from melonnet.tables.threads import map_columns
 from melonnet.text import prose
 
@@ -29,20 +29,20 @@ _OPEN_QUOTE = mark("row {row} opens a quote (\") that it doesn't close.")
 
 
 @dataclass(frozen=True)
-class Parser:
+class BatchParser:
     """How to parse one file's batches. Columns go by their positions from 0."""
 
     separator: str
     width: int
     least: int  # the cells that a row must have; any after them may be left off
     numeric: Set[int] = frozenset()  # the columns to take for numbers; the rest are text
-    wordy: Set[int] = frozenset()  # text that pandas should see as such, twice as fast as if told
+    textual: Set[int] = frozenset()  # text that pandas should see as such, twice as fast as if told
     decimal: str | None = None  # if unknown, only whole numbers can be trusted
     gaps: Set[str] = frozenset()  # among numbers; each spelling slows pandas down
 
     def parse(self, data: bytes, columns: list[int] | None = None) -> pd.DataFrame:
         how: dict[str, Any] = {"dtype": "str", "na_filter": False}
-        if inferred := self.numeric | self.wordy:
+        if inferred := self.numeric | self.textual:
             how = {
                 "dtype": {at: "str" for at in range(self.width) if at not in inferred} or None,
                 "na_values": dict.fromkeys(self.numeric, self.gaps),
@@ -60,7 +60,7 @@ class Parser:
         )
 
     def attempt(self, batch: Batch) -> tuple[Batch, pd.DataFrame | None]:
-        """The batch, and its cells if all of its rows are plainly whole and none is blank."""
+        """Return the batch with its cells, or with None if a row may be short or blank."""
         data = batch.data
         loose = self.separator == " " and (
             data[:1] == b" " or any(s in data for s in _LOOSE_SPACING)
@@ -75,7 +75,7 @@ class Parser:
         return batch, frame if whole and not _may_have_blank_row(frame) else None
 
 
-class Records(NamedTuple):
+class ParsedBatch(NamedTuple):
     """Rows that are all of the table's width, as bytes and parsed."""
 
     data: bytes
@@ -84,22 +84,22 @@ class Records(NamedTuple):
     footer: Footer
 
 
-def settle(
-    attempts: Iterable[tuple[Batch, pd.DataFrame | None]], parser: Parser, row: int
-) -> Iterator[Records]:
-    """Number the attempts' rows from `row`, and redo with care the attempts that failed."""
+def collect_batches(
+    attempts: Iterable[tuple[Batch, pd.DataFrame | None]], parser: BatchParser, row: int
+) -> Iterator[ParsedBatch]:
+    """Number the parsed batches' rows from `row`, and repair the batches that failed."""
     for (data, footer), frame in attempts:
         if frame is None:
-            data, rows, row = _even_out(data, parser, row)
+            data, rows, row = _repair_rows(data, parser, row)
         else:
             rows, row = np.arange(row, row + len(frame)), row + len(frame)
         if len(rows):
             frame = parser.parse(data) if frame is None else frame
-            yield Records(data, frame, rows, dict(enumerate(footer, row)))
+            yield ParsedBatch(data, frame, rows, dict(enumerate(footer, row)))
 
 
-def join(parts: list[Records], parser: Parser, names: list[str]) -> pd.DataFrame:
-    """The batches as one frame, with any column that pandas may have misread as it was written."""
+def join(parts: list[ParsedBatch], parser: BatchParser, names: list[str]) -> pd.DataFrame:
+    """Join the batches. A column that pandas may have misread is kept as it was written."""
     height = sum(len(part.rows) for part in parts)
     joined = map_columns(partial(_join_column, parts, parser), range(len(names)), height)
     columns = dict(zip(names, joined, strict=True))
@@ -109,16 +109,16 @@ def join(parts: list[Records], parser: Parser, names: list[str]) -> pd.DataFrame
 
 
 def as_written(
-    batches: list[bytes], parser: Parser, names: list[str], wanted: list[str]
+    batches: list[bytes], parser: BatchParser, names: list[str], wanted: list[str]
 ) -> pd.DataFrame:
-    chosen, plain = set(wanted), Parser(parser.separator, parser.width, parser.least)
+    chosen, plain = set(wanted), BatchParser(parser.separator, parser.width, parser.least)
     columns = [at for at, name in enumerate(names) if name in chosen]
     cells = pd.concat([plain.parse(data, columns) for data in batches], ignore_index=True)
     return cells.set_axis([names[at] for at in columns], axis=1)
 
 
-def _join_column(parts: list[Records], parser: Parser, at: int) -> pd.Series | None:
-    """None if a batch didn't hold what the first rows promised, or all is gaps."""
+def _join_column(parts: list[ParsedBatch], parser: BatchParser, at: int) -> pd.Series | None:
+    """Join one column. Return None if a batch held another type, or only gaps."""
     pieces = [part.frame[at] for part in parts]
     if at not in parser.numeric:
         is_text = all(pd.api.types.infer_dtype(piece) == "string" for piece in pieces)
@@ -130,7 +130,7 @@ def _join_column(parts: list[Records], parser: Parser, at: int) -> pd.Series | N
 
 
 def _adds_up(frame: pd.DataFrame, data: bytes, separator: str) -> bool:
-    """Whether each separator in the data is between two cells or within one."""
+    """Return whether each separator in the data is between two cells or within one."""
     expected = len(frame) * (frame.shape[1] - 1)
     if b'"' in data:
         for _, values in frame.select_dtypes(exclude=["number", "bool"]).items():
@@ -162,8 +162,10 @@ def _may_have_blank_row(frame: pd.DataFrame) -> bool:
     return True
 
 
-def _even_out(data: bytes, parser: Parser, row: int) -> tuple[bytes, NDArray[np.int64], int]:
-    """The rows that aren't blank, rewritten at the table's width; their numbers; the next one."""
+def _repair_rows(
+    data: bytes, parser: BatchParser, row: int
+) -> tuple[bytes, NDArray[np.int64], int]:
+    """Rewrite the filled rows at the table's width. Also return their numbers, and the next."""
     lines: list[str] = []  # of the row in hand
 
     def feed() -> Iterator[str]:
@@ -196,7 +198,7 @@ def _even_out(data: bytes, parser: Parser, row: int) -> tuple[bytes, NDArray[np.
     return even.getvalue().encode(), np.array(numbers, dtype=np.int64), row
 
 
-def fit_row(cells: list[str], parser: Parser, row: int) -> list[str]:
+def fit_row(cells: list[str], parser: BatchParser, row: int) -> list[str]:
     if len(cells) < parser.least or extent(cells) > parser.width:
         problem = ntr(
             "row {row} has {count} cell, but the table has {width}.",

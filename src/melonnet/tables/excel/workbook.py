@@ -12,7 +12,7 @@ from melonnet.messages import mark, ntr, option, tr
 from melonnet.tables.excel.book import Book, Sheet, Uncomputed
 from melonnet.tables.excel.xls import XlsBook
 from melonnet.tables.excel.zipped import ZippedBook
-from melonnet.tables.grid import Grid, Request
+from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.tables.sheet import read_cells
 from melonnet.text import listed, quoted
 
@@ -23,17 +23,17 @@ _UNCOMPUTED = mark(
 )
 
 
-def read_workbook(path: Path, request: Request) -> Iterator[Grid]:
+def read_workbook(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     book = _open(path)
     sheet, notes = _choose_sheet(book, request.options.sheet)
     facts = {"format": book.format, "sheet": sheet.name}
-    for grid in read_cells(sheet.cells, request, facts, sheet.merged):
-        grid = replace(grid, notes=notes + grid.notes)
+    for raw in read_cells(sheet.cells, request, facts, sheet.merged):
+        raw = replace(raw, notes=notes + raw.notes)
         if sheet.hidden and not request.options.transpose:
-            grid = _settle_hidden(grid, sheet.hidden, request)
+            raw = _handle_hidden_rows(raw, sheet.hidden, request)
         if sheet.has_uncomputed:
-            _refuse_uncomputed(grid, request)
-        yield grid
+            _refuse_uncomputed(raw, request)
+        yield raw
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -67,31 +67,31 @@ def _choose_sheet(book: Book, wanted: str | int | None) -> tuple[Sheet, list[str
     return chosen, [note] if others else []
 
 
-def _refuse_uncomputed(grid: Grid, request: Request) -> None:
-    names = list(grid.values)
-    needed = list(match_names(names, request.known or ())) if grid.has_header else []
-    for cell in grid.written(needed or names).to_numpy().flat:
+def _refuse_uncomputed(raw: RawTable, request: ReadRequest) -> None:
+    names = list(raw.values)
+    needed = list(match_names(names, request.known or ())) if raw.has_header else []
+    for cell in raw.written(needed or names).to_numpy().flat:
         if isinstance(cell, Uncomputed):
             raise MelonError(tr(_UNCOMPUTED, cell=cell.address))
 
 
-def _settle_hidden(grid: Grid, hidden: Sequence[range], request: Request) -> Grid:
+def _handle_hidden_rows(raw: RawTable, hidden: Sequence[range], request: ReadRequest) -> RawTable:
     """Keep or drop hidden rows as asked, or refuse: they may be filtered, or set aside."""
-    is_hidden = np.zeros(len(grid.rows), bool)
+    is_hidden = np.zeros(len(raw.rows), bool)
     for rows in hidden:
-        is_hidden[slice(*np.searchsorted(grid.rows, [rows.start, rows.stop]))] = True
+        is_hidden[slice(*np.searchsorted(raw.rows, [rows.start, rows.stop]))] = True
     choice = request.options.hidden_rows or ("keep" if request.every_row else None)
     if choice == "keep" or not is_hidden.any():
-        return grid
+        return raw
     if choice == "drop" and is_hidden.all():
         raise MelonError(tr("all of its rows are hidden."))
     if choice == "drop":
-        return grid.take(~is_hidden)
+        return raw.take(~is_hidden)
     problem = ntr(
         "it has {count:,} hidden row, row {row}. Choose with {keep} or {drop}.",
         "it has {count:,} hidden rows, from row {row}. Choose with {keep} or {drop}.",
         int(is_hidden.sum()),
-        row=grid.rows[is_hidden][0],
+        row=raw.rows[is_hidden][0],
         keep=option("hidden_rows", "keep"),
         drop=option("hidden_rows", "drop"),
     )

@@ -14,8 +14,8 @@ import python_calamine as calamine
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.tables import limits
-from melonnet.tables.excel.archive import Position, Survey, survey_archive
 from melonnet.tables.excel.book import DAMAGED, PROTECTED, Sheet, Uncomputed
+from melonnet.tables.excel.scan import Position, SheetScan, scan_archive
 from melonnet.tables.sheet import Cells
 from melonnet.text import printable, quoted
 
@@ -42,7 +42,7 @@ class ZippedBook:
 
     def __init__(self, path: Path) -> None:
         with refusing_damage(), path.open("rb") as file:  # a path's extension may be wrong
-            self.format, self._scans = survey_archive(path)
+            self.format, self._scans = scan_archive(path)
             self._book = calamine.CalamineWorkbook.from_filelike(file)
         self.is_visible = {
             sheet.name: sheet.visible == calamine.SheetVisibleEnum.Visible
@@ -51,7 +51,7 @@ class ZippedBook:
         }
 
     def load(self, name: str) -> Sheet:
-        scan, is_ods = self._scans.get(name, Survey()), self.format == "ods"
+        scan, is_ods = self._scans.get(name, SheetScan()), self.format == "ods"
         if scan.height * scan.width > max(_MAX_SPARSE_CELLS, _MAX_CELLS_PER_USED * scan.filled):
             corner = _address((scan.height - 1, scan.width - 1))
             raise MelonError(tr(_STRAY, sheet=quoted(name), cell=corner, count=scan.filled))

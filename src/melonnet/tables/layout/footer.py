@@ -28,13 +28,13 @@ _STATISTICS = _MEANS | {
 _PLACES = {"n", "se", "sd"}  # just above a total, these are a compass point or a state
 _REMARKS = ("# ", "* ", "```", "source:", "note:", "notes:", "注：", "注:", "备注：", "数据来源")
 _SIGNATURE = re.compile(r"(制表|填表|记录|试验|检验|校核|复核|审核|批准|负责)[人员]?:")
-_FEWEST_TERMS = 5  # fewer numbers may add up to the next by chance
+_MIN_SUMMED_ROWS = 5  # fewer numbers may add up to the next by chance
 _MIN_ROWS_ABOVE_KEY = 3
 ROUNDING = 0.005
 
 
 def footer_length(tail: Sequence[Row]) -> int:
-    """How many of a table's last rows, blank ones included, are no data. Usually 0."""
+    """Return how many of a table's last rows, blank ones included, are not data."""
     rows = [[cell.strip() for cell in row if cell.strip()] for row in tail]
     if max(map(len, rows), default=0) < 2:  # in one column, any text may be data
         return 0
@@ -73,13 +73,13 @@ def _start_of_key(tail: Sequence[Row]) -> int:
 
 
 def is_total(cells: Sequence[object]) -> bool:
-    """Whether a row of a footer holds totals or statistics, and is no footnote."""
+    """Return whether a row of a footer holds totals or statistics, and is no footnote."""
     filled = [text for cell in cells if (text := as_text(cell).strip())]
     return bool(filled) and _is_labelled(filled)
 
 
 def ends_in_sums(frame: pd.DataFrame) -> bool:
-    """Whether the last row, whatever its label, holds sums of the others, and at most means too.
+    """Return whether the last row holds the others' sums, and perhaps means, under any label.
 
     Means alone need a label that says so: a designed experiment's centre point has them too.
     """
@@ -89,7 +89,7 @@ def ends_in_sums(frame: pd.DataFrame) -> bool:
         if values.dtype.kind not in "iuf" or np.isnan(last := float(values.iloc[-1])):
             continue
         above = values.iloc[:-1].dropna().astype(float)
-        if len(above) < _FEWEST_TERMS:
+        if len(above) < _MIN_SUMMED_ROWS:
             return False
         is_sum, is_mean = np.isclose([above.sum(), above.mean()], last, ROUNDING, atol=0)
         if not is_sum and not is_mean:
@@ -111,7 +111,7 @@ def _is_signed(filled: Row) -> bool:
 
 
 def _start_of_summary(rows: Sequence[Row]) -> int:
-    """Where the run of totals and statistics starts with which the rows end, if they do."""
+    """Return where the closing run of totals and statistics starts, or else the length."""
     filled = [at for at, row in enumerate(rows) if row]
     run: list[int] = []
     while filled and _is_summary(rows[filled[-1]], [rows[at] for at in filled[:-1]]):
@@ -127,7 +127,7 @@ def _label(filled: Row) -> str:
 
 
 def _is_labelled(filled: Row) -> bool:
-    """Whether a row is a statistic's name and then numbers."""
+    """Return whether a row is a statistic's name and then numbers."""
     label, rest = _label(filled), filled[1:]
     return (
         label in _TOTALS | _STATISTICS and any(map(is_value, rest)) and not any(map(is_word, rest))
@@ -141,7 +141,7 @@ def _is_summary(filled: Row, above: Sequence[Row]) -> bool:
 
 
 def _is_like_data(filled: Row, above: Sequence[Row]) -> bool:
-    """Whether a full row's numbers are neither large enough for sums, nor the means."""
+    """Return whether a full row's numbers are neither large enough for sums, nor the means."""
     rows = [row for row in above if len(row) == len(filled) and any(map(is_value, row))]
     if 2 * len(rows) <= len(above):
         return False

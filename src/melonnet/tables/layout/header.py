@@ -16,9 +16,9 @@ from melonnet.tables import limits
 
 HEAD_ROWS = 200  # rows that a reader should show to `find_layout`
 _BODY_ROWS = 20  # rows below a possible header that it is compared with
-_WIDEST_LOOK = 60  # columns compared, half from each end
-_SURE_SCALE = 6  # so many numbers in even steps are no accident
-_TALLEST_HEADER = 6
+_MAX_COMPARED_COLUMNS = 60  # columns compared, half from each end
+_MIN_EVEN_STEPS = 6  # so many numbers in even steps are no accident
+_MAX_HEADER_ROWS = 6
 
 _NO_SUCH_ROW = mark("{option} names row {row}, which is blank or past the end.")
 _TIERS = mark("Rows {row} and {next} together name the columns; {option} takes one.")
@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Layout:
+class HeaderLayout:
     header: Row | None
     header_row: str  # from 1, or "none"
     start: int  # how many rows come before the data
@@ -48,13 +48,13 @@ class Layout:
 
 
 def extent(row: Row) -> int:
-    """A row's length without the blank cells at its end."""
+    """Return a row's length without the blank cells at its end."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
 def find_layout(
     head: Sequence[Row], header: int | None, known: Mapping[str, Reading] | None
-) -> Layout:
+) -> HeaderLayout:
     """Lay out a table as the `header` option says, or else as its first rows suggest."""
     rows = {at: [cell.strip() for cell in row] for at, row in enumerate(head) if extent(row)}
     if not rows:
@@ -62,16 +62,16 @@ def find_layout(
     if header:
         if header - 1 not in rows:
             raise MelonError(tr(_NO_SUCH_ROW, option=option("header"), row=header))
-        return Layout(rows[header - 1], str(header), header, [])
+        return HeaderLayout(rows[header - 1], str(header), header, [])
     if header == 0:
-        return Layout(None, "none", 0, [])
+        return HeaderLayout(None, "none", 0, [])
 
     top = _first_table_row(rows)
     if band := _tall_header(rows, top):
         first, last = band[0] + 1, band[-1] + 1
         notes = [tr(_TITLE, row=first, option=option("header"))] if min(rows) < top else []
         notes.append(tr(_BAND, first=first, last=last, option=option("header")))
-        return Layout(_join_band([rows[at] for at in band]), str(first), last, notes)
+        return HeaderLayout(_join_band([rows[at] for at in band]), str(first), last, notes)
     named = _row_of_known_names(rows, top, known) if known else None
     top = top if named is None else named
     body = [row for at, row in rows.items() if at > top]
@@ -87,17 +87,17 @@ def find_layout(
     if min(rows) < top:
         notes.insert(0, tr(_TITLE, row=top + 1, option=option("header")))
     if not has_header:
-        return Layout(None, "none", top, notes)
+        return HeaderLayout(None, "none", top, notes)
     below = [at for at in rows if at >= start]
     if below and _is_units(rows[below[0]], [rows[at] for at in below[1:]]):
         notes.append(tr(_UNITS, row=below[0] + 1, option=option("header", top + 1)))
         start = below[0] + 1
-    return Layout(names, str(top + 1), start, notes)
+    return HeaderLayout(names, str(top + 1), start, notes)
 
 
 def _tall_header(rows: Mapping[int, Row], top: int) -> list[int]:
-    """Three or more rows of words above the first values, as instruments and agencies write."""
-    numbers = [at for at in rows if at >= top][: _TALLEST_HEADER + 1]
+    """Return the rows of a header of three or more rows, as instruments write, or none."""
+    numbers = [at for at in rows if at >= top][: _MAX_HEADER_ROWS + 1]
     valued = (at for at in numbers if any(map(is_value, _ends(rows[at]))))
     start = next(valued, top)
     band = [at for at in numbers if at < start]
@@ -109,7 +109,7 @@ def _tall_header(rows: Mapping[int, Row], top: int) -> list[int]:
 
 
 def _join_band(band: Sequence[Row]) -> Row:
-    """The fullest row's names. One that repeats gets the other rows' cells that tell it apart."""
+    """Return the fullest row's names. The other rows' cells tell apart any that repeat."""
     columns = list(zip_longest(*band, fillvalue=""))
     main = max(range(len(band)), key=lambda at: (sum(map(bool, band[at])), len(set(band[at]))))
     spellings = defaultdict(set)
@@ -125,7 +125,7 @@ def _join_band(band: Sequence[Row]) -> Row:
 
 
 def _two_tiers(rows: Mapping[int, Row], header: int) -> tuple[int, Row] | None:
-    """The upper row and the joined names, if the header and a row next to it make one."""
+    """Return the upper row and the joined names, if the header and a row next to it make one."""
     for upper in (header, header - 1):
         if upper in rows and upper + 1 in rows:
             body = [row for at, row in rows.items() if at > upper + 1]
@@ -135,7 +135,7 @@ def _two_tiers(rows: Mapping[int, Row], header: int) -> tuple[int, Row] | None:
 
 
 def _join_tiers(upper: Row, lower: Row, body: Sequence[Row]) -> Row | None:
-    """Names such as "inlet T", if the rows fill the blanks that each other's merged cells leave."""
+    """Return names such as "inlet T", if each row fills the blanks that the other leaves."""
     names: list[str] = []
     group = ""
     grouped, single = set(), set()
@@ -167,7 +167,7 @@ def _doubts(first: Row, number: int, body: Sequence[Row], has_header: bool) -> l
 
 
 def _row_of_known_names(rows: Mapping[int, Row], top: int, known: Collection[str]) -> int | None:
-    """The first row that holds most of a model's names. Below `top`, a number is no name."""
+    """Return the first row with most of a model's names. Below `top`, a number is no name."""
     keys = set(map(fold_name, known))
     for at, row in rows.items():
         hits = keys.intersection(map(fold_name, row))
@@ -177,7 +177,7 @@ def _row_of_known_names(rows: Mapping[int, Row], top: int, known: Collection[str
 
 
 def _first_table_row(rows: Mapping[int, Row]) -> int:
-    """The first row that is no title, comment or caption over a group of columns."""
+    """Return the first row that is no title, comment or caption over a group of columns."""
     numbers, table = list(rows), list(rows.values())
     filled = [sum(map(bool, row)) for row in table]
     usual = sorted(filled)[len(filled) // 2]
@@ -206,7 +206,7 @@ def _is_header(first: Row, body: Sequence[Row], known: Mapping[str, Reading] | N
         words = [is_word(cell) for cell, seen in pairs if seen and seen.kind != "text"]
         return bool(words) and all(words)
     if value_columns(first, body):
-        return any(_misfits(first, body)) or _is_scale(first, body)
+        return any(_mismatches(first, body)) or _is_scale(first, body)
     if not body:
         return not any(map(is_value, _ends(first)))
     # All is text. A name doesn't turn up again in its own column, as a category does.
@@ -215,22 +215,22 @@ def _is_header(first: Row, body: Sequence[Row], known: Mapping[str, Reading] | N
 
 
 def _is_all_names(row: Row, body: Sequence[Row]) -> bool:
-    misfits = _misfits(row, body)
-    return bool(misfits) and all(misfits)
+    mismatches = _mismatches(row, body)
+    return bool(mismatches) and all(mismatches)
 
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
-    """Whether the row under a header holds such as "cm", "(kg)" and "-", and nothing else."""
+    """Return whether the row under a header holds only units, such as "cm", "(kg)" and "-"."""
     cells = [cell for cell in _ends(row) if cell]
     if any(cell.lower() in GAPS or is_value(cell) for cell in cells):
         return False
-    units = len(_misfits(row, body))
+    units = len(_mismatches(row, body))
     words = sum(map(is_word, cells))
     return units > 1 or units == words == 1 or (not words and "-" in cells and len(body) > 1)
 
 
 def _is_scale(first: Row, body: Sequence[Row]) -> bool:
-    """Whether the names are themselves numbers: 0, 1, 2 as pandas writes, years, wavelengths."""
+    """Return whether the names are numbers in even steps, such as years or wavelengths."""
     scale = _even_steps(first)
     if not scale or _even_steps(body[0]):
         return False
@@ -239,11 +239,11 @@ def _is_scale(first: Row, body: Sequence[Row]) -> bool:
         any(cell.isdecimal() and abs(float(cell) - step) <= step / 20 for cell in _below(at, body))
         for at, step in scale.items()
     )
-    return len(scale) >= _SURE_SCALE or not all(alike)
+    return len(scale) >= _MIN_EVEN_STEPS or not all(alike)
 
 
 def _even_steps(row: Row) -> dict[int, int]:
-    """The row's whole numbers by position, if they count from 0 or go in small, even steps."""
+    """Return the row's whole numbers by position, if they count up in small, even steps."""
     steps = {at: int(cell) for at, cell in enumerate(row) if cell.isdecimal() and len(cell) < 6}
     numbers = list(steps.values())
     strides = {abs(after - before) for before, after in pairwise(numbers)}
@@ -252,14 +252,14 @@ def _even_steps(row: Row) -> dict[int, int]:
     return steps if numbers[:2] == [0, 1] or (min(numbers) >= 200 and min(strides) <= 10) else {}
 
 
-def _misfits(row: Row, body: Sequence[Row]) -> list[bool]:
-    """For each of the row's cells above numbers, dates or flags, whether it is something else."""
+def _mismatches(row: Row, body: Sequence[Row]) -> list[bool]:
+    """Return whether each cell above numbers, dates or flags is of another kind."""
     kinds = value_columns(row, body)
     return [kind_of(row[at]) != kind for at, kind in kinds.items() if not _is_gap(row[at])]
 
 
 def value_columns(row: Row, body: Sequence[Row]) -> dict[int, Kind]:
-    """The kind of each column under `row` that is mostly not text."""
+    """Return the kind of each column under `row` that is mostly not text."""
     kinds: dict[int, Kind] = {}
     for at in _ends(range(len(row))):
         cells = [cell for cell in _below(at, body) if not _is_gap(cell)][:_BODY_ROWS]
@@ -274,8 +274,8 @@ def _below(at: int, body: Sequence[Row]) -> list[str]:
 
 
 def _ends(items: Sequence[T]) -> list[T]:
-    half = _WIDEST_LOOK // 2
-    return list(items) if len(items) <= _WIDEST_LOOK else [*items[:half], *items[-half:]]
+    half = _MAX_COMPARED_COLUMNS // 2
+    return list(items) if len(items) <= _MAX_COMPARED_COLUMNS else [*items[:half], *items[-half:]]
 
 
 def _indent(row: Row) -> int:

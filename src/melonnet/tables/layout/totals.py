@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from melonnet.cells.convert import to_numbers
-from melonnet.cells.distinct import Distinct, Place
+from melonnet.cells.distinct import ColumnLocation, DistinctCells
 from melonnet.cells.infer import kind_of
 from melonnet.cells.readings import Conventions, Reading
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, tr
-from melonnet.tables.grid import Grid
 from melonnet.tables.layout.footer import ROUNDING
+from melonnet.tables.raw import RawTable
 from melonnet.text import joined, quoted
 
 Floats = NDArray[np.float64]
@@ -24,10 +24,10 @@ Floats = NDArray[np.float64]
 _LABEL = re.compile(
     r"\b(?:sub)?totals?\b|\bsum(?:me)?\b|gesamt|[小合总總][计計]|汇总", re.IGNORECASE
 )
-_SURE_ENDINGS = ("小计", "合计", "汇总", "subtotal", " total")  # Excel writes "North Total"
+_SUBTOTAL_ENDINGS = ("小计", "合计", "汇总", "subtotal", " total")  # Excel writes "North Total"
 _FIRST_ROWS = 10_000  # a table with subtotals has one among these, or at its end
 _LABEL_COLUMNS, _NUMBER_COLUMNS = 10, 30
-_PATIENCE = 1000  # labelled rows, after which it is plain whether they are totals
+_MAX_UNCONFIRMED_LABELS = 1000  # labelled rows, after which it is plain whether they are totals
 _ROWS_SHOWN = 3
 
 _NO_SUMS = mark(
@@ -36,40 +36,42 @@ _NO_SUMS = mark(
 )
 
 
-def with_subtotals(grids: Iterable[Grid]) -> Iterator[tuple[Grid, NDArray[np.bool_], list[str]]]:
-    """Each grid, which of its rows are subtotals, and a note on any that only look it."""
-    recent: list[pd.DataFrame] = []  # a group may have begun in an earlier grid
-    for grid in grids:
+def with_subtotals(
+    blocks: Iterable[RawTable],
+) -> Iterator[tuple[RawTable, NDArray[np.bool_], list[str]]]:
+    """Yield each block, a mask of its subtotals, and a note on rows that only look like one."""
+    recent: list[pd.DataFrame] = []  # a group may have begun in an earlier block
+    for raw in blocks:
         while sum(map(len, recent[1:])) >= _FIRST_ROWS:
             del recent[0]
-        recent.append(grid.values)
-        yield grid, *_find(grid, recent)
+        recent.append(raw.values)
+        yield raw, *_find(raw, recent)
 
 
-def _find(grid: Grid, recent: list[pd.DataFrame]) -> tuple[NDArray[np.bool_], list[str]]:
-    is_total = np.zeros(len(grid.rows), bool)
-    texts = [name for name, dtype in grid.values.dtypes.items() if dtype.kind == "O"]
-    labelled = [name for name in texts[:_LABEL_COLUMNS] if _may_have_labels(grid.values[name])]
+def _find(raw: RawTable, recent: list[pd.DataFrame]) -> tuple[NDArray[np.bool_], list[str]]:
+    is_total = np.zeros(len(raw.rows), bool)
+    texts = [name for name, dtype in raw.values.dtypes.items() if dtype.kind == "O"]
+    labelled = [name for name in texts[:_LABEL_COLUMNS] if _may_have_labels(raw.values[name])]
     if not labelled:
         return is_total, []
     values = pd.concat(recent, ignore_index=True)
     labels = _labels(values[labelled])
     rows = labels.index.to_numpy()
-    sums = _are_sums(values, rows, grid.conventions) if len(rows) else np.zeros(0, bool)
+    sums = _are_sums(values, rows, raw.conventions) if len(rows) else np.zeros(0, bool)
     # A brand called Total is a sum only by chance.
     votes = Counter(labels[sums])
     votes.subtract(Counter(labels[~sums]))
     sums &= np.array([votes[label] >= 0 for label in labels], bool)
     if sums.sum() == 1 and rows[sums][0] < len(values) - 1:  # one match may also be chance
         label = labels[sums].iloc[0].strip(" :：")
-        sums &= bool(_LABEL.fullmatch(label) or label.lower().endswith(_SURE_ENDINGS))
+        sums &= bool(_LABEL.fullmatch(label) or label.lower().endswith(_SUBTOTAL_ENDINGS))
 
     rows = rows - (len(values) - len(is_total))
     is_total[rows[sums & (rows >= 0)]] = True
     doubtful = (
-        tr(_NO_SUMS, row=grid.rows[at], label=quoted(label))
+        tr(_NO_SUMS, row=raw.rows[at], label=quoted(label))
         for at, label in zip(rows[~sums], labels[~sums], strict=True)
-        if at >= 0 and label.lower().endswith(_SURE_ENDINGS)
+        if at >= 0 and label.lower().endswith(_SUBTOTAL_ENDINGS)
     )
     return is_total, [note] if (note := next(doubtful, None)) else []
 
@@ -91,7 +93,7 @@ def _may_have_labels(cells: pd.Series) -> bool:
 
 
 def _labels(columns: pd.DataFrame) -> pd.Series:
-    """The label of each row that has one, by position."""
+    """Return the label of each row that has one, by position."""
     found = []
     for _, cells in columns.items():
         labels = [cell for cell in cells.unique() if isinstance(cell, str) and _LABEL.search(cell)]
@@ -102,7 +104,7 @@ def _labels(columns: pd.DataFrame) -> pd.Series:
 def _are_sums(
     values: pd.DataFrame, rows: NDArray[np.int64], conventions: Conventions
 ) -> NDArray[np.bool_]:
-    """Whether each of these rows sums the data since an earlier one, or since the top."""
+    """Return whether each of these rows sums the data since an earlier one, or since the top."""
     sums = np.zeros(len(rows), bool)
     names = [name for name in values if _has_number(values[name].iloc[rows[:_ROWS_SHOWN]])]
     columns = [_running(_numbers(values[n], conventions), rows) for n in names[-_NUMBER_COLUMNS:]]
@@ -113,7 +115,7 @@ def _are_sums(
     starts = dict.fromkeys(["top", "label", "total", "total of totals"], np.zeros_like(taken))
     most_terms = 0
     for at in range(len(rows)):
-        if at == _PATIENCE and sums.sum() < at / 10:
+        if at == _MAX_UNCONFIRMED_LABELS and sums.sum() < at / 10:
             break
         data = above[at] - taken
         for start in starts.values():
@@ -128,7 +130,7 @@ def _are_sums(
 
 
 def _running(numbers: Floats, rows: NDArray[np.int64]) -> tuple[Floats, Floats]:
-    """The sum, sum of sizes and count of each of these rows, and of all above it: (rows, 3)."""
+    """Return the sum, absolute sum and count (rows, 3) of each row, and of all above it."""
     filled = np.isfinite(numbers)
     numbers = np.where(filled, numbers, 0)
     terms = np.column_stack([numbers, abs(numbers), filled])
@@ -136,7 +138,7 @@ def _running(numbers: Floats, rows: NDArray[np.int64]) -> tuple[Floats, Floats]:
 
 
 def _is_sum(row: Floats, terms: Floats) -> bool:
-    """Whether a row has a sum, and mostly sums or means: it may also hold a ratio."""
+    """Return whether a row has a sum, and mostly sums or means: it may also hold a ratio."""
     (value, _, filled), (total, size, count) = row, terms
     judged = (filled > 0) & (count > 0)
     is_sum = judged & (size > 0) & (abs(value - total) <= ROUNDING * size)
@@ -152,6 +154,6 @@ def _numbers(cells: pd.Series, conventions: Conventions) -> Floats:
     if cells.dtype.kind in "iuf":
         return np.asarray(cells.to_numpy(float, na_value=np.nan))
     with suppress(MelonError, TypeError):  # which typing the column will report
-        column = Distinct.of(cells, Place(""))
+        column = DistinctCells.of(cells, ColumnLocation(""))
         return column.spread(to_numbers(column, Reading("number"), conventions)[0], np.nan)
     return np.full(len(cells), np.nan)

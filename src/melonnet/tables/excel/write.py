@@ -19,11 +19,11 @@ from melonnet.cells.numbers import proven_mark
 from melonnet.cells.spelling import NUMBER_TYPES, as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
-from melonnet.tables.excel.archive import survey_archive
+from melonnet.tables.excel.scan import scan_archive
 from melonnet.tables.excel.zipped import refusing_damage
 
 SHEET_NAME = "MelonNet"
-_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
+_MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 _EXACT_BELOW = 1e15  # Excel keeps 15 digits
 _FIRST_YEAR = 1900
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?)?")
@@ -39,14 +39,14 @@ _TOO_LONG = mark(
 
 
 def own_sheet_columns(path: Path) -> list[str] | None:
-    """The header of a workbook that has our sheet, and no other."""
+    """Return the header of a workbook that has our sheet, and no other."""
     with (
         suppress(MelonError),
         refusing_damage(),
         calamine.CalamineWorkbook.from_path(path) as book,
     ):
         if book.sheet_names == [SHEET_NAME]:
-            survey_archive(path)  # or a stray cell might end the process
+            scan_archive(path)  # or a stray cell might end the process
             first = book.get_sheet_by_index(0, load_merged_cells=False).to_python(nrows=1)
             return [as_text(cell) for row in first for cell in row]
     return None
@@ -83,8 +83,8 @@ class _Sheet:
         self._as_given: set[int] = set()  # columns that have held more than spelt-out numbers
 
     def append(self, block: pd.DataFrame) -> None:
-        if max(self._row, 1) + len(block) > _MOST_ROWS or block.shape[1] > _MOST_COLUMNS:
-            raise MelonError(tr(_TOO_LARGE, rows=_MOST_ROWS, columns=_MOST_COLUMNS))
+        if max(self._row, 1) + len(block) > _MAX_SHEET_ROWS or block.shape[1] > _MAX_SHEET_COLUMNS:
+            raise MelonError(tr(_TOO_LARGE, rows=_MAX_SHEET_ROWS, columns=_MAX_SHEET_COLUMNS))
         columns = [self._cells(at, values) for at, (_, values) in enumerate(block.items())]
         if self._row == 0:
             self._write_row(map(str, block.columns))
@@ -95,7 +95,7 @@ class _Sheet:
             self._write_row(row)
 
     def _cells(self, column: int, values: pd.Series) -> list[Any]:
-        """A column's cells, with None for gaps, and numbers for text that means nothing else."""
+        """Return a column's cells, with None for gaps and with plain numerals as numbers."""
         if values.dtype == np.float32:
             values = values.astype(str).astype(float)  # 0.1, not 0.10000000149
         cells: list[Any] = values.astype(object).where(values.notna(), None).tolist()

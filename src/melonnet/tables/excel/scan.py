@@ -31,7 +31,7 @@ Position = tuple[int, int]  # of a cell, from (0, 0)
 
 
 @dataclass
-class Survey:
+class SheetScan:
     """What one sheet holds besides its values."""
 
     height: int = 0  # from A1 to the furthest cell in use
@@ -42,8 +42,8 @@ class Survey:
     merged: list[tuple[Position, Position]] = field(default_factory=list)  # only for ods
 
 
-def survey_archive(path: Path) -> tuple[str, dict[str, Survey]]:
-    """Refuse a workbook past the limits; return its format, and a survey of each named sheet."""
+def scan_archive(path: Path) -> tuple[str, dict[str, SheetScan]]:
+    """Return a workbook's format and a scan of each sheet. Refuse one past the limits."""
     with zipfile.ZipFile(path) as archive:
         members = archive.namelist()
         if not any(name == "content.xml" or name.lower().startswith("xl/") for name in members):
@@ -62,14 +62,14 @@ def survey_archive(path: Path) -> tuple[str, dict[str, Survey]]:
         for member in members:
             if "worksheets/" in member and member.endswith(".xml"):
                 with archive.open(member) as content:
-                    sheet = _survey_xlsx(content, awaits_calculation)
+                    sheet = _scan_xlsx(content, awaits_calculation)
                 limits.check(sheet.height * sheet.width, limits.SHEET_CELLS, "span")
                 sheets[titles.get(PurePosixPath(member).name, member)] = sheet
     return "xlsx", sheets
 
 
 def _contents(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
-    """Each sheet's title by its file's name, and whether the workbook asks to be calculated."""
+    """Return each sheet's title by its file's name, and whether recalculation is pending."""
     parts = ["xl/workbook.xml", "xl/_rels/workbook.xml.rels"]
     if not set(parts) <= set(archive.namelist()):
         return {}, False
@@ -84,8 +84,8 @@ def _contents(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
     return titles, book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
 
 
-def _survey_xlsx(content: IO[bytes], awaits_calculation: bool) -> Survey:
-    sheet, tail = Survey(), b""
+def _scan_xlsx(content: IO[bytes], awaits_calculation: bool) -> SheetScan:
+    sheet, tail = SheetScan(), b""
     zeros: set[Position] = set()
     while stretch := content.read(limits.MEGABYTE):
         text, tail = tail + stretch, stretch[-_LONGEST_TAG:]
@@ -115,8 +115,8 @@ def _column_number(letters: bytes) -> int:
 
 class _OdsReader:
     def __init__(self, content: IO[bytes]) -> None:
-        self.sheets: dict[str, Survey] = {}
-        self._sheet, self._rows, self._column = Survey(), range(1, 1), 0
+        self.sheets: dict[str, SheetScan] = {}
+        self._sheet, self._rows, self._column = SheetScan(), range(1, 1), 0
         parser = expat.ParserCreate()
         parser.StartElementHandler = self._visit
         parser.ParseFile(content)
@@ -125,7 +125,7 @@ class _OdsReader:
         sheet = self._sheet
         if tag == "table:table":
             name = attributes.get("table:name", "")
-            self._sheet, self._rows = Survey(), range(1, 1)
+            self._sheet, self._rows = SheetScan(), range(1, 1)
             self.sheets[f"{name}/{len(self.sheets)}" if name in self.sheets else name] = self._sheet
         elif tag == "table:table-row":
             top, self._column = self._rows.stop, 0
