@@ -10,6 +10,7 @@ ROOT = Path(melonnet.__file__).parent
 ROWS = [
     {"cli"},
     {"app"},
+    {"commands"},
     {"lessons"},
     {"report", "export"},
     {"studies"},

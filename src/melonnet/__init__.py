@@ -4,6 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from melonnet.commands.functions import compare as compare
+    from melonnet.commands.functions import evaluate as evaluate
+    from melonnet.commands.functions import fit as fit
+    from melonnet.commands.functions import forecast as forecast
+    from melonnet.commands.functions import optimize as optimize
+    from melonnet.commands.functions import predict as predict
     from melonnet.errors import DataWarning as DataWarning
     from melonnet.errors import DivergedError as DivergedError
     from melonnet.errors import MelonError as MelonError
@@ -13,9 +19,6 @@ if TYPE_CHECKING:
     from melonnet.estimators.perceptron import Perceptron as Perceptron
     from melonnet.export import export_model as export_model
     from melonnet.report import write_report as write_report
-    from melonnet.studies.comparing.run import compare as compare
-    from melonnet.studies.forecasting.run import forecast as forecast
-    from melonnet.studies.optimizing.run import optimize as optimize
     from melonnet.tables.read import read_table as read_table
 
 __version__ = "0.2.0"
@@ -28,11 +31,14 @@ _HOMES = {
     "MLPRegressor": "estimators.mlp",
     "MelonError": "errors",
     "Perceptron": "estimators.perceptron",
-    "compare": "studies.comparing.run",
+    "compare": "commands.functions",
+    "evaluate": "commands.functions",
     "export_model": "export",
-    "forecast": "studies.forecasting.run",
+    "fit": "commands.functions",
+    "forecast": "commands.functions",
     "load": "estimators.loading",
-    "optimize": "studies.optimizing.run",
+    "optimize": "commands.functions",
+    "predict": "commands.functions",
     "read_table": "tables.read",
     "write_report": "report",
 }

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 from melonnet.errors import MelonError, cause_of
 from melonnet.messages import mark, option, tr
@@ -30,6 +30,10 @@ class Named(str):
     """The path of a copy, such as an upload, which messages call by the original's name."""
 
     name: str
+
+
+def is_path(value: object) -> TypeGuard[PathLike]:
+    return isinstance(value, str | os.PathLike)
 
 
 def named(path: PathLike, name: str) -> Named:
@@ -89,9 +93,7 @@ def _draft_beside(path: Path) -> Iterator[Path]:
     """An empty file, and beside it a lock that is held for as long as its writer lives."""
     draft = path.resolve().with_name(f"{_PREFIX}{os.urandom(_DIGITS // 2).hex()}{path.suffix}")
     try:
-        with _lock_of(draft).open("a") as lock:
-            with suppress(OSError):  # a disk that has no locks has its drafts left alone
-                _hold(lock)
+        with hold_lock(_lock_of(draft)):
             draft.touch()
             yield draft
     except OSError as error:
@@ -115,6 +117,25 @@ def _clear_abandoned_drafts(folder: Path) -> None:
 
 def _lock_of(draft: Path) -> Path:
     return draft.with_name(f"{_PREFIX}lock-{draft.name[len(_PREFIX) :][:_DIGITS]}")
+
+
+def hold_lock(path: Path) -> IO[str]:
+    """Lock a file until it is closed, or until this process ends."""
+    lock = path.open("a")
+    with suppress(OSError):  # a disk may have no locks
+        _hold(lock)
+    return lock
+
+
+def is_locked(path: Path) -> bool:
+    """Tell whether any process holds a lock, and clear it away if none does."""
+    try:
+        with path.open("r") as lock:
+            _hold(lock)
+        path.unlink()
+    except OSError as error:
+        return isinstance(error, BlockingIOError | PermissionError)
+    return False
 
 
 def _hold(lock: IO[str]) -> None:

@@ -10,7 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Container, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -27,6 +27,7 @@ _LATIN = "!-~\u00a1-\u03ff\u2070-\u22ff"  # with Greek, and the signs of mathema
 _TWO_SCRIPTS = re.compile(f"[{HAN}][{_LATIN}]|[{_LATIN}][{HAN}]")
 
 _language: ContextVar[str | None] = ContextVar("language", default=None)
+_is_guess = ContextVar("is_guess", default=False)
 
 
 def language() -> str:
@@ -34,11 +35,18 @@ def language() -> str:
     return _language.get() or environment_language() or "en"
 
 
-def speaking(language: str) -> AbstractContextManager[None]:
+@contextmanager
+def speaking(language: str, is_guess: bool = False) -> Iterator[None]:
     """Word messages in one of `LANGUAGES`. A new thread or process must say so for itself."""
     if language not in LANGUAGES:
         raise ValueError(f"language must be one of {list(LANGUAGES)}, not {language!r}")
-    return _setting(_language, language)
+    with _setting(_language, language), _setting(_is_guess, is_guess):
+        yield
+
+
+def chosen_language() -> str | None:
+    """Return the language if the user chose it, and None if it is only the system's."""
+    return None if _is_guess.get() else language()
 
 
 def known_language(tag: str) -> str | None:

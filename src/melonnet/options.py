@@ -45,6 +45,7 @@ class Option:
     parse: Callable[[str], object] | None = None  # of typed text, if its type doesn't settle that
     format: Callable[[Any], str] = str  # the inverse of `parse`
     is_argument: bool = False  # whether it stands on the command line without a flag
+    is_input: bool = False  # whether it names a file that is read
     is_checked_later: bool = False  # whether its owner checks any value that isn't text
     file: str = ""  # for an output, the name of the file in which the app keeps it
 

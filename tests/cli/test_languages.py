@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from melonnet.cli import app
+from melonnet.cli import COMMANDS
 from melonnet.messages import HAN
 from melonnet.text import display_width
 
 QUICK = "fit houses.csv --target price --hidden 3 --networks 1 --epochs 3 --preprocess standard"
-COMMANDS = [each.callback.__name__ for each in app.registered_commands]
 ENGLISH = re.compile(r"\b(the|of|is|and|with|rows?|Usage|Options|Error|Figure)\b(?![-=_])")
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-QUICK = "fit houses.csv --target price --hidden 4 --networks 1 --epochs 3"
+FIT = "fit houses.csv --target price --networks 1 --epochs 3"
+QUICK = f"{FIT} --hidden 4"
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ def test_a_model_or_page_never_replaces_a_table(melonnet, houses, line):
 
 
 def test_values_may_be_typed_in_any_case_or_width(melonnet, houses):
-    network = melonnet(f"{QUICK} --activation ReLU --hidden 4，3 --json").json["networks"][0]
+    network = melonnet(f"{FIT} --activation ReLU --hidden 4，3 --json").json["networks"][0]
     assert (network["activation"], network["layers"][1:-1]) == ("relu", [4, 3])
 
 
@@ -90,7 +91,7 @@ def test_fit_says_when_classes_are_misspelt_or_unknown(melonnet, houses):
     ],
 )
 def test_sizes_that_can_be_read_in_two_ways_are_refused(melonnet, houses, sizes, spellings):
-    refusal = melonnet(f"{QUICK} --hidden {sizes}").err
+    refusal = melonnet(f"{FIT} --hidden {sizes}").err
     assert all(spelling in refusal for spelling in spellings)
 
 

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from melonnet.workflow.commands import for_a_shell
-
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -73,9 +71,4 @@ def test_optimize_reads_its_pairs(melonnet, houses):
 
 
 def test_compare_refuses_a_range_that_runs_backwards(melonnet, houses):
-    assert "such as 4..12" in melonnet("compare houses.csv --target price --hidden 9..2").err
-
-
-def test_a_printed_command_holds_nothing_that_a_shell_would_run():
-    assert [*map(for_a_shell, ["强度", "age (days)", "a;b"])] == ["强度", '"age (days)"', '"a;b"']
-    assert not any(map(for_a_shell, ["$(rm)", "`rm`", 'a"b', "%PATH%", "a\\", "a\nb"]))
+    assert "give --hidden 2..9;" in melonnet("compare houses.csv --target price --hidden 9..2").err

@@ -19,7 +19,7 @@ from melonnet.lessons.run import MOST_FRAMES, RecordedRun, frame_epochs, startin
 from melonnet.lessons.topics import minima
 from melonnet.lessons.topics.worked_step import weight_tables
 from melonnet.pages.blocks import Finding, Grid, Player
-from melonnet.pages.terminal import page_as_text
+from melonnet.pages.terminal import legible, page_as_text
 from melonnet.textbook import BPNetwork, Neuron
 
 
@@ -182,7 +182,9 @@ def test_a_long_run_makes_a_small_page(table):
 
 
 def test_the_terminal_spells_out_what_it_cannot_show(taught):
-    assert "y^1 = f(".encode("gbk") in page_as_text(taught("backprop"), "gbk").encode("gbk")
+    assert "y^1 = f(".encode("gbk") in legible(page_as_text(taught("backprop")), "gbk").encode(
+        "gbk"
+    )
 
 
 @pytest.mark.parametrize(

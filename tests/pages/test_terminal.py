@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from melonnet.pages import blocks
-from melonnet.pages.terminal import aligned, page_as_text
+from melonnet.pages.terminal import aligned, legible, page_as_text
 
 
 def test_a_page_as_text_has_all_but_its_figures():
@@ -16,7 +16,7 @@ def test_a_page_as_text_has_all_but_its_figures():
         *["Title", "=====", "", "Lead.", "", "First.", "", "瓜", "--", ""],
         *["名称    n", "----  ---", "a     100", "A note.", "", "> η is fine."],
     ]
-    assert page_as_text(page, "cp1252").endswith("> eta is fine.")
+    assert legible(page_as_text(page), "cp1252").endswith("> eta is fine.")
 
 
 def test_control_codes_are_spelt_out_before_columns_are_measured():

@@ -1,32 +1,21 @@
-"""What a form says, as the arguments of the workflow functions."""
+"""Reading a form as a command's request."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
+from melonnet.app.fields import as_control
+from melonnet.commands.base.request import Request
 from melonnet.errors import MelonError
-from melonnet.messages import mark, option, spelling_options, tr
-from melonnet.planning.given import given_settings
-from melonnet.planning.settings import SETTINGS, Settings
-from melonnet.tables.options import ReadOptions
-from melonnet.text import quoted
-from melonnet.workflow.commands import spell_option
-from melonnet.workflow.options import READING, reading_from, settings_from
-from melonnet.workflow.problem import Roles
+from melonnet.messages import options_named, reworded
+from melonnet.options import Option
 
-Form = dict[str, list[str]]  # without the controls that were left blank
-
-READING_KINDS = {name: each.kind for name, each in READING.items()}
-SETTING_KINDS = {name: each.rule.kind for name, each in SETTINGS.items() if each.option.flag}
-COMPARED = ("hidden_layer_sizes", "solver", "start")
-_NOT_A_NUMBER = {
-    int: mark("{name} takes a whole number, not {value}."),
-    float: mark("{name} takes a number, not {value}."),
-}
+Form = dict[str, list[str]]  # by control, without those that were left blank
+AnyRequest = TypeVar("AnyRequest", bound=Request)
 
 
 @dataclass
@@ -36,76 +25,73 @@ class Mistake:
 
 
 @contextmanager
-def catching() -> Iterator[Mistake]:
-    """End the block at a user's mistake, and note which options its message speaks of."""
-    mistake, spelt = Mistake(), {}
-
-    def spell(name: str, value: object) -> str:
-        spelt[words := spell_option(name, value)] = spell_option(name, ...)
-        return words
-
-    try:
-        with spelling_options(spell):
+def catching(kind: type[Request]) -> Iterator[Mistake]:
+    """End the block at a user's mistake, and record it in the words of a request's controls."""
+    mistake, known = Mistake(), kind.known_options()
+    with kind.spelling(as_control):
+        try:
             yield mistake
-    except MelonError as error:
-        mistake.message = str(error)
-        mistake.flags = [flag for words, flag in spelt.items() if words in mistake.message]
+        except MelonError as error:
+            mistake.message = reworded(str(error))
+            names = options_named(mistake.message)
+            mistake.flags = [known[name].flag for name in names if name in known]
 
 
 def first(form: Form, name: str) -> str | None:
     return form.get(name, [None])[0]
 
 
-def values(form: Form, kinds: Mapping[str, object]) -> dict[str, Any]:
-    """Those of the named controls that were filled in, each as its kind."""
-    return {name: _value(name, kind, form[name][0]) for name, kind in kinds.items() if name in form}
+def request_of(kind: type[AnyRequest], form: Form, **given: Any) -> AnyRequest:
+    """Make a request from a form, and from the `given` values that no control holds."""
+    return kind.of(values_of(kind, form) | given)
 
 
-def _value(name: str, kind: Any, text: str) -> object:
-    flag = option(name)
-    if kind == list[str]:
-        return several(text)
-    if kind not in _NOT_A_NUMBER:
-        return text == "yes" if kind is bool else text
-    try:
-        return kind(text.replace("−", "-").replace("。", "."))  # as a Chinese keyboard types them
-    except ValueError:
-        raise MelonError(tr(_NOT_A_NUMBER[kind], name=flag, value=quoted(text))) from None
+def values_of(kind: type[Request], form: Form) -> dict[str, Any]:
+    """Convert those of a request's controls that were filled in."""
+    target = kind.options().get("target")
+    form = _with_columns(form, several_targets=bool(target and target.repeats))
+    return {
+        name: each.convert_each(
+            [value for text in form[each.control] for value in _read(each, text)]
+        )
+        for name, each in kind.options().items()
+        if "app" in each.front_ends and not each.is_input and form.get(each.control)
+    }
 
 
-def several(text: str) -> list[str]:
-    return [word for part in re.split("[;；]", text) if (word := part.strip())]
+def _read(option: Option, text: str) -> list[Any]:
+    if option.kind is bool:
+        return [text == "yes"]
+    if option.repeats and option.metavar != "COL":
+        return [word for part in re.split("[;；]", text) if (word := part.strip())]
+    return [text]
 
 
-def reading_of(form: Form) -> ReadOptions:
-    return reading_from(**values(form, READING_KINDS))
-
-
-def settings_of(form: Form, without: tuple[str, ...] = ()) -> Settings:
-    kinds = {name: kind for name, kind in SETTING_KINDS.items() if name not in without}
-    settings = settings_from(**values(form, kinds))
-    given_settings(settings)
-    return settings
-
-
-def roles_of(form: Form) -> Roles:
-    """Each column's control is named `use`, and has a value such as `drop:age`."""
+def _with_columns(form: Form, several_targets: bool) -> Form:
+    """Spread out the controls under the columns, named `use`, with values such as `drop:age`."""
     uses = [each.partition(":") for each in form.get("use", ())]
     more, drop, keep = (
         [name for use, _, name in uses if use == wanted and name != first(form, "target")]
         for wanted in ("target", "drop", "keep")
     )
-    targets, task = [*form.get("target", ()), *more], first(form, "task")
-    group, time = first(form, "group"), first(form, "time")
-    return Roles(targets, task, drop, keep, form.get("categorical", []), group, time)
+    return form | {
+        "target": [*form.get("target", ()), *(more if several_targets else ())],
+        "drop": drop,
+        "keep": keep,
+        "plot": [*form.get("across", ()), *form.get("up", ())],
+    }
 
 
-def among(form: Form, frame: pd.DataFrame) -> Form:
-    """Without choices of columns that another sheet or header has done away with."""
+def targets_of(form: Form) -> list[str]:
+    return _with_columns(form, several_targets=True)["target"]
+
+
+def among(kind: type[Request], form: Form, frame: pd.DataFrame) -> Form:
+    """Forget choices of columns that another sheet or header has done away with."""
     known, kept = set(frame), dict(form)
-    for name in ("target", "categorical", "group", "time"):
+    for name in (each.control for each in kind.options().values() if each.metavar == "COL"):
         kept[name] = [each for each in form.get(name, ()) if each in known]
     kept["use"] = [each for each in form.get("use", ()) if each.partition(":")[2] in known]
     varying = (name for name in reversed(frame.columns) if frame[name].nunique() > 1)
-    kept["target"] = kept["target"] or [next(varying, frame.columns[-1])]
+    kept["target"] = kept.get("target") or [next(varying, frame.columns[-1])]
     return {name: chosen for name, chosen in kept.items() if chosen}

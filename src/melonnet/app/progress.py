@@ -1,4 +1,4 @@
-"""News of a run in the making: how much is done, and the latest networks' loss curves."""
+"""A run's progress: how much is done, and the latest networks' loss curves."""
 
 import math
 import threading
@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from melonnet.app.fields import as_control
+from melonnet.commands.base.monitor import Monitor
 from melonnet.engine.loop import Trained
-from melonnet.parallel.executors import Executor, Watcher
+from melonnet.options import Option
+from melonnet.parallel.executors import Executor, Watcher, configured_executor
 from melonnet.parallel.jobs import Job, Outcome
 
 Curve = list[tuple[int, float]]  # of epochs and losses
@@ -18,23 +21,35 @@ _SECONDS, _MOST_CURVES, _POINTS = 0.1, 12, 60
 _SPACING = 1.03  # epochs are drawn on a log scale, where closer ones can't be told apart
 
 
-class Reporter:
-    """Any thread may add news, which goes out every tenth of a second."""
+class Reporter(Monitor):
+    """The app's monitor. Any thread may report, and the page is told every tenth of a second."""
 
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
+        super().__init__()
         self._send, self._lock, self._sent = send, threading.Lock(), 0.0
         self._done, self._stage = 0.0, ""
         self._is_over = False
         self._finished: deque[Curve] = deque(maxlen=_MOST_CURVES)
         self._growing: dict[Job, Curve] = {}
 
-    def progress(self, done: float, stage: str) -> None:
+    def spell(self, option: Option, value: object) -> str:
+        return as_control(option, value)
+
+    def report_progress(self, done: float, stage: str) -> None:
+        if done == 1:  # the last word must get through
+            self._sent = 0
         self._done, self._stage = done, stage or self._stage
         self._tell()
 
-    def stage(self, stage: str) -> None:
+    def announce(self, status: str) -> None:
         self._sent = 0
-        self.progress(self._done, stage)
+        self.report_progress(self._done, status)
+
+    def wrote(self, status: str) -> None:
+        """Say nothing, since the app's own paths mean nothing to its user."""
+
+    def executor(self, n_jobs: int | None) -> Executor:
+        return Watched(configured_executor(n_jobs), self)
 
     def epoch(self, network: Job, epoch: int, loss: float) -> None:
         with self._lock:
@@ -43,7 +58,7 @@ class Reporter:
                 curve.append((epoch, loss))
 
     def trained(self, jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> None:
-        """Whole curves, in place of the few points that were seen on the way."""
+        """Keep whole curves, in place of the few points that were seen on the way."""
         with self._lock:
             self._growing = {job: seen for job, seen in self._growing.items() if job not in jobs}
             for losses in (each.history.train for each in outcomes if isinstance(each, Trained)):
@@ -52,7 +67,7 @@ class Reporter:
                 self._finished.append([point for point in points if _is_drawable(point[1])])
 
     def close(self) -> None:
-        """A thread that outlives a failed run mustn't speak during the next."""
+        """Stop sending, so that a thread that outlives a failed run can't disturb the next."""
         with self._lock:
             self._is_over = True
 

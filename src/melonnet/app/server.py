@@ -1,6 +1,7 @@
 """Putting the app together, and serving it to this machine alone."""
 
 import logging
+import mimetypes
 import os
 import secrets
 import socket
@@ -12,14 +13,15 @@ import waitress
 from flask import Flask, Response, g, request
 from werkzeug.exceptions import HTTPException
 
+from melonnet.app.fields import as_control
 from melonnet.app.guards import guard
 from melonnet.app.store import UPLOAD_BYTES, Store
 from melonnet.app.views import home, lessons, models, runs, tables
 from melonnet.app.views.common import show_failure
 from melonnet.app.worker import Worker
+from melonnet.commands.fit import Fit
 from melonnet.errors import MelonError
-from melonnet.messages import LANGUAGES, known_language, option, speaking, spelling_options, tr
-from melonnet.workflow.commands import spell_option
+from melonnet.messages import LANGUAGES, known_language, option, speaking, tr
 
 _HOST = "127.0.0.1"
 _FORM_BYTES = 10**7  # enough for a choice on each column of the widest table
@@ -27,7 +29,7 @@ _LANGUAGE_COOKIE, _YEAR = "melonnet-language", 365 * 86_400
 
 
 def listen(file: Path | None, port: int, language: str | None) -> tuple[str, Callable[[], None]]:
-    """The app's whole address, and a function that serves it until Ctrl-C."""
+    """Return the app's whole address, and a function that serves it until Ctrl-C."""
     store = Store(Path(os.environ.get("MELONNET_HOME") or Path.home() / ".melonnet"))
     try:
         listener = socket.create_server((_HOST, port))
@@ -50,6 +52,9 @@ def listen(file: Path | None, port: int, language: str | None) -> tuple[str, Cal
 
 
 def _assemble(worker: Worker, port: int, key: str, language: str | None) -> Flask:
+    # Windows's registry often has other types for these, and a browser would then refuse them.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/html", ".html")
     app = Flask(__package__)
     app.config["MAX_FORM_MEMORY_SIZE"] = _FORM_BYTES
 
@@ -59,7 +64,7 @@ def _assemble(worker: Worker, port: int, key: str, language: str | None) -> Flas
         wishes = [switched, language or "", *request.accept_languages.values(), "en"]
         g.worker, g.wording = worker, ExitStack()
         g.wording.enter_context(speaking(next(filter(None, map(known_language, wishes)))))
-        g.wording.enter_context(spelling_options(spell_option))
+        g.wording.enter_context(Fit.spelling(as_control))
 
     @app.after_request
     def remember_language(response: Response) -> Response:

@@ -3,80 +3,52 @@
 import hashlib
 import json
 import re
-import secrets
 import shutil
 import threading
-import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from dataclasses import asdict, replace
 from pathlib import Path, PureWindowsPath
-from typing import Any, BinaryIO, Literal, TypeVar
+from typing import IO, Any
 
-from melonnet.app.forms import Form
+from melonnet.app.records import Record, Run, Upload, is_sound
 from melonnet.errors import MelonError
-from melonnet.files import Named, named, replacing
-from melonnet.messages import language, tr
+from melonnet.files import Named, hold_lock, is_locked, named, replacing
+from melonnet.messages import tr
 from melonnet.tables.limits import MEGABYTE
 
 UPLOAD_BYTES = 500 * MEGABYTE
 _ID = re.compile("[0-9a-f]{16}")
-_RECORD = "record.json"
-
-
-@dataclass
-class Upload:
-    id: str  # of its content, so that a table that is dropped again finds its earlier runs
-    name: str
-    file: str  # in its folder
-    opened: float = 0  # when it was last opened as a table to learn from, if ever
-    form: Form = field(default_factory=dict)  # the choices made on its page
-    sheets: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Run:
-    kind: str  # one of `tasks.TASKS`; or "model", for one that was opened and not trained here
-    form: Form
-    upload: str | None = None  # the table that it reads, or the model that was opened
-    parent: str | None = None  # the run whose model it uses
-    name: str = ""  # of the file that it is about
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
-    started: float = field(default_factory=time.time)
-    language: str = field(default_factory=language)
-    state: Literal["running", "done", "failed", "cancelled", "interrupted"] = "running"
-    result: dict[str, Any] = field(default_factory=dict)  # or its progress, or what went wrong
-
-    @property
-    def stem(self) -> str:
-        """What its downloads' names start with."""
-        return re.sub(r"[^\w.-]+", "_", PureWindowsPath(self.name).stem).strip("._-") or "model"
-
-
-Record = TypeVar("Record", Upload, Run)
-_FOLDERS = {Upload: "files", Run: "runs"}
+_RECORD, _LOCK = "record.json", "running.lock"
+_FOLDERS: dict[Any, str] = {Upload: "files", Run: "runs"}
 
 
 class Store:
+    """Several copies of the app may share one folder. Each holds a lock on its runs in progress."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self.root.mkdir(0o700, parents=True, exist_ok=True)
-        self._running: dict[str, Any] = {}
+        self._running: dict[str, tuple[Any, IO[str]]] = {}  # each run, and its lock
         self._lock = threading.RLock()  # Windows can't replace a file while it is being read
 
     def folder(self, record: Upload | Run) -> Path:
         return self.root / _FOLDERS[type(record)] / record.id
 
     def find(self, kind: type[Record], id: str | None) -> Record | None:
+        """Return a record, or None if it is missing or damaged."""
         if id is None or not _ID.fullmatch(id):
             return None
+        folder = self.root / _FOLDERS[kind] / id
         with self._lock:
-            if isinstance(running := self._running.get(id), kind):
+            if id in self._running and isinstance(running := self._running[id][0], kind):
                 return running
             try:
-                return kind(**json.loads((self.root / _FOLDERS[kind] / id / _RECORD).read_bytes()))
-            except (OSError, ValueError, TypeError):  # one damaged record spoils no other
+                record = kind(**json.loads((folder / _RECORD).read_bytes()))
+            except (OSError, ValueError, TypeError):
                 return None
+            if isinstance(record, Run) and record.state == "interrupted":
+                record.state = "running" if is_locked(folder / _LOCK) else "interrupted"
+            return record if record.id == id and is_sound(record) else None
 
     def tables(self) -> list[Upload]:
         return sorted((u for u in self._every(Upload) if u.opened), key=lambda u: -u.opened)
@@ -84,43 +56,55 @@ class Store:
     def runs(self) -> list[Run]:
         return sorted(self._every(Run), key=lambda run: -run.started)
 
+    def damaged(self) -> list[Path]:
+        """List the folders whose records can't be read."""
+        return [
+            folder
+            for kind in _FOLDERS
+            for folder in self._folders(kind)
+            if (folder / _RECORD).exists() and self.find(kind, folder.name) is None
+        ]
+
     def _every(self, kind: type[Record]) -> Iterator[Record]:
+        return filter(None, (self.find(kind, folder.name) for folder in self._folders(kind)))
+
+    def _folders(self, kind: Any) -> list[Path]:
         folders = (self.root / _FOLDERS[kind]).glob("*")
-        return filter(None, (self.find(kind, folder.name) for folder in folders))
+        return [each for each in folders if _ID.fullmatch(each.name)]
 
     def save(self, record: Upload | Run) -> None:
+        folder, on_disk = self.folder(record), record
         with self._lock:
-            self._running.pop(record.id, None)
-            on_disk = record
+            self._make(folder)
             if isinstance(record, Run) and record.state == "running":
                 on_disk = replace(record, state="interrupted")  # as it will be if the app is closed
-            self._make(self.folder(record))
-            with replacing(self.folder(record) / _RECORD) as draft:
-                draft.write_text(json.dumps(asdict(on_disk)), "ascii")
-            if on_disk is not record:
-                self._running[record.id] = record
+                self._running[record.id] = record, hold_lock(folder / _LOCK)
+            try:
+                with replacing(folder / _RECORD) as draft:
+                    draft.write_text(json.dumps(asdict(on_disk)), "ascii")
+            finally:
+                if on_disk is record and record.id in self._running:
+                    self._running.pop(record.id)[1].close()
 
-    def add(self, content: BinaryIO, name: str) -> Upload:
+    def add(self, content: Any, name: str) -> tuple[Upload, str]:
+        """Keep a copy of an open binary file. Return its record, and the name that it came by."""
         if content.seek(0, 2) > UPLOAD_BYTES:
             raise MelonError(too_large())
         content.seek(0)
-        digest = hashlib.sha256()
-        for stretch in iter(partial(content.read, MEGABYTE), b""):
-            digest.update(stretch)
-        id, name = digest.hexdigest()[:16], PureWindowsPath(name).name[-200:] or "table"
+        id, name = _identify(content), PureWindowsPath(name).name[-200:] or "table"
         # An old MATLAB file is the one kind that only its ending tells.
-        new = Upload(id, name, "data.mat" if name.lower().endswith(".mat") else "data")
-        upload = replace(self.find(Upload, id) or new, name=name, file=new.file)
-        if not (path := Path(self.path(upload))).exists():
+        file = "data.mat" if name.lower().endswith(".mat") else "data"
+        upload = replace(self.find(Upload, id) or Upload(id, name, file), file=file)
+        if not _is_whole(path := Path(self.path(upload)), id):
             self._make(path.parent)
             with replacing(path) as draft, draft.open("wb") as copy:
                 content.seek(0)
                 shutil.copyfileobj(content, copy)
         self.save(upload)
-        return upload
+        return upload, name
 
     def _make(self, folder: Path) -> None:
-        """For its owner's eyes alone, wherever the root is."""
+        """Make a folder that only its owner can read, wherever the root is."""
         for each in (self.root, folder.parent, folder):
             each.mkdir(0o700, exist_ok=True)
 
@@ -130,20 +114,37 @@ class Store:
     def model_path(self, run: Run) -> Named:
         if run.kind == "model":  # which has its upload's ID
             return self.path(Upload(run.id, run.name, "data"))
-        return named(self.folder(run) / "model.melon", f"{run.stem}.melon")
+        return named(self.folder(run) / "model.melon", run.download_name("model.melon"))
+
+    def refuse_if_elsewhere(self, run: Run) -> None:
+        """Refuse to touch a run that another copy of the app is doing."""
+        with self._lock:
+            if run.state == "running" and run.id not in self._running:
+                raise MelonError(
+                    tr("Another window of MelonNet is doing that run. Cancel it there, or wait.")
+                )
 
     def delete(self, record: Upload | Run) -> None:
         with self._lock:
             shutil.rmtree(self.folder(record))
 
-    def clear(self) -> None:
+    def clear(self, only_damaged: bool = False) -> None:
         """Delete what the app put in the folder, and nothing else."""
         with self._lock:
-            for folder in [
-                each for name in _FOLDERS.values() for each in self.root.glob(f"{name}/*")
-            ]:
-                if _ID.fullmatch(folder.name):
-                    shutil.rmtree(folder)
+            every = [folder for kind in _FOLDERS for folder in self._folders(kind)]
+            for folder in self.damaged() if only_damaged else every:
+                shutil.rmtree(folder)
+
+
+def _identify(content: Any) -> str:
+    return hashlib.file_digest(content, "sha256").hexdigest()[:16]
+
+
+def _is_whole(path: Path, id: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as copy:
+        return _identify(copy) == id
 
 
 def too_large() -> str:

@@ -1,5 +1,7 @@
-"""The process that does the work, so that pages stay alive, Cancel is at once, and a crash is
-only a message. It is started ahead of need, and does one run at a time."""
+"""The process that does the runs, one at a time.
+
+It is separate so that pages stay responsive, Cancel acts at once, and a crash is only a message.
+"""
 
 import multiprocessing
 import os
@@ -7,12 +9,16 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from multiprocessing.connection import wait
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from melonnet.app.store import Run, Store, Upload
+from melonnet.app.records import Run, Upload
+from melonnet.app.store import Store
 from melonnet.app.tasks import Order, perform
 from melonnet.errors import MelonError
+from melonnet.files import Named, named
 from melonnet.messages import speaking, tr
 
 if TYPE_CHECKING:
@@ -35,12 +41,22 @@ class Worker:
     def submit(self, run: Run) -> None:
         store = self.store
         upload, parent = store.find(Upload, run.upload), store.find(Run, run.parent)
-        data = store.path(upload) if upload else None
-        model = store.model_path(parent) if parent else None
+        inputs: dict[str, Named | None] = {}
+        if run.upload:
+            inputs["data"] = named(store.path(upload), run.name) if upload else None
+        if run.parent:
+            inputs["model"] = store.model_path(parent) if parent else None
+        sample = Path(run.name).stem if upload and upload.is_sample else None
         store.save(run)
-        self._orders.put(Order(run, store.folder(run), data, model))
+        self._orders.put(Order(run, store.folder(run), inputs, sample))
+
+    def ahead_of(self, run: Run) -> Run | None:
+        """Return the run that is being done, if this one is waiting for it."""
+        current = self._current
+        return None if current is run else current
 
     def cancel(self, run: Run) -> None:
+        self.store.refuse_if_elsewhere(run)
         with self._lock:
             if run.state == "running":
                 if run is self._current:
@@ -73,10 +89,11 @@ class Worker:
 
     def _follow(self, order: Order) -> tuple[str, dict[str, Any]]:
         try:
+            self._receive()  # that the worker is ready
             self._pipe.send(order)
-            while (news := self._pipe.recv())[0] == "running":
-                order.run.result = news[1]
-            return news[0], news[1]
+            while (update := self._receive())[0] == "running":
+                order.run.result = update[1]
+            return update[0], update[1]
         except (EOFError, OSError):
             with self._lock, speaking(order.run.language):
                 self._process.join()
@@ -86,6 +103,12 @@ class Worker:
                     code=self._process.exitcode,
                 )
             return "failed", {"message": message, "flags": []}
+
+    def _receive(self) -> Any:
+        # On Windows, a worker that is killed while it starts leaves its end of the pipe open.
+        if self._pipe not in wait([self._pipe, self._process.sentinel]):
+            raise EOFError
+        return self._pipe.recv()
 
     def _end(self, run: Run, state: Any, result: dict[str, Any]) -> None:
         run.result, run.state = result, state
@@ -98,6 +121,7 @@ def _work(pipe: "Connection") -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:
+            pipe.send("ready")
             pipe.send(perform(pipe.recv(), lambda progress: pipe.send(("running", progress))))
 
 

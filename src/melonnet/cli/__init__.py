@@ -1,7 +1,4 @@
-"""The `melonnet` command: parse arguments, call, print.
-
-Each command imports what it needs when it runs, so that `--help` and `predict` start quickly.
-"""
+"""The `melonnet` command: read a request from the arguments, perform it, and print the result."""
 
 import atexit
 import gc
@@ -9,71 +6,34 @@ import io
 import os
 import sys
 import warnings
-from typing import Annotated
+from contextlib import closing
+from typing import NoReturn
 
-import typer
-
-from melonnet import __version__
-from melonnet.cli.app import app as app_command
-from melonnet.cli.compare import compare
-from melonnet.cli.console import note
-from melonnet.cli.evaluate import evaluate
-from melonnet.cli.export import export
-from melonnet.cli.fit import fit
-from melonnet.cli.forecast import forecast
-from melonnet.cli.inspect import inspect
-from melonnet.cli.lesson import lesson
-from melonnet.cli.optimize import optimize
-from melonnet.cli.predict import predict
-from melonnet.cli.sample import sample
-from melonnet.cli.usage import Program, Subcommand, split_language
-from melonnet.errors import MelonError, cause_of
+from melonnet import __version__, commands
+from melonnet.cli.app import App
+from melonnet.cli.console import Terminal, note, show
+from melonnet.cli.help import command_help, program_help, usage
+from melonnet.cli.parsing import parse, split_language, unknown_option, with_guess
+from melonnet.commands.base.request import Request
+from melonnet.commands.base.shell import as_flag
+from melonnet.errors import MelonError, UsageError, cause_of
 from melonnet.messages import (
+    LANGUAGES,
     environment_language,
     known_language,
     mark,
     speaking,
-    spelling_options,
     system_language,
     tr,
 )
-from melonnet.workflow.commands import spell_option
+from melonnet.text import listed, quoted
 
-app = typer.Typer(
-    cls=Program,
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-_COMMANDS = sample, fit, predict, evaluate, compare, forecast, optimize, inspect, export, lesson
-for command in (app_command, *_COMMANDS):
-    app.command(cls=Subcommand)(command)
+COMMANDS: dict[str, type[Request]] = {"app": App, **commands.COMMANDS}
+_HELP = {"-h", "--help"}
+_FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"melonnet {__version__}")
-        raise typer.Exit
-
-
-@app.callback(
-    help=mark(
-        "Train perceptrons and back-propagation networks on tables.\n\n"
-        "To try it:\n  melonnet sample iris\n  melonnet fit iris.csv --target species"
-    )
-)
-def _melonnet(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, help=mark("Show the version and exit.")),
-    ] = False,
-) -> None:
-    """What comes before the command's name."""
-
-
-def main(arguments: list[str] | None = None) -> None:
+def main(arguments: list[str] | None = None) -> NoReturn:
     if arguments is None:  # the process is ours
         # Imports make most of a million objects and no garbage; searching them is slow.
         gc.set_threshold(1_000_000)
@@ -81,10 +41,11 @@ def main(arguments: list[str] | None = None) -> None:
     # Arrow's own allocator reserves a gigabyte of addresses, which counts against `ulimit -v`.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     asked, words = split_language(sys.argv[1:] if arguments is None else arguments)
-    with speaking(known_language(asked or "") or environment_language() or system_language()):
+    chosen = known_language(asked or "") or environment_language()
+    with speaking(chosen or system_language(), is_guess=not chosen):
         for stream in (sys.stdout, sys.stderr):
             _make_room(stream)
-        _run(arguments, words)
+        sys.exit(_run(words, asked))
 
 
 def _make_room(stream: object) -> None:
@@ -97,28 +58,67 @@ def _make_room(stream: object) -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def _run(arguments: list[str] | None, words: list[str]) -> None:
+def _run(words: list[str], language: str | None) -> int:
+    """Run a command line, put any failure in words, and return the exit status."""
+    kind = COMMANDS.get(words[0]) if words else None
     try:
-        with warnings.catch_warnings(), spelling_options(spell_option):
-            warnings.showwarning = lambda message, *_: note(str(message))
-            try:
-                # A pattern such as data/*.csv is one table, so it must reach us as it was typed.
-                app(arguments, prog_name="melonnet", windows_expand_args=False)
-            finally:
-                if sys.stdout is not None:
-                    sys.stdout.flush()  # at exit, a failure could no longer be put in words
+        if language is not None and not known_language(language):
+            refusal = mark("{name} takes one of {values}, not {value}.")
+            values = listed(list(LANGUAGES))
+            raise UsageError(tr(refusal, name="--lang", values=values, value=quoted(language)))
+        try:
+            return _run_command(kind, words[1:]) if kind else _run_program(words)
+        finally:
+            if sys.stdout is not None:
+                sys.stdout.flush()  # at exit, a failure could no longer be put in words
+    except UsageError as error:
+        hint = tr(
+            "Try {command} --help.", command=f"melonnet {kind.command if kind else ''}".strip()
+        )
+        note(usage(kind), hint, "", tr("Error: {message}", message=error))
+        return _MISUSED
     except MelonError as error:
         note(tr("Error: {message}", message=error))
-        sys.exit(1)
     except MemoryError:
         note(tr("Error: there isn't enough memory. {advice}", advice=_memory_advice(words)))
-        sys.exit(1)
     except OSError as error:
         if not isinstance(error, BrokenPipeError):  # a reader such as `head` has had enough
             place = f"{error.filename}: " if error.filename else ""
             note(tr("Error: {message}", message=tr("{words}.", words=place + cause_of(error))))
         _drop_unwritten_output()
-        sys.exit(1)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return _FAILED
+
+
+def _run_program(words: list[str]) -> int:
+    """Answer a command line that names no command."""
+    if not words:
+        note(*program_help(COMMANDS.values()))
+        return _MISUSED
+    if words[0] in _HELP:
+        show(*program_help(COMMANDS.values()))
+    elif words[0] == "--version":
+        show(f"melonnet {__version__}")
+    elif words[0].startswith("-"):
+        raise unknown_option(words[0], ["--version"])
+    else:
+        raise with_guess(
+            tr("There is no command {name}.", name=quoted(words[0])), words[0], COMMANDS
+        )
+    return 0
+
+
+def _run_command(kind: type[Request], words: list[str]) -> int:
+    if _HELP & set(words):
+        show(*command_help(kind))
+        return 0
+    with warnings.catch_warnings(), kind.spelling(as_flag):
+        warnings.showwarning = lambda message, *_: note(str(message))
+        request = parse(kind, words)
+        with closing(Terminal(request)) as terminal:
+            request.perform(terminal)
+    return 0
 
 
 def _memory_advice(arguments: list[str]) -> str:

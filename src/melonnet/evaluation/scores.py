@@ -108,7 +108,7 @@ def _quantities(truth: Array, predicted: Array, clusters: Array | None) -> dict[
     if (middle := np.median(truth)) and (truth / middle).min() > _NEAR_ZERO:
         scores["mape"] = mean_of(np.abs(errors / truth), clusters).within(0, np.inf)
     bias = mean_of(errors, clusters)
-    is_rounding = abs(bias.value) < 1e-9 * mae.value  # as the mean's own bias is
+    is_rounding = abs(bias.value) < 1e-6 * mae.value  # as the mean's own bias is
     return scores | {"bias": bias._replace(value=0.0) if is_rounding else bias}
 
 

@@ -12,7 +12,7 @@ from melonnet.engine.history import Stop
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Member, Model
 from melonnet.model.records import LeftOut, ResolvedSettings
-from melonnet.text import commas, listed, quoted
+from melonnet.text import commas, listed, quoted, semicolons
 
 SOLVER_NAMES = {
     "adam": "Adam",
@@ -48,6 +48,11 @@ _CYCLES = {
     "day": mark("the time of day"),
     "week": mark("the day of the week"),
     "year": mark("the season"),
+}
+_READ_AS = {
+    "text": mark("categories in {names}"),
+    "date": mark("dates in {names}"),
+    "boolean": mark("true or false in {names}"),
 }
 _TASKS = {
     "regression": mark("regression of {names}"),
@@ -148,12 +153,22 @@ def column_rows(
     return [tr("column"), tr("kind"), tr("gaps"), tr("use")], used, unused
 
 
-def _use(column: Column) -> str:
+def _why_useless(column: Column) -> str | None:
     if column.blank:
         return tr("no use: it is blank")
     if isinstance(column, TextColumn):
         if len(column.code_counts) < 2:
             return tr("no use: no value repeats") if column.rare else tr("no use: it never varies")
+    elif column.least == column.most:
+        is_flag = column.gaps and column.least
+        return tr("only whether it is blank") if is_flag else tr("no use: it never varies")
+    return None
+
+
+def _use(column: Column) -> str:
+    if useless := _why_useless(column):
+        return useless
+    if isinstance(column, TextColumn):
         levels = ntr("{count:,} category", "{count:,} categories", len(column.levels))
         pooled = ntr(
             "{levels}, and {count:,} row of a rare one",
@@ -162,9 +177,6 @@ def _use(column: Column) -> str:
             levels=levels,
         )
         return pooled if column.rare else levels
-    if column.least == column.most:
-        is_flag = column.gaps and column.least
-        return tr("only whether it is blank") if is_flag else tr("no use: it never varies")
     if column.reading.kind == "date":
         return commas([tr("a trend"), *(tr(_CYCLES[cycle]) for cycle in column.cycles)])
     if column.reading.kind == "boolean":
@@ -176,6 +188,26 @@ def _use(column: Column) -> str:
     if not (column.gaps and column.missing):
         return span
     return tr("{span}; {codes} counts as a gap", span=span, codes=_codes(column.missing))
+
+
+def describe_decisions(model: Model) -> Iterator[str]:
+    """Say what was decided about the columns and the target, where a user might disagree."""
+    by_use: dict[str, list[str]] = {}
+    for column in model.encoder.columns:
+        use = _why_useless(column) or _READ_AS.get(column.reading.kind)
+        by_use.setdefault(use or "", []).append(column.name)
+    count = len(by_use.pop("", []))
+    numbers = ntr("{count:,} column of numbers", "{count:,} columns of numbers", count)
+    kinds = [tr(use, names=listed(by_use.pop(use))) for use in _READ_AS.values() if use in by_use]
+    if count or kinds:
+        yield tr("Inputs: {inputs}.", inputs=semicolons([numbers] * bool(count) + kinds))
+    for use, names in by_use.items():
+        yield tr("{names}: {use}.", names=listed(names), use=use)
+    left_out = model.source.left_out if model.source else {}
+    for why in dict.fromkeys(left_out.values()):
+        names = [name for name in left_out if left_out[name] == why]
+        yield tr("Left out {names}: {why}.", names=listed(names), why=tr(LEFT_OUT[why]))
+    yield from _target_sentences(model.target)
 
 
 def _codes(codes: Sequence[float]) -> str:

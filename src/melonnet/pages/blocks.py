@@ -38,6 +38,12 @@ class Points(NamedTuple):
     lines: Sequence[str]
 
 
+class Lines(NamedTuple):
+    """Lines that follow one another with no space between."""
+
+    lines: Sequence[str]
+
+
 class Finding(NamedTuple):
     """A conclusion, set apart from the text around it."""
 
@@ -75,7 +81,8 @@ class Player(NamedTuple):
     printed: bool = False  # whether the frames are arithmetic that a terminal should show too
 
 
-Block = str | Gallery | Grid | Beside | Points | Finding | Headline | Player  # text is a paragraph
+# Text is a paragraph.
+Block = str | Gallery | Grid | Beside | Points | Lines | Finding | Headline | Player
 
 
 class Section(NamedTuple):

@@ -1,43 +1,68 @@
 """Blocks as plain text, without their figures. A Chinese character is two cells wide."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache
 
-from melonnet.pages.blocks import Beside, Block, Finding, Grid, Headline, Page, Player, Points
+from melonnet.pages.blocks import (
+    Beside,
+    Block,
+    Finding,
+    Grid,
+    Headline,
+    Lines,
+    Page,
+    Player,
+    Points,
+)
 from melonnet.text import display_width, printable, wrapped
 
 _WIDTH = 88
 _PLAINER = dict(zip("₀₁₂₃₄₅₆₇₈₉−×·", "0123456789-*.", strict=True)) | {
-    "ŷ": "y^", "²": "^2", "½": "1/2", "←": "<-", "→": "->", "…": "...", "Σ": "sum ",
+    "–": "-", "ŷ": "y^", "²": "^2", "½": "1/2", "←": "<-", "→": "->", "…": "...", "Σ": "sum ",
     "Δ": "d", "α": "alpha", "β": "beta", "γ": "gamma", "η": "eta", "θ": "theta",
 }  # fmt: skip
 
 
-def page_as_text(page: Page, encoding: str = "utf-8") -> str:
-    """Symbols that `encoding` lacks, as a Windows code page does, get plainer stand-ins."""
-    plainer = {
-        ord(sign): plain for sign, plain in _PLAINER.items() if not sign.encode(encoding, "ignore")
-    }
+def legible(text: str, encoding: str) -> str:
+    """Replace the symbols that `encoding` lacks, as a Windows code page does, by plainer ones."""
+    return text if text.isascii() else text.translate(_stand_ins(encoding))
+
+
+@cache
+def _stand_ins(encoding: str) -> dict[int, str]:
+    lacking = (sign for sign in _PLAINER if not sign.encode(encoding, "ignore"))
+    return {ord(sign): _PLAINER[sign] for sign in lacking}
+
+
+def page_as_text(page: Page) -> str:
     title = f"{page.title} ({page.term})" if page.term not in ("", page.title) else page.title
-    parts = [_underlined(title, "="), _paragraph(page.lead)]
+    parts = [_underlined(title, "="), _paragraph(page.lead, _WIDTH)]
     for section in page.sections:
-        parts += [_underlined(section.title, "-"), *map(block_as_text, section.blocks)]
-    return "\n\n".join(filter(None, parts)).translate(plainer)
+        parts += [_underlined(section.title, "-"), blocks_as_text(section.blocks, _WIDTH)]
+    return "\n\n".join(filter(None, parts))
 
 
-def block_as_text(block: Block) -> str:
+def blocks_as_text(blocks: Iterable[Block], width: int | None = None) -> str:
+    """Lay out blocks with blank lines between, and wrap their paragraphs to any `width`."""
+    return "\n\n".join(filter(None, (block_as_text(block, width) for block in blocks)))
+
+
+def block_as_text(block: Block, width: int | None = _WIDTH) -> str:
     match block:
         case str():
-            return _paragraph(block)
+            return _paragraph(block, width)
         case Finding() | Headline():
-            return _paragraph(block.text, "> ")
+            return _paragraph(block.text, width, "> ")
         case Points():
-            return "\n".join("-" + _paragraph(line, "  ")[1:] for line in block.lines)
+            return "\n".join("-" + _paragraph(line, width, "  ")[1:] for line in block.lines)
+        case Lines():  # which may hold a command, and so are never broken
+            return "\n".join(map(printable, block.lines))
         case Beside():
-            return "\n\n".join(map(block_as_text, block.blocks))
+            return blocks_as_text(block.blocks, width)
         case Grid():
             numeric = set(range(len(block.head))) - set(block.text_columns)
             lines = aligned([block.head, *block.rows], right=numeric, rule="-")
-            return "\n".join(filter(None, [*lines, _paragraph(block.footnote)]))
+            return "\n".join(filter(None, [*lines, _paragraph(block.footnote, width)]))
         case Player(printed=True):
             return "\n\n".join(_frames(block))
     return ""
@@ -65,8 +90,9 @@ def _frames(player: Player) -> Iterator[str]:
         yield "\n".join(map(printable, (frame.heading, *lines)))
 
 
-def _paragraph(text: str, margin: str = "") -> str:
-    return "\n".join(margin + line for line in wrapped(printable(text), _WIDTH - len(margin)))
+def _paragraph(text: str, width: int | None, margin: str = "") -> str:
+    lines = wrapped(printable(text), width - len(margin)) if width else [printable(text)]
+    return "\n".join(margin + line for line in lines)
 
 
 def _underlined(title: str, rule: str) -> str:

@@ -16,7 +16,7 @@ from melonnet.cells.names import distinct_names
 from melonnet.encoding.targets import Classes
 from melonnet.encoding.unusual_cells import Unusual
 from melonnet.errors import MelonError, cause_of
-from melonnet.files import PathLike
+from melonnet.files import GivenFrame, PathLike, TableSource
 from melonnet.messages import ntr, tr
 from melonnet.model.fitted import Model
 from melonnet.tables.detect import source_name
@@ -40,7 +40,7 @@ _ENDINGS = {
 
 def predict_file(
     model: Model,
-    path: PathLike,
+    path: TableSource,
     out: PathLike | None,
     reading: ReadOptions,
     coverage: float | None = None,
@@ -57,6 +57,21 @@ def predict_file(
     blocks = predictor.annotate(_noted(files, tables))
     guarded = write_blocks(_as_one_table(blocks), out)
     return predictor.rows, _with_guarded([*files.notes, *predictor.notes], guarded)
+
+
+def predict_frame(
+    model: Model, path: TableSource, reading: ReadOptions, coverage: float | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return a table's typed rows with their predictions, and notes."""
+    predictor, files = Predictor(model, coverage), Files.at(path)
+    tables = chain.from_iterable(files.read(reading, known_readings(model), every_row=True))
+    blocks = []
+    for table in _noted(files, tables):
+        (block,) = predictor.annotate([table])
+        if not isinstance(path, GivenFrame):  # whose cells are typed already
+            block[list(table.frame)] = table.frame.set_axis(block.index[~table.is_total])
+        blocks.append(block)
+    return pd.concat(blocks, ignore_index=True), [*files.notes, *predictor.notes]
 
 
 def predict_each(

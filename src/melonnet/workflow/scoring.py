@@ -12,6 +12,7 @@ from melonnet.encoding.missing import describe_left_out
 from melonnet.encoding.targets import Classes, Quantities
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import Assessment, evaluate
+from melonnet.files import TableSource
 from melonnet.messages import ntr, tr
 from melonnet.model.fitted import Model
 from melonnet.tables.options import ReadOptions
@@ -34,7 +35,7 @@ _ROOMS = 10  # times a stream's sample: up to a million rows, after which no sco
 
 
 def open_answered(
-    model: Model, path: str, reading: ReadOptions, workers: "Workers | None" = None
+    model: Model, path: TableSource, reading: ReadOptions, workers: "Workers | None" = None
 ) -> Table:
     """A file's rows; or those of several files, and if they are very many, a random sample."""
     files, known = Files.at(path, workers), new_rows.known_readings(model, with_targets=True)

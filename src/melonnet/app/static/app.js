@@ -45,9 +45,20 @@ takeDrops(window);
 function showProblem() {
   const problem = document.querySelector(".problem");
   problem?.closest("details")?.setAttribute("open", "");
+  problem?.scrollIntoView({ block: "nearest" });
   return problem;
 }
 (showProblem()?.closest(".field")?.querySelector("[aria-invalid]") ?? showProblem())?.focus();
+showProblem(); // focus brings only the control into view, and the message is below it
+
+// Enter in a box on how the file is read asks for a new preview, and doesn't start the work.
+for (const part of all("[data-previews]")) {
+  part.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !event.target.form || event.isComposing) return;
+    event.preventDefault();
+    event.target.form.onchange();
+  });
+}
 
 // Each choice on a table's page is saved, and the parts of the page that it changes are replaced.
 for (const form of all("form[data-saves]")) {

@@ -1,14 +1,17 @@
 """What every view needs: the store, the posted form, and a page."""
 
+import threading
 import time
+from operator import attrgetter
 from typing import Any
 
 from flask import abort, g, redirect, request, url_for
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
-from melonnet.app.forms import Form, roles_of
-from melonnet.app.store import UPLOAD_BYTES, Record, Run, Store, Upload, too_large
+from melonnet.app.forms import Form, targets_of
+from melonnet.app.records import Record, Run, Upload
+from melonnet.app.store import UPLOAD_BYTES, Store, too_large
 from melonnet.app.worker import Worker
 from melonnet.evaluation.scores import TITLES
 from melonnet.messages import LANGUAGES, mark, tr
@@ -17,6 +20,8 @@ from melonnet.pages.page import render
 from melonnet.pages.wording import series, short
 from melonnet.text import commas
 
+_STARTING = threading.Lock()
+_ORDER = attrgetter("kind", "form", "upload", "parent", "language")
 _TITLES = {
     "fit": mark("Predicting {names}"),
     "compare": mark("Comparing networks for {names}"),
@@ -46,13 +51,14 @@ def kept(kind: type[Record], id: str | None) -> Record:
 
 
 def posted(onto: Form | None = None) -> Form:
-    """A control that was posted blank is taken out; one that wasn't posted stays as it was."""
+    """Lay the posted controls onto a form, and take out those that are blank."""
     form = (onto or {}) | dict(request.form.lists())
     filled = {name: [text for text in texts if text.strip()] for name, texts in form.items()}
     return {name: texts for name, texts in filled.items() if texts}
 
 
-def uploaded() -> Upload:
+def uploaded() -> tuple[Upload, str]:
+    """Keep the posted file, and return its record and its name."""
     file: Any = request.files["file"]
     return store().add(file.stream, file.filename)
 
@@ -62,13 +68,27 @@ def go_to(view: str, **values: Any) -> Response:
 
 
 def start(run: Run) -> Response:
-    worker().submit(run)
+    """Start a run, unless the same one is under way, as after a double click."""
+    with _STARTING:
+        twins = (each for each in store().runs() if each.state == "running")
+        if twin := next((each for each in twins if _ORDER(each) == _ORDER(run)), None):
+            return go_to("runs.show", id=twin.id)
+        worker().submit(run)
     return go_to("runs.show", id=run.id)
+
+
+def discard(runs: list[Run]) -> None:
+    """Cancel and delete runs, or none of them if another copy of the app is doing one."""
+    for run in runs:
+        store().refuse_if_elsewhere(run)
+    for run in runs:
+        worker().cancel(run)
+        store().delete(run)
 
 
 def title_of(run: Run) -> str:
     if run.kind in _TITLES:
-        targets = roles_of(run.form).targets[: 1 if run.kind == "forecast" else None]
+        targets = targets_of(run.form)[: 1 if run.kind == "forecast" else None]
         return tr(_TITLES[run.kind], names=series([short(name, 40) for name in targets or ["?"]]))
     if run.kind == "lesson":
         return tr(LESSON_TITLES[run.form["lesson"][0]])

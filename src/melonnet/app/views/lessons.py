@@ -5,11 +5,13 @@ from werkzeug import Response
 
 from melonnet.app import forms
 from melonnet.app.fields import Field, guessed, lesson_fields, listing
-from melonnet.app.store import Run, Upload
+from melonnet.app.records import Run, Upload
 from melonnet.app.views.common import LESSON_TITLES, go_to, page, posted, start, store
 from melonnet.app.views.tables import look_at, runs_on
 from melonnet.lessons import LESSONS, find_lesson, lesson_defaults
 from melonnet.messages import tr
+from melonnet.options import options_of
+from melonnet.tables.options import ReadOptions
 
 views = Blueprint("lessons", __name__, url_prefix="/lessons")
 
@@ -37,7 +39,9 @@ def begin(name: str) -> Response:
         # The table is read as on its own page.
         theirs = look_at(upload, "lesson").form
         shared = {
-            key: theirs[key] for key in (*forms.READING_KINDS, "use", "target") if key in theirs
+            key: theirs[key]
+            for key in (*options_of(ReadOptions), "use", "categorical", "target")
+            if key in theirs
         }
         run = Run("lesson", shared | form | {"lesson": [name]}, upload.id, name=upload.name)
     else:
@@ -68,7 +72,7 @@ def form_of(run: Run) -> dict[str, list[Field]]:
             guessed(forms.first(look.form, "target")),
         ),
         positive,
-        Field("across", tr("Input drawn across"), "", columns, guessed(None), "plot"),
-        Field("up", tr("Input drawn up"), "", columns, guessed(None), "plot"),
+        Field("across", tr("Input drawn across"), "", columns, guessed(None), "--plot"),
+        Field("up", tr("Input drawn up"), "", columns, guessed(None), "--plot"),
     ]
     return {"settings": [source, *settings.values()], "table": table}

@@ -4,6 +4,7 @@ from base64 import b64encode
 from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from flask import Blueprint, abort, request, send_file
 from werkzeug import Response
 
 from melonnet.app.fields import Field
-from melonnet.app.store import Run, Upload
+from melonnet.app.records import Run, Upload
 from melonnet.app.views.common import kept, page, posted, start, store, title_of, uploaded
+from melonnet.commands.export import Export
 from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
@@ -25,7 +27,6 @@ from melonnet.model.summary import describe_networks, describe_target, spell
 from melonnet.pages.wording import interval, percent
 from melonnet.studies.optimizing.space import Variable
 from melonnet.studies.what_if import Answer, WhatIf
-from melonnet.workflow.commands import spell_command, spell_options
 
 views = Blueprint("models", __name__, url_prefix="/runs/<id>")
 _EXPORTS = {
@@ -178,15 +179,15 @@ def new_rows(id: str) -> str:
     run = _owner(id)
     coverage = _interval_field(_model(store().model_path(run)))
     formats = {"xlsx": tr("Excel workbook"), "csv": "CSV"}
-    fields = [Field("format", tr("Save as"), "", formats, None, "out")]
+    fields = [Field("format", tr("Save as"), "", formats, None)]
     fields += [coverage] if coverage.choices else []
     return _page("predict.html", run, fields=fields, runs=uses_of(run, "predict"))
 
 
 @views.post("/predict")
 def predict(id: str) -> Response:
-    owner, upload = _owner(id), uploaded()
-    return start(Run("predict", posted(), upload.id, owner.id, upload.name))
+    owner, (upload, name) = _owner(id), uploaded()
+    return start(Run("predict", posted(), upload.id, owner.id, name))
 
 
 @views.get("/downloads")
@@ -197,8 +198,15 @@ def downloads(id: str, refused: dict[str, str] | None = None) -> str:
         (ending, tr(name), tr(about), _export_command(path, run, ending))
         for ending, (name, about) in _EXPORTS.items()
     ]
-    networks = describe_networks(_model(path))
-    return _page("downloads.html", run, exports=exports, refused=refused or {}, networks=networks)
+    unavailable = {}
+    try:  # equations suit only some models, and are quick to try
+        exported(_model(path), _export_name(run, "md"))
+    except MelonError as error:
+        unavailable["md"] = str(error)
+    return _page(
+        "downloads.html", run, exports=exports, refused=refused or {}, unavailable=unavailable,
+        networks=describe_networks(_model(path)),
+    )  # fmt: skip
 
 
 def _export_name(run: Run, ending: str) -> str:
@@ -206,7 +214,7 @@ def _export_name(run: Run, ending: str) -> str:
 
 
 def _export_command(model: Named, run: Run, ending: str) -> str:
-    return spell_command("export", model.name, [*spell_options({"out": _export_name(run, ending)})])
+    return Export(model=model, out=Path(_export_name(run, ending))).command_line()
 
 
 @views.get("/model.<ending>")
@@ -214,7 +222,7 @@ def export(id: str, ending: str) -> Response | tuple[str, int]:
     run = _owner(id)
     path, name = store().model_path(run), _export_name(run, ending)
     if ending == "melon":
-        return send_file(path, as_attachment=True, download_name=f"{run.stem}.melon")
+        return send_file(path, as_attachment=True, download_name=path.name)
     if ending not in _EXPORTS:
         abort(404)
     try:

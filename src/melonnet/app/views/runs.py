@@ -7,11 +7,24 @@ from werkzeug import Response
 
 from melonnet.app.fields import reading_fields
 from melonnet.app.forms import Mistake
-from melonnet.app.store import Run, Upload
+from melonnet.app.records import Run, Upload
 from melonnet.app.views import lessons, models
-from melonnet.app.views.common import go_to, kept, page, posted, start, store, title_of, worker
+from melonnet.app.views.common import (
+    discard,
+    go_to,
+    kept,
+    page,
+    posted,
+    start,
+    store,
+    title_of,
+    worker,
+)
 from melonnet.app.views.tables import runs_on
+from melonnet.commands import COMMANDS
 from melonnet.messages import tr
+from melonnet.planning.settings import Settings
+from melonnet.studies.comparing.run import SHARED_WITH_DEFAULT
 
 views = Blueprint("runs", __name__, url_prefix="/runs/<id>")
 
@@ -38,7 +51,7 @@ def show(id: str) -> str | Response:
         result=result,
         mistake=mistake,
         # Other runs' controls are on their table's page.
-        reading=[*reading_fields({}).values()] if run.kind == "predict" else [],
+        reading=[*reading_fields(COMMANDS[run.kind], {}).values()] if run.kind == "predict" else [],
         upload=None if source.kind == "model" else store().find(Upload, source.upload),
         runs=models.uses_of(parent, run.kind) if parent else runs_on(run.upload),
         lesson=lessons.form_of(run) if run.kind == "lesson" else None,
@@ -50,7 +63,10 @@ def progress(id: str) -> dict[str, Any]:
     run = kept(Run, id)
     if run.state != "running":
         return {"is_over": True}
-    return {"done": 0, "stage": tr("Waiting to start"), "finished": [], "growing": []} | run.result
+    stage = tr("Waiting to start")
+    if ahead := worker().ahead_of(run):
+        stage = tr("Waiting for another run to end: {title}", title=title_of(ahead))
+    return {"done": 0, "stage": stage, "finished": [], "growing": []} | run.result
 
 
 @views.post("/cancel")
@@ -71,18 +87,19 @@ def again(id: str) -> Response:
 
 @views.post("/best")
 def train_best(id: str) -> Response:
-    """Train the network that a comparison chose."""
+    """Train the network that a comparison chose, or else the default model."""
     run = kept(Run, id)
-    best = run.result.get("best") or abort(404)
-    return start(Run("fit", run.form | best, run.upload, name=run.name))
+    form = run.form | (run.result.get("best") or abort(404))
+    if "default" in request.args:  # with only the settings that it had in the comparison
+        own = set(Settings.__dataclass_fields__) - set(SHARED_WITH_DEFAULT)
+        form = {name: values for name, values in form.items() if name not in own}
+    return start(Run("fit", form, run.upload, name=run.name))
 
 
 @views.post("/delete")
 def delete(id: str) -> Response:
     run = kept(Run, id)
-    for each in [*(other for other in store().runs() if other.parent == id), run]:
-        worker().cancel(each)
-        store().delete(each)
+    discard([*(other for other in store().runs() if other.parent == id), run])
     if run.parent:
         return go_to("runs.show", id=run.parent)
     if run.upload and run.kind != "model":
@@ -95,11 +112,10 @@ def file(id: str, name: str) -> Response:
     run = kept(Run, id)
     if run.state != "done" or name not in run.result.get("files", ()):
         abort(404)
-    stem = run.form["lesson"][0] if run.kind == "lesson" else run.stem
     response = send_file(
         store().folder(run) / name,
         as_attachment="inline" not in request.args,
-        download_name=f"{stem}_{name}",
+        download_name=run.download_name(name),
     )
     # A report has a policy of its own, which allows its scripts and nothing from elsewhere.
     response.headers["Content-Security-Policy"] = "frame-ancestors 'self'"

@@ -9,21 +9,26 @@ from flask import Blueprint
 from werkzeug import Response
 
 from melonnet.app import forms
-from melonnet.app.fields import Field, guessed, listing, reading_fields, setting_fields
+from melonnet.app.fields import Field, field_of, fields_of, guessed, reading_fields
 from melonnet.app.forms import Form, Mistake, catching
-from melonnet.app.store import Run, Upload
-from melonnet.app.tasks import FIRST_ROWS, MOST_COLUMNS, cells_of
+from melonnet.app.records import Run, Upload
 from melonnet.app.views.common import go_to, kept, page, posted, start, store
+from melonnet.commands import COMMANDS
+from melonnet.commands.base.learning import LearningRequest
+from melonnet.commands.inspect import Inspect
 from melonnet.files import Named
-from melonnet.messages import language, tr
+from melonnet.messages import reworded, tr
 from melonnet.model.summary import LEFT_OUT
+from melonnet.pages.tables import FIRST_ROWS, MOST_COLUMNS, spell_rows
 from melonnet.pages.wording import count_columns, count_rows
-from melonnet.planning.settings import Settings
+from melonnet.planning.given import given_settings
 from melonnet.tables.excel.workbook import sheet_names
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
-from melonnet.workflow.fitting.study import problem_from_table, with_missing
+from melonnet.workflow.fitting.study import problem_from_table
 from melonnet.workflow.problem import Problem
+
+_UNDER_COLUMNS = ("drop", "keep", "categorical")  # options whose controls are in the preview
 
 views = Blueprint("tables", __name__, url_prefix="/tables/<id>/<any(fit,compare,forecast):job>")
 
@@ -45,9 +50,9 @@ def show(id: str, job: str) -> str:
     table, lead = look.table, ""
     if table:
         lead = f"{count_rows(len(table.frame))} · {count_columns(table.frame.shape[1])}"
-        if "sheet" in table.facts and not upload.sheets:
-            upload.sheets = sheet_names(Path(store().path(upload)))
-            store().save(upload)
+    if not upload.sheets and (parts := _parts_of(upload, table)):
+        upload.sheets = parts
+        store().save(upload)
     return page(
         "table.html",
         upload.name,
@@ -64,26 +69,40 @@ def show(id: str, job: str) -> str:
     )
 
 
+def _parts_of(upload: Upload, table: Table | None) -> list[str]:
+    """List a workbook's sheets, or a MATLAB file's matrices."""
+    path = Path(store().path(upload))
+    return sheet_names(path) if table and "sheet" in table.facts else []
+
+
 @views.post("/choices")
 def choose(id: str, job: str) -> Response:
-    _remember(id)
+    _remember(kept(Upload, id), job)
     return go_to("tables.show", id=id, job=job)
 
 
 @views.post("")
 def begin(id: str, job: str) -> Response:
-    upload = _remember(id)
-    look = look_at(upload, job)
-    if look.mistake:
+    upload = kept(Upload, id)
+    look = _remember(upload, job)
+    # Nothing starts on a column that the user hasn't seen chosen.
+    if look.mistake or look.form["target"] != posted(look.form)["target"]:
         return go_to("tables.show", id=id, job=job)
     return start(Run(job, look.form, id, name=upload.name))
 
 
-def _remember(id: str) -> Upload:
-    upload = kept(Upload, id)
-    upload.form = posted(upload.form)
+def _remember(upload: Upload, job: str) -> Look:
+    """Keep the posted choices. If they rename the columns, the target stays in its place."""
+    before, earlier = look_at(upload, job).table, upload.form
+    upload.form = posted(earlier)
+    look, target = look_at(upload, job), forms.first(upload.form, "target")
+    is_same_sheet = earlier.get("sheet") == upload.form.get("sheet")
+    if before and look.table and is_same_sheet and target not in look.table.frame:
+        renamed = dict(zip(before.frame, look.table.frame, strict=False))
+        if target in renamed and before.frame.shape[1] == look.table.frame.shape[1]:
+            upload.form["target"] = [renamed[target]]
     store().save(upload)
-    return upload
+    return look
 
 
 def runs_on(upload: str | None) -> list[Run]:
@@ -91,80 +110,66 @@ def runs_on(upload: str | None) -> list[Run]:
 
 
 def look_at(upload: Upload, job: str) -> Look:
-    look, path = Look(upload.form), store().path(upload)
+    """Read a table with the choices so far, and check them as far as can be done quickly."""
+    look, path, kind = Look(upload.form), store().path(upload), COMMANDS[job]
 
     def read(is_lenient: bool = False) -> None:
-        roles = forms.roles_of(look.form)
-        text = () if is_lenient or job == "forecast" else (*roles.categorical, *roles.drop)
-        table = _read(path, forms.reading_of(look.form), text, is_lenient, path.name, language())
-        look.table = replace(table, notes=list(table.notes))  # posing a question adds to them
-        look.form = forms.among(look.form, table.frame)
+        asked = forms.request_of(Inspect, look.form, file=path)
+        dropped = [use[5:] for use in look.form.get("use", ()) if use.startswith("drop:")]
+        text = () if is_lenient else (*asked.categorical, *dropped)
+        table = _read(path, asked.reading, text, is_lenient, path.name)
+        look.table = replace(table, notes=[*map(reworded, table.notes)])  # a problem adds to them
+        look.form = forms.among(kind, look.form, table.frame)
 
-    with catching() as mistake:
+    with catching(kind) as mistake:
         read()
     if mistake.message:
-        with catching() as mistake:
+        with catching(kind) as mistake:
             read(is_lenient=True)  # shows the columns, of which one may be the trouble
             read()
-    if look.table and not mistake.message and job in ("fit", "compare"):
-        with catching() as mistake:
-            split = Settings(**forms.values(look.form, {"split": str}))
-            settings = with_missing(split, forms.reading_of(look.form))
-            look.problem = problem_from_table(look.table, forms.roles_of(look.form), settings)
-            forms.settings_of(look.form, forms.COMPARED if job == "compare" else ())
+    if job == "forecast":
+        look.form = {"horizon": ["12"]} | look.form
+    if look.table and not mistake.message and job != "lesson":
+        with catching(kind) as mistake:
+            asked = forms.request_of(kind, look.form, data=path)
+            if isinstance(asked, LearningRequest):
+                given_settings(asked.settings)
+                look.problem = problem_from_table(look.table, asked.roles, asked.settings)
     look.mistake = mistake if mistake.message else None
     return look
 
 
 @lru_cache(maxsize=2)
-def _read(path: Named, reading: ReadOptions, text: tuple[str], is_lenient: bool, *_: str) -> Table:
-    """The other arguments, the file's name and the language, are what its words depend on."""
+def _read(path: Named, reading: ReadOptions, text: tuple[str], is_lenient: bool, _: str) -> Table:
+    """The last argument is the file's name, on which the table's notes depend."""
     return open_table(path, reading, {} if is_lenient else None, text)
 
 
 def _fields(upload: Upload, look: Look, job: str) -> dict[str, dict[str, Field]]:
-    """The controls, by the part of the page that they are in."""
-    table, problem, settings = look.table, look.problem, setting_fields()
-    columns = listing(table.frame if table else ())
-    found = (problem.source.group, problem.source.time) if problem else (None, None)
-    group, time = (guessed((name or tr("none")) if problem else None) for name in found)
-    roles = [
-        Field(
-            "group", tr("Group"), tr("Rows that share it are held out together."), columns, group
-        ),
-        Field("time", tr("Time"), tr("When each row was observed."), columns, time),
-        settings.pop("split"),
-    ]
-    tasks = {"classification": tr("classification"), "regression": tr("regression")}
-    main = [Field("target", tr("Column to predict"), "", columns, None)]
-    folded = [Field("task", tr("Task"), "", tasks, guessed(None))]
-    if job == "fit":
-        share = tr("The share of rows to score on.")
-        folded.append(Field("test_fraction", tr("Test share"), share, blank=guessed(None)))
-    elif job == "compare":
-        sizes, solver, origin = map(settings.pop, forms.COMPARED)
-        solvers = listing(name for name in solver.choices or () if name != "perceptron")
-        main += [
-            sizes._replace(
-                name="sizes",
-                option=sizes.name,
-                help=tr("Such as 4..12; or 8; 16; 16,8. A comma adds a layer."),
-            ),
-            solver._replace(name="solvers", option="solver", choices=solvers, is_several=True),
-            origin._replace(name="starts", option="start", is_several=True),
-        ]
-    else:
-        main.append(Field("horizon", tr("Steps ahead")))
-        look.form.setdefault("horizon", ["12"])
-        series = tr("A column that tells several series apart.")
-        roles = [roles[1], roles[0]._replace(help=series, blank=tr("none"))]
-        folded, settings = [], {}
-    reading = reading_fields(table.facts if table else {}, upload.sheets)
-    usual = ("sheet", "header") if upload.sheets else ("encoding", "separator", "header")
+    """Make the controls, by the part of the page that they are in."""
+    kind, table = COMMANDS[job], look.table
+    columns = list(table.frame) if table else []
+    main, roles = (fields_of(kind, part, columns=columns) for part in ("everyday", "columns"))
+    main["target"] = main["target"]._replace(help="", blank=None, is_several=False)
+    roles = {name: each for name, each in roles.items() if name not in _UNDER_COLUMNS}
+    if look.problem:
+        for name in ("group", "time"):
+            found = getattr(look.problem.source, name) or tr("none")
+            roles[name] = roles[name]._replace(blank=guessed(found))
+    settings = fields_of(kind, "advanced", columns=columns) | fields_of(kind, "network")
+    if "split" in settings:
+        roles["split"] = settings.pop("split")
+
+    reading = reading_fields(kind, table.facts if table else {})
+    usual = ["encoding", "separator", "header"]
+    if upload.sheets:
+        usual = ["variable", "transpose"] if upload.file.endswith(".mat") else ["sheet", "header"]
+        choice = field_of(kind.options()[usual[0]], upload.sheets)
+        reading[usual[0]] = choice._replace(help="", blank=reading[usual[0]].blank)
     parts = {
-        "main": main,
-        "settings": [*folded, *settings.values()],
-        "guesses": [*map(reading.pop, usual), *roles],
+        "main": main.values(),
+        "settings": settings.values(),
+        "guesses": [*map(reading.pop, usual), *roles.values()],
         "rare": reading.values(),
     }
     return {part: {each.name: each for each in fields} for part, fields in parts.items()}
@@ -187,4 +192,4 @@ def _preview(look: Look) -> dict[str, Any]:
         }
         for name, cells in frame.items()
     ]
-    return {"columns": columns, "rows": cells_of(frame.head(FIRST_ROWS))}
+    return {"columns": columns, "rows": spell_rows(frame.head(FIRST_ROWS))}

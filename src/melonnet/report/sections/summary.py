@@ -15,9 +15,9 @@ from melonnet.evaluation.scores import TITLES, mean_of
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 from melonnet.pages.blocks import Block, Contender, Finding, Headline
+from melonnet.pages.scores import SPELLINGS, contender_name, name_question
 from melonnet.pages.svg import label
 from melonnet.pages.wording import count_rows, named, number, percent, series
-from melonnet.report.sections.scores import SPELLINGS, contender_name, name_question
 from melonnet.text import prose
 
 _STANDINGS = {

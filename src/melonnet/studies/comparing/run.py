@@ -1,35 +1,29 @@
 """What `melonnet compare` does: try each choice, pick one, and test it on rows that had no say."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from melonnet.encoding.frames import as_tabular, names_of
-from melonnet.encoding.targets import Classes, Target, as_target_array
-from melonnet.errors import DataWarning, DivergedError, MelonError, SettingError
+from melonnet.encoding.targets import Classes, Target
+from melonnet.errors import DivergedError, MelonError
 from melonnet.evaluation.scheme import ScoringScheme
-from melonnet.messages import mark, ntr, option, tr
+from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
 from melonnet.planning.given import seed_of
-from melonnet.planning.settings import SETTINGS, Settings
+from melonnet.planning.settings import Settings
 from melonnet.studies.comparing.choices import Choice, Hidden, list_choices
 from melonnet.studies.comparing.trials import Fold, Splitter, Trial, run_trial
-from melonnet.studies.frames import table_of
-from melonnet.text import listed, quoted
+from melonnet.text import quoted
 from melonnet.training.columns import find_classes, learn_encoder, learn_quantities
 from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
 from melonnet.training.jobs import Progress
-from melonnet.workflow.fitting.study import problem_from_table, scoring_schemes
-from melonnet.workflow.problem import Problem, Roles
+from melonnet.workflow.fitting.study import scoring_schemes
+from melonnet.workflow.problem import Problem
 
 FEWEST_ROWS = 25
-_SHARED = ("random_state", "n_jobs", "split", "missing", "class_weight")  # with the default model
+SHARED_WITH_DEFAULT = ("random_state", "n_jobs", "split", "missing", "class_weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,68 +88,6 @@ class Comparison:
         )
 
 
-def compare(
-    X: Any,
-    y: Any,
-    *,
-    hidden: Hidden | None = None,
-    solver: str | Iterable[str] | None = None,
-    start: str | Iterable[str] | None = None,
-    groups: Any = None,
-    time: str | None = None,
-    task: str | None = None,
-    keep: Sequence[str] = (),
-    progress: Progress | None = None,
-    **settings: Any,
-) -> pd.DataFrame:
-    """Train every combination of `hidden`, `solver` and `start` on the same folds.
-
-    The result has a row for each: its scores held out and in training, their spread among the
-    folds, and whether it is the `best`, the simplest that is as good as any. Its `attrs` hold the
-    `baselines`, and the best one's `test` on rows that had no part in choosing it.
-
-    Args:
-        hidden: Sizes to try, such as `range(4, 13)`, or `[8, (16, 8)]` for one layer and two.
-        solver: A name, or several.
-        start: "random", "ga" or "pso", or several.
-        groups: A label for each row. Rows that share one are held out together.
-        time: The column of `X` that says when each row was observed.
-        task: "classification" or "regression", if it isn't to be told from `y`.
-        keep: Columns to use although they look like IDs.
-        progress: Called with the share that is done and a caption. It may raise, to cancel.
-        settings: Any of the estimators' others, such as `activation`, for all the choices.
-    """
-    if unknown := [
-        name for name in settings if name not in SETTINGS or name == "hidden_layer_sizes"
-    ]:
-        raise SettingError(tr("compare has no setting {names}.", names=listed(unknown)))
-    if task not in (None, "classification", "regression"):
-        raise SettingError(tr("{task} must be classification or regression.", task=option("task")))
-    rows, shared = Dataset(as_tabular(X), y, groups=groups).checked(), Settings(**settings)
-    answers, targets = as_target_array(y)
-    parts = [
-        pd.DataFrame(rows.X).set_axis(names_of(rows.X), axis=1),
-        pd.DataFrame(answers, columns=targets),
-    ]
-    parts += [] if groups is None else [pd.DataFrame({"group": np.asarray(groups)})]
-    table = table_of(pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
-    added = list(table.frame.columns[rows.X.shape[1] :])
-    group = None if groups is None else added.pop()
-    problem = problem_from_table(
-        table, Roles(added, task, keep=keep, group=group, time=time), shared
-    )
-
-    result = compare_choices(
-        problem, shared, hidden=hidden, solver=solver, start=start, progress=progress
-    )
-    for note in [*problem.notes, *result.notes]:
-        warnings.warn(note, DataWarning, stacklevel=2)
-    facts = result.as_json()
-    frame = pd.DataFrame(facts.pop("rows"))
-    frame.attrs = facts
-    return frame
-
-
 def compare_choices(
     problem: Problem,
     settings: Settings,
@@ -173,7 +105,7 @@ def compare_choices(
             "Fit the default model, which is made for small tables too."
         )
         raise MelonError(tr(refusal, count=data.count, fewest=FEWEST_ROWS))
-    default = Settings(**{name: getattr(settings, name) for name in _SHARED})
+    default = Settings(**{name: getattr(settings, name) for name in SHARED_WITH_DEFAULT})
     target = (
         find_classes(data).counted_in([data.y])
         if problem.classify

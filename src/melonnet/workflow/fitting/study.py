@@ -10,7 +10,7 @@ from melonnet.errors import MelonError
 from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment, evaluate
 from melonnet.evaluation.held_out import HeldOutTest, choose_holdout, count_repeats
 from melonnet.evaluation.scheme import SchemeKind, ScoringScheme
-from melonnet.files import PathLike
+from melonnet.files import TableSource
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
 from melonnet.parallel.executors import Executor
@@ -18,6 +18,7 @@ from melonnet.planning.given import given_settings, seed_of
 from melonnet.planning.settings import Settings
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
+from melonnet.text import located
 from melonnet.training.columns import find_target_codes, without_codes
 from melonnet.training.jobs import Progress
 from melonnet.workflow.arranging import arrange
@@ -43,7 +44,7 @@ class Study(NamedTuple):
 
 
 def read_problem(
-    path: PathLike,
+    path: TableSource,
     roles: Roles,
     settings: Settings,
     reading: ReadOptions,
@@ -57,7 +58,7 @@ def read_problem(
     Several files make a stream, which stays with `workers` if there are any.
     """
     given_settings(settings)  # a misspelt setting is refused before a long read
-    settings, text = with_missing(settings, reading), [*roles.categorical, *roles.drop]
+    text = [*roles.categorical, *roles.drop]
     if roles.time is not None and settings.split == "random":
         raise MelonError(tr(_NO_EFFECT, idle=option("time"), other=option("split", "random")))
     files = Files.at(path, workers)
@@ -72,11 +73,6 @@ def read_problem(
 def problem_from_table(table: Table, roles: Roles, settings: Settings) -> Problem:
     problem = define_problem(table, roles.targets, roles.task, roles.drop, roles.keep)
     return _with_targets_checked(arrange(problem, roles, settings.split), settings)
-
-
-def with_missing(settings: Settings, reading: ReadOptions) -> Settings:
-    """One option tells both the reader and the model what stands for no value."""
-    return settings if reading.missing is None else replace(settings, missing=list(reading.missing))
 
 
 def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
@@ -150,7 +146,7 @@ def study(
     if test is not None:
         given_rows, theirs = score_table(model, test, problem.grouping)
         tests = [replace(given_rows, repeats=count_repeats(model, rows, given_rows.data))]
-        notes += [f"{test.name}: {note}" for note in theirs]
+        notes += [located(test.name, note) for note in theirs]
     if not tests:
         return Study(model, None, notes)
     own_rows = rows.take(sample_rows(rows.count, min(_MOST_OWN_ROWS, len(problem.data.X))))

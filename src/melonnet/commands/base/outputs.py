@@ -6,12 +6,14 @@ from pathlib import Path
 
 from melonnet import files
 from melonnet.errors import MelonError
-from melonnet.messages import tr
+from melonnet.messages import option, tr
 from melonnet.text import listed
 
 # A slip such as `fit --out results.xlsx` would put a model in the place of someone's work.
 _NOT_MODELS = ".csv .tsv .txt .dat .data .xlsx .xlsm .xls .ods .parquet .html .htm .onnx .py .md"
 _PAGE_HEAD = re.compile(r'<link rel="icon" href="data:,">\s*<title>[^<]* · MelonNet</title>')
+
+PRINTED = Path("-")  # as an output, it stands for standard output
 
 Inputs = Sequence[files.PathLike]
 
@@ -29,16 +31,18 @@ def check_model(path: Path, inputs: Inputs, force: bool) -> None:
     if path.suffix.lower() in _NOT_MODELS.split():
         raise MelonError(
             tr(
-                "--out names the model's file, so end it in .melon, not {ending}. "
-                "Tables come from predict, pages from --report, and other forms from export.",
+                "{out} names the model's file, so end it in .melon, not {ending}. "
+                "Tables come from predict, pages from {report}, and other forms from export.",
                 ending=path.suffix,
+                out=option("out"),
+                report=option("report"),
             )
         )
     check_output(path, inputs, force, is_model_file)
 
 
 def refuse_model_of_other_targets(path: Path, targets: Collection[str]) -> None:
-    """For a name that the user didn't choose, and so may not know to be taken."""
+    """Guard a name that the user didn't choose, and so may not know to be taken."""
     from melonnet.model.storage import load_model
 
     try:
@@ -49,15 +53,17 @@ def refuse_model_of_other_targets(path: Path, targets: Collection[str]) -> None:
         raise MelonError(
             tr(
                 "{file} holds a model of {names}, which would be lost. "
-                "Name the new one with --out, or give --force to replace it.",
+                "Name the new one with {out}, or give {force} to replace it.",
                 file=path,
                 names=listed(theirs),
+                out=option("out"),
+                force=option("force", True),
             )
         )
 
 
 def check_table(path: Path, inputs: Inputs, force: bool, last_column: str) -> None:
-    """`last_column` tells which kind of table of predictions is to be written."""
+    """Check the path for a table of results, whose kind is told by its `last_column`."""
     from melonnet.tables.write import check_format, own_columns
 
     def is_ours(path: Path) -> bool:

@@ -1,0 +1,46 @@
+"""A result is data, which each front end draws in its own way."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from melonnet.pages.blocks import Block
+
+
+class Result:
+    """A subclass defines whichever forms its command has."""
+
+    remarks: Sequence[str] = ()  # notes that are part of the result, and so follow it
+    columns: Sequence[str] = ()  # of the table that was read, for `Request.command_line`
+
+    def blocks(self) -> Iterable[Block]:
+        """Lay out what a terminal shows."""
+        return ()
+
+    def as_json(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
+        raise NotImplementedError
+
+    def page(self) -> str:
+        """Return the HTML that `--report` writes."""
+        raise NotImplementedError
+
+    def for_app(self) -> dict[str, Any]:
+        """Return the plain data that the app keeps, to show a run's page later."""
+        return {}
+
+    def for_python(self) -> Any:
+        """Return what the command's function in `melonnet` returns."""
+        return self
+
+    def __getitem__(self, key: str) -> Any:
+        return self._json[key]
+
+    @cached_property
+    def _json(self) -> dict[str, Any]:
+        return self.as_json()
+
+    def __repr__(self) -> str:
+        from melonnet.pages.terminal import blocks_as_text
+
+        return blocks_as_text(self.blocks())

@@ -1,0 +1,116 @@
+"""The command `inspect`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from melonnet.commands.base import shared
+from melonnet.commands.base.monitor import Monitor
+from melonnet.commands.base.request import Request
+from melonnet.commands.base.result import Result
+from melonnet.messages import mark, tr
+from melonnet.options import group_of
+from melonnet.pages.blocks import Block, Grid, Lines, Points
+from melonnet.tables.options import ReadOptions
+from melonnet.text import commas
+
+if TYPE_CHECKING:
+    from melonnet.model.fitted import Model
+    from melonnet.tables.read import Table
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Inspect(Request):
+    command = "inspect"
+    help = mark("Show how a table is read, or what a model holds.")
+    compiles = False
+
+    file: str = shared.argument(mark("A table, or a file written by fit."), metavar="DATA|MODEL")
+    json: bool = shared.json()
+    categorical: tuple[str, ...] = shared.categorical()
+    reading: ReadOptions = group_of(ReadOptions)
+
+    def run(self, monitor: Monitor) -> Result:
+        from melonnet.model.storage import is_model_file, load_model
+        from melonnet.tables.read import open_table
+
+        if Path(self.file).suffix == ".melon" or is_model_file(self.file):
+            return ModelDescription(load_model(self.file))
+        table = open_table(self.file, self.reading, text=self.categorical)
+        return TableDescription(table, () if self.json else table.notes)
+
+
+class TableDescription(Result):
+    def __init__(self, table: "Table", remarks: Any) -> None:
+        self._table, self.remarks = table, remarks
+
+    def as_json(self) -> dict[str, Any]:
+        table = self._table
+        columns = [
+            {
+                "name": name,
+                "kind": table.readings[name].kind,
+                "gaps": int(cells.isna().sum()),
+                "distinct": int(cells.nunique()),
+                "examples": [str(each) for each in cells.dropna().head(50).drop_duplicates()[:3]],
+            }
+            for name, cells in table.frame.items()
+        ]
+        return {"rows": len(table.frame), **table.facts, "columns": columns, "notes": table.notes}
+
+    def blocks(self) -> Iterator[Block]:
+        from melonnet.pages.wording import count_columns, count_rows
+
+        table = self._table
+        size = commas([count_rows(len(table.frame)), count_columns(table.frame.shape[1])])
+        facts = [(table.name, size), *table.described]
+        yield Lines([tr("{name}: {value}", name=name, value=value) for name, value in facts])
+        rows = []
+        for at, each in enumerate(self["columns"], 1):
+            counts = f"{each['gaps']:,}", f"{each['distinct']:,}"
+            examples = ", ".join(example[:20] for example in each["examples"])
+            rows.append([str(at), each["name"], tr(each["kind"]), *counts, examples])
+        head = ["", tr("column"), tr("kind"), tr("gaps"), tr("distinct"), tr("such as")]
+        yield Grid(head, rows, text_columns=(1, 2, 5))
+
+
+class ModelDescription(Result):
+    def __init__(self, model: "Model") -> None:
+        self._model = model
+
+    def as_json(self) -> dict[str, Any]:
+        from melonnet.model.summary import summarise
+
+        return summarise(self._model)
+
+    def blocks(self) -> Iterator[Block]:
+        from melonnet.model import summary
+
+        model = self._model
+        opening = mark("A model for {task}, trained on {rows:,} rows.")
+        yield tr(opening, task=summary.describe_target(model), rows=model.rows)
+        head, used, left_out = summary.column_rows(model)
+        yield Grid(head, [*used, *left_out], text_columns=(0, 1, 3))
+        lines = [*summary.describe_networks(model), *summary.describe_training(model)]
+        if model.temperature != 1:
+            calibrated = mark("Probabilities are calibrated at a temperature of {value:.3g}.")
+            lines.append(tr(calibrated, value=model.temperature))
+        yield Points(lines)
+        asked = ", ".join(f"{name}={value}" for name, value in model.settings.items())
+        yield Lines(
+            [tr("Asked for: {settings}", settings=asked or tr("the defaults")), tr("Tried:")]
+        )
+        tried = self["chosen"]["candidates"]
+        head, *rows = ([key, *(_word(each.get(key, "")) for each in tried)] for key in tried[0])
+        yield Grid(head, rows, text_columns=range(len(head)))
+
+
+def _word(value: object) -> str:
+    from melonnet.pages.tables import spell_cell
+
+    if isinstance(value, bool):
+        return tr("yes") if value else tr("no")
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or tr("none")
+    return spell_cell(value, digits=3)

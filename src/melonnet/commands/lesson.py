@@ -1,0 +1,100 @@
+"""The command `lesson`."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from melonnet.commands.base import shared
+from melonnet.commands.base.monitor import Monitor
+from melonnet.commands.base.outputs import check_page
+from melonnet.commands.base.request import Request
+from melonnet.commands.base.result import Result
+from melonnet.lessons import catalogue, find_lesson, run_lesson
+from melonnet.messages import mark, tr
+from melonnet.options import NOT_IN_APP, declare, group_of
+from melonnet.pages.blocks import Block, Lines, Page
+from melonnet.tables.options import ReadOptions
+
+_advanced = partial(declare, section="advanced")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Lesson(Request):
+    command = "lesson"
+    help = mark(
+        "Work through an idea of the chapter, step by step.\n\n"
+        "Prints the arithmetic, and writes a page with a slider. Each lesson has its own defaults."
+    )
+
+    name: str | None = declare(
+        mark("With none, list them."), metavar="[NAME]", is_argument=True, control="lesson"
+    )
+    data: Any = declare(
+        mark("Learn from this table."), mark("Data"), "FILE", is_input=True, front_ends=NOT_IN_APP
+    )
+    eta: float | None = declare(mark("The learning rate."), mark("Learning rate"))
+    hidden: int | None = declare(mark("Hidden units."), mark("Hidden units"))
+    seed: int | None = declare(mark("Seeds everything random."), mark("Seed"))
+    epochs: int | None = declare(mark("The most epochs."), mark("Epochs"))
+    target: str | None = declare(mark("The column to predict."), mark("Column to predict"), "COL")
+    positive: str | None = declare(
+        mark("The class that is y = 1."), mark("Positive class"), "CLASS"
+    )
+    plot: tuple[str, ...] = shared.columns(
+        mark("An input to draw; give two."), mark("Inputs drawn")
+    )
+    drop: tuple[str, ...] = shared.drop()
+    out: Path | None = shared.output(
+        mark("By default, NAME.html."), metavar="PAGE", file="report.html"
+    )
+    weights: str | None = _advanced(
+        mark("The start: w, theta; or v, gamma, w, theta."), mark("Starting weights"), "X,X,..."
+    )
+    at_zero: int | None = _advanced(
+        mark("perceptron: its output at 0."), mark("Output at 0"), "0|1"
+    )
+    row: int | None = _advanced(mark("backprop: the row to work out."), mark("Row"))
+    patience: int | None = _advanced(mark("overfitting: epochs to wait."), mark("Patience"))
+    l2: float | None = _advanced(mark("overfitting: L2's lambda."), mark("L2 penalty"))
+    l1: float | None = _advanced(mark("overfitting: L1's lambda."), mark("L1 penalty"))
+    seeds: int | None = _advanced(mark("local-minima: how many seeds."), mark("Seeds"))
+    restarts: int | None = _advanced(mark("local-minima: starts a seed."), mark("Restarts"))
+    temperature: float | None = _advanced(mark("local-minima: the first T."), mark("Temperature"))
+    force: bool = shared.force()
+    reading: ReadOptions = group_of(ReadOptions)
+
+    def run(self, monitor: Monitor) -> Result:
+        if self.name is None:
+            return LessonList()
+        out = self.out or Path(f"{find_lesson(self.name)}.html")
+        check_page(out, self.inputs, self.force)
+
+        from melonnet.lessons.page import as_html
+        from melonnet.pages.page import write_page
+
+        others = {"out", "force"}
+        others |= {name for name, each in self.options().items() if each.group}
+        given = {name: value for name, value in self.values().items() if name not in others}
+        lesson = run_lesson(options=self.reading, **given)
+        write_page(out, as_html(lesson))
+        monitor.wrote(tr("Wrote {page}. Open it in a browser.", page=out))
+        return LessonResult(lesson)
+
+
+class LessonList(Result):
+    def __init__(self) -> None:
+        self.remarks = [tr("Run one with: melonnet lesson NAME")]
+
+    def blocks(self) -> list[Block]:
+        return [catalogue()]
+
+
+class LessonResult(Result):
+    def __init__(self, lesson: Page) -> None:
+        self._lesson = lesson
+
+    def blocks(self) -> list[Block]:
+        from melonnet.pages.terminal import page_as_text
+
+        return [Lines(page_as_text(self._lesson).split("\n"))]

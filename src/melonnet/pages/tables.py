@@ -1,0 +1,25 @@
+"""A user's rows and values, spelled for a table on a page or in a terminal."""
+
+import pandas as pd
+
+from melonnet.cells.spelling import as_text
+
+FIRST_ROWS, MOST_COLUMNS = 8, 100  # of a preview
+
+
+def spell_cell(cell: object, digits: int = 6) -> str:
+    """Spell any value as text, and a fraction to so many significant figures."""
+    if isinstance(cell, float) and not cell.is_integer():
+        return f"{cell:z.{digits}g}" if abs(cell) < 10**digits else f"{cell:.0f}"
+    return "" if cell is None else as_text(cell)
+
+
+def spell_rows(rows: pd.DataFrame) -> list[list[str]]:
+    cells = rows.astype(object).where(rows.notna(), "")
+    return [[spell_cell(cell) for cell in row] for row in cells.to_numpy()]
+
+
+def last_columns(rows: pd.DataFrame) -> list[list[str]]:
+    """Spell a preview of a table whose results come last: its head, and then its first rows."""
+    shown = rows.iloc[:FIRST_ROWS, -MOST_COLUMNS:]
+    return [list(shown), *spell_rows(shown)]
