@@ -1,0 +1,70 @@
+"""Which columns identify people, beside others that only look as if they did."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from melonnet.roles.people import identifies_people
+
+NUMBERS = list(range(10, 40))
+UNCOMMON = [
+    f"{given} {family}"
+    for given in ["Ingrid", "Kofi", "Priya", "Émile", "Yuki"]
+    for family in ["Okafor", "O'Neill", "van der Berg", "Novak-Rossi", "Haddad", "Öztürk"]
+]
+ALLOYS = "Naval Brass,Cast Iron,Monel,Invar,Inconel 718,Mild Steel,Tool Steel,Bronze,Pewter,Zamak"
+
+
+def each(template):
+    return [template.format(n) for n in NUMBERS]
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("patient", NUMBERS),
+        ("SubjectNo", NUMBERS),
+        ("study_patient_id", NUMBERS),
+        ("Patient Name", each("p{}")),
+        ("客户姓名", each("甲{}")),
+        ("患者编号", NUMBERS),
+        ("anything", each("user{}@example.com")),
+        ("reach", each("+1 202 555 01{}")),
+        ("tel", each("555 01{}")),
+        ("手机号", [13800000000 + n for n in NUMBERS]),
+        ("谁", [surname + "某某" for surname in "王李张刘陈杨赵吴周徐"]),
+        ("who", [f"{a} {b}" for a in ("John", "Jane") for b in ("Doe", "Roe", "Poe", "Moe")]),
+        ("surgeon", UNCOMMON),
+        ("surgeon", ["Dr Okafor", "Dr. Novak", "Prof Haddad"]),
+        ("name", ["Alice", "Bob", "Carol", "Dave", "Erin"]),
+    ],
+)
+def test_people_are_known_by_a_whole_heading_or_by_the_shape_of_the_cells(heading, values):
+    assert identifies_people(heading, pd.Series(3 * values))
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("Age of patient", NUMBERS),
+        ("income per person", NUMBERS),
+        ("patients", NUMBERS),
+        ("staff", NUMBERS),
+        ("cell number", NUMBERS),
+        ("cell number", [1_000_000 + 200_000 * n for n in NUMBERS]),
+        ("mobile", list(np.geomspace(1e6, 1e10, 30).round())),
+        ("person", [n / 7 for n in NUMBERS]),
+        ("animal", each("species {}")),
+        ("member", ["gold", "silver", "none"]),
+        ("subject", ["Maths", "Art", "History", "Physics", "Music", "Latin"]),
+        ("name", ALLOYS.split(",")),
+        ("variety name", each("V{}")),
+        ("城市", ["金华", "苏州", "郑州", "徐州", "唐山", "黄山", "江门", "马鞍山", "吴江", "高雄"]),
+        ("品种名称", ["白菜", "黄瓜", "高粱", "玉米", "小麦", "水稻", "大豆", "花生", "番茄"]),
+        ("apple", [f"{a} {b}" for a in ("Red", "Golden", "Pink") for b in ("Lady", "Gala", "Star")]),
+        ("site", [f"{name.split()[-1]}{'a' * n} Plant" for n, name in enumerate(UNCOMMON)]),
+        ("phone", ["basic", "smart", "none at all"]),
+    ],
+)  # fmt: skip
+def test_measurements_and_things_are_not_people(heading, values):
+    assert not identifies_people(heading, pd.Series(3 * values))
