@@ -163,7 +163,8 @@ class _PerceptronRun:
         heading = tr("The end") if self.model.converged_ else tr("The best weights seen")
         frames.append(Frame(heading, [_described(kept), self._score()]))
         caption = tr(
-            "The neuron fires on the green side. A blue square marks the row just visited."
+            "The neuron fires on the green side. A blue square marks the row just visited, and the "
+            "line is drawn after any update."
         )
         if self.wrong.any() and not plane.is_slice:
             caption = prose([caption, tr("At the last step, rings mark the rows that are wrong.")])
