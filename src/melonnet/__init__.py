@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from melonnet.commands.functions import compare as compare
     from melonnet.commands.functions import evaluate as evaluate
+    from melonnet.commands.functions import explain as explain
     from melonnet.commands.functions import fit as fit
     from melonnet.commands.functions import forecast as forecast
     from melonnet.commands.functions import optimize as optimize
@@ -33,6 +34,7 @@ _HOMES = {
     "Perceptron": "estimators.perceptron",
     "compare": "commands.functions",
     "evaluate": "commands.functions",
+    "explain": "commands.functions",
     "export_model": "export",
     "fit": "commands.functions",
     "forecast": "commands.functions",

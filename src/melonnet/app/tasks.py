@@ -62,6 +62,8 @@ def _record(order: Order, reporter: Reporter) -> Record:
     files = _output_files(kind, run)
     outputs = {name: order.folder / file for name, file in files.items()}
     given = _search(order) if run.kind == "optimize" else {}
+    if first(run.form, "reference") == "data":  # of an explanation
+        given["background"] = order.inputs["data"]
     request = forms.request_of(kind, run.form, **order.inputs, **outputs, **given)
     result = request.perform(reporter)
     reporter.note(*result.remarks)

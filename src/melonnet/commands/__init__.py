@@ -7,6 +7,7 @@ needs only when it runs, so that `--help` and `predict` start quickly.
 from melonnet.commands.base.request import Request
 from melonnet.commands.compare import Compare
 from melonnet.commands.evaluate import Evaluate
+from melonnet.commands.explain import Explain
 from melonnet.commands.export import Export
 from melonnet.commands.fit import Fit
 from melonnet.commands.forecast import Forecast
@@ -21,6 +22,7 @@ _IN_HELP_ORDER: list[type[Request]] = [
     Fit,
     Predict,
     Evaluate,
+    Explain,
     Compare,
     Forecast,
     Optimize,

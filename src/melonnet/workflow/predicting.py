@@ -53,8 +53,7 @@ def predict_file(
     `watch` is shown each block as it is written.
     """
     predictor, files = Predictor(model, coverage, progress, watch), Files.at(path)
-    tables = chain.from_iterable(files.read(reading, known_readings(model), every_row=True))
-    blocks = predictor.annotate(_noted(files, tables))
+    blocks = predictor.annotate(read_new_rows(model, files, reading))
     guarded = write_blocks(_as_one_table(blocks), out)
     return predictor.rows, _with_guarded([*files.notes, *predictor.notes], guarded)
 
@@ -64,9 +63,8 @@ def predict_frame(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return a table's typed rows with their predictions, and notes."""
     predictor, files = Predictor(model, coverage), Files.at(path)
-    tables = chain.from_iterable(files.read(reading, known_readings(model), every_row=True))
     blocks = []
-    for table in _noted(files, tables):
+    for table in read_new_rows(model, files, reading):
         (block,) = predictor.annotate([table])
         if not isinstance(path, GivenFrame):  # whose cells are typed already
             block[list(table.frame)] = table.frame.set_axis(block.index[~table.is_total])
@@ -114,9 +112,10 @@ def predict_each(
     return total, files.notes
 
 
-def _noted(files: Files, tables: Iterable[Table]) -> Iterator[Table]:
+def read_new_rows(model: Model, files: Files, reading: ReadOptions) -> Iterator[Table]:
+    """Yield every row of the files, in blocks. What was noticed in them goes to `files.notes`."""
     first = None
-    for table in tables:
+    for table in chain.from_iterable(files.read(reading, known_readings(model), every_row=True)):
         first = first or head_of(table)
         refuse_other_columns(first, table)
         files.note(table.name, table.notes)

@@ -178,16 +178,37 @@ def _interval_field(model: Model) -> Field:
 def new_rows(id: str) -> str:
     run = _owner(id)
     coverage = _interval_field(_model(store().model_path(run)))
-    formats = {"xlsx": tr("Excel workbook"), "csv": "CSV"}
-    fields = [Field("format", tr("Save as"), "", formats, None)]
-    fields += [coverage] if coverage.choices else []
-    return _page("predict.html", run, fields=fields, runs=uses_of(run, "predict"))
+    fields = [_format_field(), *([coverage] if coverage.choices else [])]
+    hint = tr("You get the same table back, with the predictions beside its rows.")
+    return _new_rows_page(run, "predict", fields, hint)
+
+
+def _format_field() -> Field:
+    return Field("format", tr("Save as"), "", {"xlsx": tr("Excel workbook"), "csv": "CSV"}, None)
+
+
+def _new_rows_page(run: Run, kind: str, fields: list[Field], hint: str) -> str:
+    return _page("new_rows.html", run, kind=kind, fields=fields, hint=hint, runs=uses_of(run, kind))
 
 
 @views.post("/predict")
 def predict(id: str) -> Response:
     owner, (upload, name) = _owner(id), uploaded()
     return start(Run("predict", posted(), upload.id, owner.id, name))
+
+
+@views.get("/explain")
+def rows_to_explain(id: str) -> str:
+    choices = {"data": tr("the rows of the same file")}
+    reference = Field("reference", tr("Compare each row with"), "", choices, tr("typical rows"))
+    hint = tr("You get each column's effect on each row's prediction, as figures and a table.")
+    return _new_rows_page(_owner(id), "explain", [_format_field(), reference], hint)
+
+
+@views.post("/explain")
+def explain(id: str) -> Response:
+    owner, (upload, name) = _owner(id), uploaded()
+    return start(Run("explain", posted(), upload.id, owner.id, name))
 
 
 @views.get("/downloads")

@@ -40,7 +40,7 @@ def show(id: str) -> str | Response:
     mistake = Mistake(**result) if state == "failed" else None
     parent = store().find(Run, run.parent)
     owner = parent or (run if (run.kind, state) == ("fit", "done") else None)  # of a model
-    source = owner or run
+    source, reads_new_rows = owner or run, run.kind in ("predict", "explain")
     return page(
         "run.html",
         title_of(source),
@@ -51,7 +51,7 @@ def show(id: str) -> str | Response:
         result=result,
         mistake=mistake,
         # Other runs' controls are on their table's page.
-        reading=[*reading_fields(COMMANDS[run.kind], {}).values()] if run.kind == "predict" else [],
+        reading=[*reading_fields(COMMANDS[run.kind], {}).values()] if reads_new_rows else [],
         upload=None if source.kind == "model" else store().find(Upload, source.upload),
         runs=models.uses_of(parent, run.kind) if parent else runs_on(run.upload),
         lesson=lessons.form_of(run) if run.kind == "lesson" else None,

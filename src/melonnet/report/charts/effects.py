@@ -15,6 +15,7 @@ from melonnet.pages.wording import number, percent, short
 from melonnet.report.charts.axes import GUIDE, USUAL, WIDTH, name_axes, name_ticks, number_ticks
 from melonnet.report.charts.influence import value_ticks
 from melonnet.studies.explaining.explanation import Explanation
+from melonnet.studies.explaining.summary import qualified_name
 
 MOST_BARS, MOST_SWARMS = 10, 12
 _MOST_LEVELS = 8
@@ -25,14 +26,15 @@ _SWARM_BINS, _DOT_HEIGHT = 70, 0.11
 
 def output_label(explanation: Explanation, output: int) -> str:
     """Return what the effects are on: a target, or a class's probability."""
-    model, name = explanation.model, explanation.output_names[output]
+    model, name = (
+        explanation.model,
+        qualified_name(explanation.model, explanation.output_names[output]),
+    )
     if not isinstance(model.target, Classes):
-        return short(name, 28)
-    if len(model.target.names) == 1:
-        name = f"{short(model.target.names[0], 16)} = {short(name, 16)}"
+        return name
     if model.has_probabilities:
-        return tr("chance of “{name}”", name=short(name, 36))
-    return tr("rows called “{name}”", name=short(name, 36))
+        return tr("chance of “{name}”", name=name)
+    return tr("rows called “{name}”", name=name)
 
 
 def leading_columns(explanation: Explanation, output: int) -> Array:

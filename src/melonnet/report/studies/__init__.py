@@ -1,1 +1,1 @@
-"""The pages of `melonnet compare` and `melonnet forecast`, and their words for a terminal."""
+"""The pages of `compare`, `explain` and the other studies, and their words for a terminal."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from melonnet.encoding.targets import Classes
 from melonnet.messages import tr
-from melonnet.pages.blocks import Beside, Block, Gallery, Grid, Section
-from melonnet.pages.svg import styled
-from melonnet.pages.wording import number, percent, short
+from melonnet.pages.blocks import Beside, Block, Gallery, Page, Points, Section
+from melonnet.pages.page import render
+from melonnet.pages.svg import label, styled
+from melonnet.pages.wording import count_rows, series
 from melonnet.report.charts.effects import output_label
 from melonnet.report.sections.effects import (
     beeswarm,
@@ -15,12 +15,27 @@ from melonnet.report.sections.effects import (
     waterfalls,
 )
 from melonnet.studies.explaining.run import ExplanationRun
+from melonnet.studies.explaining.summary import effect_sizes
 from melonnet.text import prose
 
 _MOST_OUTPUTS = 3
 
 
-def explanation_sections(run: ExplanationRun) -> list[Section]:
+def render_explanation(run: ExplanationRun, baseline: str, notes: list[str]) -> str:
+    """`baseline` says in words what the effects are measured from."""
+    caveat = tr("An effect shows what the model does with a cell, not what causes the outcome.")
+    sections = [Section("", [prose([baseline, caveat])]), *_figures(run)]
+    if notes:
+        sections.append(Section(tr("Notes"), [Points(notes)]))
+    names = series([label(name, 40) for name in run.explainer.model.target.names])
+    page = Page(
+        tr("Explaining predictions of {names}", names=names), count_rows(run.rows), sections
+    )
+    kicker = tr("MelonNet explanation")
+    return render("study.html", package="melonnet.report", page=page, kicker=kicker)
+
+
+def _figures(run: ExplanationRun) -> list[Section]:
     assert run.first
     with styled():
         rows = [
@@ -44,17 +59,15 @@ def explanation_sections(run: ExplanationRun) -> list[Section]:
 
 def _overview(run: ExplanationRun) -> Iterator[Block]:
     assert run.sample
-    spell = percent if isinstance(run.sample.model.target, Classes) else number
     for output in outputs_drawn(run.sample, _MOST_OUTPUTS):
-        sizes, names = run.mean_absolute_effects[:, output], run.sample.model.encoder.names
-        rows = [[short(names[at]), spell(sizes[at])] for at in (-sizes).argsort(kind="stable")]
-        table = Grid([tr("column"), tr("mean absolute effect")], rows, (0,), open_rows=10)
-        yield Beside(beeswarm(run.sample, output), [table])
+        yield Beside(beeswarm(run.sample, output), [effect_sizes(run, output=output)])
 
 
 def _against_values(run: ExplanationRun) -> Iterator[Block]:
     assert run.sample
-    spread = tr("Where dots at one value spread upwards, the effect depends on other columns too.")
+    spread = tr(
+        "Where dots at one value spread up and down, the effect depends on other columns too."
+    )
     gaps = tr("Dashes at the left edge are blanks.") * bool(run.sample.cells.isna().any(axis=None))
     yield prose([spread, gaps])
     for output in outputs_drawn(run.sample, _MOST_OUTPUTS):

@@ -34,7 +34,7 @@ class Explanation:
     ) -> "Explanation":
         """Explain a table, of which `channels` are the encoded rows."""
         model = explainer.model
-        outputs = slice(int(model.target.task == "binary"), None)
+        outputs = explained_outputs(model)
         cells = {c.name: cells.reset_index(drop=True) for c, cells in model.encoder.cells(table)}
         return cls(
             model,
@@ -46,7 +46,7 @@ class Explanation:
 
     @property
     def output_names(self) -> list[str]:
-        return output_names(self.model.target)[-len(self.baseline) :]
+        return output_names(self.model.target)[explained_outputs(self.model)]
 
     def take(self, rows: Array) -> "Explanation":
         effects, predicted = self.effects[rows], self.predicted[rows]
@@ -62,15 +62,26 @@ class Explanation:
 
     def to_frame(self) -> pd.DataFrame:
         """Return, for each output in turn, its baseline, each column's effect, and their sum."""
-        is_single = len(self.baseline) == len(self.model.target.names) == 1
-        headings = []
-        for name in self.model.target.names if is_single else self.output_names:
-            about = "" if is_single else f"_on_{name}"
-            effects = (f"effect_{column}{about}" for column in self.model.encoder.names)
-            headings += [f"baseline_{name}", *effects, f"predicted_{name}"]
         baselines = np.broadcast_to(self.baseline, self.predicted.shape)
         values = np.hstack([baselines[:, None], self.effects, self.predicted[:, None]])
-        return pd.DataFrame(values.swapaxes(1, 2).reshape(-1, len(headings)), columns=headings)
+        names = headings(self.model)
+        return pd.DataFrame(values.swapaxes(1, 2).reshape(-1, len(names)), columns=names)
+
+
+def explained_outputs(model: Model) -> slice:
+    """Return which of a model's outputs are explained: all, or the second of two classes."""
+    return slice(int(model.target.task == "binary"), None)
+
+
+def headings(model: Model) -> list[str]:
+    """Return the names of the columns of `Explanation.to_frame`."""
+    outputs, names = output_names(model.target)[explained_outputs(model)], list[str]()
+    is_single = len(outputs) == len(model.target.names) == 1
+    for output in model.target.names if is_single else outputs:
+        about = "" if is_single else f"_on_{output}"
+        effects = (f"effect_{column}{about}" for column in model.encoder.names)
+        names += [f"baseline_{output}", *effects, f"predicted_{output}"]
+    return names
 
 
 def reference_rows(model: Model, background: Array | None = None) -> Array:

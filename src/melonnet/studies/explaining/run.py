@@ -1,6 +1,6 @@
 """Explain a long table a block at a time, keeping only what a summary and its figures need."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -32,10 +32,8 @@ class ExplanationRun:
         """(columns, outputs), over every row so far."""
         return np.asarray(self._sums) / self.rows
 
-    def explain(
-        self, table: Tabular, channels: Array, progress: Callable[[int], None] | None = None
-    ) -> Iterator[pd.DataFrame]:
-        """Yield the table's explanations in blocks, and tell `progress` how many rows are done."""
+    def explain(self, table: Tabular, channels: Array) -> Iterator[pd.DataFrame]:
+        """Yield the table's explanations in blocks, indexed by the rows' positions."""
         size = min(
             max(_BLOCK_PREDICTIONS // self.explainer.predictions_per_row, 2), self._most_rows
         )
@@ -45,8 +43,6 @@ class ExplanationRun:
                 self.explainer, take_rows(table, rows), channels[rows], self.n_jobs
             )
             self._record(block)
-            if progress:
-                progress(start + len(rows))
             yield block.to_frame().set_axis(rows)
 
     def _record(self, block: Explanation) -> None:
