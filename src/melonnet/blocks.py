@@ -33,9 +33,11 @@ class Blocks(ABC, Generic[T_co]):
         """The items' own items, worked out now and stored."""
 
 
-def each(function: Callable[[T], U], blocks: Iterable[T]) -> Iterable[U]:
+def each(function: Callable[..., U], blocks: Iterable[T], *arguments: Sequence[Any]) -> Iterable[U]:
     """As `map`, but the function goes to blocks that are kept elsewhere."""
-    return blocks.map(function) if isinstance(blocks, Blocks) else map(function, blocks)
+    if isinstance(blocks, Blocks):
+        return blocks.map(function, *arguments)
+    return map(function, blocks, *arguments)
 
 
 def totals(measure: Callable[[T], Iterable[U]], blocks: Iterable[T]) -> list[U]:

@@ -93,7 +93,7 @@ def test_a_code_of_the_table_is_one_in_every_column_that_it_cannot_belong_to():
     encoder = Encoder.learn(table, "auto")
     assert [c.missing for c in encoder.columns] == [(-200,), (-200,), (-200,), ()]
     assert [c.gaps for c in encoder.columns] == [9, 9, 0, 0]
-    (note,) = encoder.describe_codes(table)
+    (note,) = encoder.describe_codes([table])
     assert "'gas', 'sensor', -200" in note
     assert Encoder.learn(table[["sensor"]], "auto").codes == ()
 

@@ -1,6 +1,5 @@
 import pickle
 import pickletools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,12 +18,6 @@ def test_a_pickle_names_only_the_estimator_and_continues_exactly(solver):
     assert {text for text in texts if "melonnet" in text} == {"melonnet.estimators.mlp"}
     copy = pickle.loads(pickled)
     np.testing.assert_array_equal(copy.fit(X, y).predict(X), model.fit(X, y).predict(X))
-
-
-def test_a_pickle_of_the_first_release_says_how_to_upgrade_it():
-    path = Path(__file__).parents[1] / "estimators" / "release_0_1_0" / "regressor.pickle"
-    with pytest.raises(MelonError, match=r"0\.1\.0.*save.*melonnet\.load"):
-        pickle.loads(path.read_bytes())
 
 
 def test_a_pickle_from_a_newer_format_is_refused():

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
-from melonnet.blocks import Blocks, each, totals
+from melonnet.blocks import each, totals
 from melonnet.cells.infer import infer, kind_of, parse
 from melonnet.cells.names import match_names
 from melonnet.cells.readings import Reading
@@ -191,8 +191,8 @@ class Encoder:
             if (unusual := column.channels(cells, False)[1]["unseen"]).any():
                 yield UnusualCells.among("unseen", column, cells, unusual)
 
-    def describe_codes(self, table: Tabular | Blocks[Tabular]) -> list[str]:
-        """Return a note for each code that was found in the training table."""
+    def describe_codes(self, blocks: Iterable[Tabular]) -> list[str]:
+        """Return a note for each code that was found in the training table's blocks."""
         coded = [c for c in self.columns if isinstance(c, NumberColumn) and c.missing]
 
         def found(block: Tabular) -> set[tuple[str, float]]:
@@ -202,8 +202,7 @@ class Encoder:
                 for code in np.array(column.missing)[np.isin(column.missing, as_floats(cells))]
             }
 
-        blocks = table if isinstance(table, Blocks) and coded else [table]
-        held, holders = set().union(*each(found, blocks)), defaultdict(list)
+        held, holders = set().union(*each(found, blocks if coded else [])), defaultdict(list)
         for column in coded:
             for code in (code for code in column.missing if (column.name, code) in held):
                 holders[spell_code(code)].append(column.name)

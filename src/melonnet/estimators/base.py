@@ -29,7 +29,6 @@ from melonnet.planning.settings import Settings
 from melonnet.training.columns import holds_codes
 from melonnet.training.data import Dataset
 from melonnet.training.fit import prepare_fit
-from melonnet.training.stream.blocks import Stream
 
 _NOT_AN_MLP = mark("An MLP can't be trained with {solver}. Use melonnet.Perceptron.")
 _UNWATCHED = mark(
@@ -171,9 +170,6 @@ class NetworkEstimator(Settings, ModelEstimator):
             raise SettingError(tr(_NOT_AN_MLP, solver=option("solver", "perceptron")))
         earlier = getattr(self, "model_", None) if partial or self.warm_start else None
         with opened(data) as rows:
-            is_stream = isinstance(rows, Stream)
-            if is_stream and not rows.count:
-                raise MelonError(tr("X has no rows, or none that weighs anything."))
             self._check_target(rows.sample().y)
             self.model_ = model = prepare_fit(
                 self,
@@ -189,9 +185,7 @@ class NetworkEstimator(Settings, ModelEstimator):
                 count = sum(each(lambda y: int(holds_codes(y, codes).sum()), rows.targets))
                 notes = describe_left_out(target.names, codes, count)
             if model.encoder.codes != (earlier.encoder.codes if earlier else ()):
-                notes += model.encoder.describe_codes(
-                    rows.inputs if is_stream else as_tabular(data.X)
-                )
+                notes += model.encoder.describe_codes(each(as_tabular, rows.inputs))
         warn_of(notes, stacklevel=3)
         if self.early_stopping is True and not model.chosen.candidates[0].early_stopping:
             warn_of([tr(_UNWATCHED, rows=MIN_ROWS_TO_VALIDATE)], stacklevel=3)

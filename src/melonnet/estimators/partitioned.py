@@ -16,7 +16,7 @@ from melonnet.encoding.targets import Quantities, as_target_array
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.training.columns import without_coded_rows
-from melonnet.training.data import Dataset
+from melonnet.training.data import Dataset, RowSource
 from melonnet.training.stream.blocks import Stream, room_for
 from melonnet.training.stream.scratch import Here
 
@@ -32,13 +32,16 @@ def is_partitioned(X: Any) -> bool:
 
 
 @contextmanager
-def opened(data: Dataset) -> Iterator[Dataset | Stream]:
+def opened(data: Dataset) -> Iterator[RowSource]:
     """Dask frames as a stream, for as long as it is needed; any other rows as they are."""
     if not is_partitioned(data.X):
         yield data
         return
     with _partitions(data) as partitions:
-        yield Stream.of(partitions.kept(), room_for(len(data.X.columns) + 1))
+        stream = Stream.of(partitions.kept(), room_for(len(data.X.columns) + 1))
+        if not stream.count:
+            raise MelonError(tr("X has no rows, or none that weighs anything."))
+        yield stream
 
 
 def by_partition(

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,18 +21,20 @@ from melonnet.errors import MelonError
 from melonnet.estimators.fitted import Classifier, warn_of
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
-from melonnet.model.step import StepFunction, Verdict, net_inputs
+from melonnet.model.step import StepFunction, net_inputs
 from melonnet.model.summary import describe_verdict
+from melonnet.model.upgrade import upgrade_perceptron
 from melonnet.planning import rules
 from melonnet.planning.settings import SETTINGS, Missing, Seed
-from melonnet.training.data import Dataset, InMemory
+from melonnet.training.data import Dataset
+from melonnet.training.examples import EncodedTable, InMemory
 from melonnet.training.perceptron import (
-    Course,
+    PerceptronOptions,
     should_fire,
-    teach,
-    untaught,
+    train_perceptron,
     weights_of,
     with_weights,
+    zero_perceptron,
 )
 from melonnet.training.resume import warn_of_new_categories
 
@@ -172,12 +174,12 @@ class Perceptron(Classifier):
         if partial and hasattr(self, "model_"):
             model, key, trace = self.model_, self._key, self._trace
             warn_of_new_categories(model.encoder, data.X)
-            rows = InMemory.encode(model.encoder, model.target, data, "float64")
+            rows = EncodedTable(model.encoder, data).examples(model.target, "float64")
         else:
             encoder = self._learn_encoder(data)
             target = (classes or Classes.learn(data.y)).counted_in([data.y])
-            rows, random = InMemory.encode(encoder, target, data, "float64"), self._random()
-            model = self._started(untaught(encoder, target, rows.X), random)
+            rows, random = EncodedTable(encoder, data).examples(target, "float64"), self._random()
+            model = self._started(zero_perceptron(encoder, target, rows.X), random)
             key, trace = int(random.randint(2**31 - 1)), None
 
         done = model.main_member.history.epochs
@@ -185,8 +187,10 @@ class Perceptron(Classifier):
             float(self.eta0), self.mode == "batch", bool(self.at_zero), not partial
         )
         epochs = 1 if partial else int(self.max_iter)
-        course = Course(rule, epochs, key + done if self.shuffle else None, bool(self.trace))
-        model, units = teach(model, rows, course)
+        options = PerceptronOptions(
+            rule, epochs, key + done if self.shuffle else None, bool(self.trace)
+        )
+        model, units = train_perceptron(model, rows, options)
         if self.trace:
             trace = pd.concat([trace, *_tabulate(model, rows, units, done)], ignore_index=True)
         self.model_, self._key, self._trace = replace(model, settings=_stored(given)), key, trace
@@ -197,7 +201,7 @@ class Perceptron(Classifier):
             encoder = Encoder.learn_unscaled(data.X, missing)
         else:
             encoder = Encoder.learn(data.X, self.preprocess, missing=missing)
-        warn_of(encoder.describe_codes(data.X), stacklevel=4)
+        warn_of(encoder.describe_codes(data.inputs), stacklevel=4)
         return encoder
 
     def _random(self) -> np.random.RandomState:
@@ -221,13 +225,7 @@ class Perceptron(Classifier):
         return with_weights(model, np.broadcast_to(start, shape))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        parameters = _USUAL.get_params()
-        if "coef_" not in state:
-            super().__setstate__(parameters | state)
-            return
-        # Release 0.1.0 kept no model, only the fitted attributes.
-        super().__setstate__({name: state.get(name, usual) for name, usual in parameters.items()})
-        self.model_, self._key, self._trace = _upgraded(state), state["_key"], state["trace_"]
+        super().__setstate__(_USUAL.get_params() | upgrade_perceptron(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -271,28 +269,6 @@ def _tabulate(model: Model, rows: InMemory, units: list[Learned], done: int) -> 
         names = [f"w{i}" for i in range(1, len(weights))] + ["theta"]
         tables.append(pd.DataFrame(visits | dict(zip(names, weights, strict=True))))
     return tables
-
-
-def _upgraded(state: dict[str, Any]) -> Model:
-    """The model that a pickle from release 0.1.0 implies."""
-    coef, labels, epochs = state["coef_"], state["classes_"], state["n_iter_"]
-    table = pd.DataFrame(coef, columns=state.get("feature_names_in_"))
-    target = Classes.learn(labels).counted_in([labels])
-    model = untaught(Encoder.learn(table, None), target, coef)
-    model = with_weights(model, np.column_stack([coef, -state["intercept_"]]))
-    unknown = np.full(epochs, np.nan)
-    history = replace(
-        model.main_member.history, objective=unknown, train=unknown, kept_epoch=epochs
-    )
-    # It kept its verdict as a sentence, which in English is still worded as it was.
-    verdicts: tuple[Verdict, ...] = get_args(Verdict)
-    steps = [
-        StepFunction(int(state["at_zero"]), verdict, unit, state["n_updates_"])
-        for verdict in verdicts
-        for unit in range(len(coef))
-    ]
-    step = next((s for s in steps if s.reason(target, epochs) == state["stop_reason_"]), steps[-1])
-    return replace(model, members=(replace(model.main_member, history=history),), step=step)
 
 
 _USUAL = Perceptron()

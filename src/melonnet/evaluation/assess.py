@@ -32,9 +32,7 @@ class Assessment:
     data: Dataset
     parts: tuple[Part, ...]
     truth: Array  # as `Target.truth` gives it
-    predictions: dict[
-        str, Array
-    ]  # of the "network", the "constant", and any "linear" or "quadratic"
+    predictions: dict[str, Array]  # by "network", "constant", and any "linear" or "quadratic"
     repeats: int  # tested rows that equal a training row, inputs and target
     unusual_cells: tuple[Unusual, ...] = ()
     others: tuple["Assessment", ...] = ()  # of the other questions that the table poses
@@ -92,16 +90,22 @@ class Assessment:
         return False
 
 
+def predict_with_baselines(model: Model, channels: Array) -> dict[str, Array]:
+    """Return `Assessment.predictions` for encoded rows."""
+    target = model.target
+    constant = target.means if isinstance(target, Quantities) else target.shares
+    return {
+        "network": model.predict_encoded(channels),
+        **dict(model.baseline_predictions(channels)),
+        "constant": np.tile(constant, (len(channels), 1)),
+    }
+
+
 def evaluate(model: Model, data: Dataset, file: str = "") -> Assessment:
     """Score a fitted model on rows that should be new to it."""
     data, target = data.checked(), model.target
     channels, unusual_cells = model.encode(data.X)
-    constant = target.means if isinstance(target, Quantities) else target.shares
-    predictions = {
-        "network": model.predict_encoded(channels),
-        **dict(model.baseline_predictions(channels)),
-    }
-    predictions["constant"] = np.tile(constant, (len(channels), 1))
+    predictions = predict_with_baselines(model, channels)
     repeats = round(len(channels) * share_seen(model.fingerprints, model.hash_rows(data.X, data.y)))
     parts = (Part(model, np.arange(len(channels))),)
     scheme, truth = ScoringScheme("given", len(channels), file=file), target.truth(data.y)

@@ -22,6 +22,10 @@ class ScoringScheme:
     among: int = 0  # the file's rows, if only a sample of them was scored
 
     @property
+    def is_ordered(self) -> bool:
+        return self.kind in ("later", "last")
+
+    @property
     def column(self) -> str | None:
         """That chose the rows."""
         return {"groups": self.group, "later": self.time}.get(self.kind)

@@ -85,7 +85,7 @@ def upgrade_perceptron(state: Json) -> Json:
         return state
     coef, labels, reason = state["coef_"], state["classes_"], state["stop_reason_"]
     (outputs, inputs), epochs = coef.shape, state["n_iter_"]
-    names = state.get("feature_names_in_", [f"x{i + 1}" for i in range(inputs)])
+    names = state.get("feature_names_in_", [f"column {i + 1}" for i in range(inputs)])
     columns = [{"name": str(name), "reading": {"kind": "number"}} for name in names]
     unsettled = "unknown" if "too large" in reason else "unchecked"
     verdict = {True: "separable", False: "inseparable", None: unsettled}[state["separable_"]]

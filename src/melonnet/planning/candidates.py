@@ -1,4 +1,4 @@
-"""The kinds of network that may share the vote. docs/defaults.md says what each is worth."""
+"""The candidates that the default ensemble may try. docs/defaults.md says what each is worth."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -38,7 +38,7 @@ _CURVE_KNOTS = 256  # in all columns together
 _RIDGE_VALUES = 4_000_000  # ridge regression holds all its inputs at once, in float64
 _ROWS_PER_KNOT, _MOST_CURVES = 4, 6
 _BAYES_PRODUCTS, _BAYES_WEIGHTS = 1e8, 300  # the first is for JᵀJ, in each iteration
-_FOLLOWING = 20  # times the allowance, for a kind that is tried only where it is likely to pay
+_FOLLOWING = 20  # times the budget, for a candidate that is tried only where it is likely to pay
 _ITERATIONS = 40  # that a full-batch solver usually takes
 
 # Whoever gives one of these has a network in mind, or leaves no rows by which to compare any.
@@ -63,10 +63,10 @@ _IDLE = {"preprocess": ("auto",), "loss": ("squared_error", "log_loss")}
 class PortfolioEntry(NamedTuple):
     name: str
     recipe: Recipe
-    prior: float  # its share of the vote before any rows are seen. A sum past 1 insists more.
+    prior: float  # its share before any rows are seen. A sum past 1 is a stronger prior.
     contradicted_by: frozenset[str]  # these settings
     suits: bool = True  # the table
-    follows: tuple[str, ...] = ()  # it is tried only if one of these leads, and has more to learn
+    follows: tuple[str, ...] = ()  # it is tried only if one of these is best, and underfits
 
 
 def names_a_network(given: GivenSettings) -> bool:
@@ -74,24 +74,24 @@ def names_a_network(given: GivenSettings) -> bool:
 
 
 def portfolio(given: GivenSettings, summary: TableSummary, loss: Loss) -> tuple[Recipe, ...]:
-    """The candidates that suit the table, that no setting contradicts, and that it can afford."""
+    """Return the candidates that suit the table, fit its budget and contradict no setting."""
     stated = {n for n, value in given.items() if value not in _IDLE.get(n, [SETTINGS[n].idle])}
     allowed = [
         each
         for each in _candidates(given, summary, loss)
         if each.suits and not each.contradicted_by & stated
     ]
-    allowance = _allowance(summary)
+    budget = _budget(summary)
     # The blend counts a copy as one more row, so the priors must count for more too.
-    insistence = summary.rows / summary.evidence if summary.task == "regression" else 1
+    prior_weight = summary.rows / summary.distinct_rows if summary.task == "regression" else 1
     recipes: dict[str, Recipe] = {}
     for each in allowed:
         follows = tuple(at for at, name in enumerate(recipes) if name in each.follows)
-        is_affordable = cost(each.recipe, summary) <= allowance * (_FOLLOWING if follows else 1)
+        is_affordable = cost(each.recipe, summary) <= budget * (_FOLLOWING if follows else 1)
         if (is_affordable or not recipes) and (follows or not each.follows):
             count = given.get("n_networks", _networks(summary))
             recipes[each.name] = replace(
-                each.recipe, count=count, prior=each.prior * insistence, follows=follows
+                each.recipe, count=count, prior=each.prior * prior_weight, follows=follows
             )
     return tuple(recipes.values())
 
@@ -99,7 +99,11 @@ def portfolio(given: GivenSettings, summary: TableSummary, loss: Loss) -> tuple[
 def _candidates(
     given: GivenSettings, summary: TableSummary, loss: Loss
 ) -> Iterator[PortfolioEntry]:
-    rows, inputs, is_regression = summary.evidence, summary.inputs, summary.task == "regression"
+    rows, inputs, is_regression = (
+        summary.distinct_rows,
+        summary.inputs,
+        summary.task == "regression",
+    )
     is_tiny, is_design, nothing = rows < MIN_ROWS_TO_VALIDATE, summary.is_design, frozenset[str]()
 
     def descent(tuning: Tuning) -> Recipe:
@@ -111,10 +115,10 @@ def _candidates(
         return replace(recipe, inputs=style, stopping=Stopping(int(epochs), early=False))
 
     # With no rows to stop them, a tiny table's networks end up far too sure of themselves.
-    trust = 0.1 if is_tiny and not is_regression else 0.5
+    prior = 0.1 if is_tiny and not is_regression else 0.5
     ramps, smooth = (RAMPS, SMOOTH) if is_regression else (CLASS_RAMPS, CLASS_SMOOTH)
-    yield PortfolioEntry("ramps", descent(ramps), trust, _AT_RAMPS)
-    yield PortfolioEntry("smooth", descent(smooth), trust, nothing)
+    yield PortfolioEntry("ramps", descent(ramps), prior, _AT_RAMPS)
+    yield PortfolioEntry("smooth", descent(smooth), prior, nothing)
     yield PortfolioEntry("large ramps", descent(LARGE_RAMPS), 0.5, _AT_RAMPS, follows=("ramps",))
     width = 96 + 16 * min(summary.outputs // 8, 6)  # many classes need room
     large = descent(LARGE_SMOOTH._replace(hidden=(width,) * 3))
@@ -168,7 +172,7 @@ def _candidates(
 
 
 def linear_recipe(summary: TableSummary, loss: Loss) -> Recipe:
-    """Ridge or logistic regression: a network with no hidden layer."""
+    """Return the recipe for ridge or logistic regression: a network with no hidden layer."""
     recipe = _ridge("ridge", "standard")
     if summary.task == "regression":
         return recipe
@@ -197,7 +201,7 @@ def _terms(inputs: int) -> int:
 
 
 def cost(recipe: Recipe, summary: TableSummary) -> float:
-    """Roughly how many products one network takes to train. Ramps are nearly free."""
+    """Estimate how many products one network takes to train. Ramps are nearly free."""
     rows, inputs = summary.rows, summary.inputs
     if isinstance(recipe.solver, Ridge):
         inputs = (
@@ -214,11 +218,11 @@ def cost(recipe: Recipe, summary: TableSummary) -> float:
     return 3 * rows * epochs * weights
 
 
-def _allowance(summary: TableSummary) -> float:
-    """The most that one network may cost."""
+def _budget(summary: TableSummary) -> float:
+    """Return the most that one network may cost."""
     return 3e9 + 4000 * summary.rows * (summary.inputs + 100)
 
 
 def _networks(summary: TableSummary) -> int:
-    """Of each kind. A large table's networks differ less, so averaging them gains less."""
+    """Return how many of each candidate to train. A large table's differ less, so fewer will do."""
     return NETWORKS if summary.rows < 3000 else 3

@@ -1,4 +1,4 @@
-"""Settings and a table's size to a plan. Every "auto" and every refusal ends here."""
+"""Turns settings and a table's size into a plan, in which no "auto" is left."""
 
 from dataclasses import dataclass, replace
 
@@ -48,29 +48,33 @@ _TOO_LARGE_FOR_SOLVER = mark(
 
 @dataclass(frozen=True)
 class Plan:
+    """What to train for one fit, and which rows to hold out."""
+
     loss: Loss
     recipes: tuple[Recipe, ...]  # if several, their out-of-fold losses decide their shares
     holdout: Holdout
-    refits: bool  # once held-out rows have judged the networks, they train on those too
-    calibrates: bool = False
+    refits: bool  # whether the networks finish by training on the held-out rows too
+    calibrates: bool = False  # whether to learn a temperature, or floors for a regression
     baseline: Recipe | None = None
     surface: Recipe | None = None  # a second baseline, for a designed experiment
-    cross_checks: bool = False  # its intervals need rows other than the validation rows
-    may_penalise: bool = False  # if the cross-check finds that it fits the noise
-    tries_log: bool = False  # if the target is skewed
+    cross_checks: bool = False  # whether intervals need a cross-validation of their own
+    may_penalise: bool = False  # whether that cross-validation may add an L2 penalty
+    tries_log: bool = False  # whether a skewed target is tried on a log scale
 
     @property
     def trial_holdout(self) -> Holdout:
+        """The folds for short trial fits."""
         return replace(self.holdout, kind="folds", folds=_FOLDS, fraction=0.0)
 
     @property
     def networks(self) -> int:
-        """About how many will be trained."""
+        """About how many networks will be trained."""
         first = [each for each in self.recipes if not each.follows]
         return sum(1 if each.is_deterministic else each.count for each in first) * (1 + self.refits)
 
 
 def make_plan(settings: Settings, summary: TableSummary) -> Plan:
+    """Plan the default portfolio, or else the one kind of network that the settings describe."""
     given = without_idle(given_settings(settings), summary.partial)
     refuse_clashes(given, summary.task, summary.has_validation, summary.partial)
     solver = choose_solver(given)
@@ -78,94 +82,113 @@ def make_plan(settings: Settings, summary: TableSummary) -> Plan:
     if summary.partial:
         given["max_iter"] = 1
 
-    is_named = solver != "adam" or names_a_network(given) or summary.partial
-    is_open = not is_named and _can_compare(summary)
-    recipes = (
-        portfolio(given, summary, loss) if is_open else (main_recipe(given, summary, solver, loss),)
-    )
-    by_time = "split" not in given and summary.has_times and not summary.has_groups
-    ordered = by_time or given.get("split") == "ordered"
-    basis = Holdout("none", ordered=ordered, grouped=summary.has_groups and not ordered)
-    holdout = _holdout(given, summary, recipes[0], basis, is_open)
-    stops = holdout.kind != "none" and given.get("early_stopping", True)
-    rows = summary.evidence if is_open else summary.rows
-    is_tiny = holdout.kind == "folds" and rows < MIN_ROWS_TO_VALIDATE
-    if is_tiny and is_open:  # a smoother kind will outvote any networks that fit the noise
-        is_outvoted = any(recipe.is_deterministic for recipe in recipes)
-        stops = given.get("early_stopping", not is_outvoted) and summary.rows >= 2 * holdout.folds
-    recipes = tuple(
-        each.watching(stops, given) if each.stopping.early else each for each in recipes
-    )
-    if is_tiny and "n_iter_no_change" not in given:  # an epoch is a step or two
-        recipes = tuple(replace(r, stopping=replace(r.stopping, patience=None)) for r in recipes)
-    for recipe in recipes:
+    if solver != "adam" or names_a_network(given) or summary.partial or not _can_compare(summary):
+        plan = _single_plan(given, summary, main_recipe(given, summary, solver, loss))
+    else:
+        plan = _portfolio_plan(given, summary, loss)
+    for recipe in plan.recipes:
         _refuse_size(recipe, summary)
-
-    # The latest rows of a series are the ones that matter most.
-    is_series = holdout.ordered and holdout.kind != "given" and summary.has_times and stops
-    is_spared = holdout.kind == "folds" and is_open and (summary.rows < _MOST_REFITTED or ordered)
-    plan = Plan(loss, recipes, holdout, refits=is_tiny or is_series or is_spared)
-    if given["preprocess"] is None or resumes(given, summary):
-        return plan
-    surface = quadratic_recipe(summary) if summary.is_design else None
-    plan = replace(plan, calibrates=True, baseline=linear_recipe(summary, loss), surface=surface)
-    return _with_trials(plan, given, summary) if summary.task == "regression" else plan
+    is_plain = given["preprocess"] is None or resumes(given, summary)
+    return plan if is_plain else _with_calibration(plan, given, summary)
 
 
 def _can_compare(summary: TableSummary) -> bool:
-    """Whether held-out rows could tell one kind of network from another."""
+    """Return whether held-out rows could tell one candidate from another."""
     if summary.task == "regression":
         return summary.rows >= _FOLDS
-    # A short truth table's rows say nothing of one another: each is to be learned by heart.
+    # A short truth table's rows say nothing of one another: each has to be memorised.
     return summary.rows >= (MIN_ROWS_TO_VALIDATE if summary.is_truth_table else 2 * _FOLDS)
 
 
-def _with_trials(plan: Plan, given: GivenSettings, summary: TableSummary) -> Plan:
-    holdout, rows = plan.holdout, summary.rows
+def _portfolio_plan(given: GivenSettings, summary: TableSummary, loss: Loss) -> Plan:
+    """Cross-validate several candidates, blend them, and refit on all the rows."""
+    recipes = portfolio(given, summary, loss)
+    holdout = _given_holdout(given, summary) or _folds(given, summary, recipes[0])
+    is_tiny = holdout.kind == "folds" and summary.distinct_rows < MIN_ROWS_TO_VALIDATE
+    stops = True
+    if is_tiny:  # the blend will prefer a smoother candidate to any networks that overfit
+        has_smoother = any(recipe.is_deterministic for recipe in recipes)
+        stops = given.get("early_stopping", not has_smoother) and summary.rows >= 2 * holdout.folds
+    refits = holdout.kind == "folds" and (summary.rows < _MOST_REFITTED or holdout.ordered)
+    recipes = tuple(each.with_stopping(stops, given, is_tiny) for each in recipes)
+    return Plan(loss, recipes, holdout, refits or _holds_out_latest(holdout, summary))
+
+
+def _single_plan(given: GivenSettings, summary: TableSummary, recipe: Recipe) -> Plan:
+    """Train one kind of network, stopping early where there are rows to validate on."""
+    holdout = _given_holdout(given, summary) or _single_holdout(given, summary, recipe)
+    is_tiny = holdout.kind == "folds" and summary.rows < MIN_ROWS_TO_VALIDATE
+    stops = holdout.kind != "none" and given.get("early_stopping", True)
+    refits = is_tiny or (stops and _holds_out_latest(holdout, summary))
+    recipe = recipe.with_stopping(stops, given, is_tiny)
+    return Plan(recipe.objective.loss, (recipe,), holdout, refits)
+
+
+def _holds_out_latest(holdout: Holdout, summary: TableSummary) -> bool:
+    """Return whether a series' latest rows, which matter most, would be left unlearned."""
+    return holdout.ordered and holdout.kind != "given" and summary.has_times
+
+
+def _with_calibration(plan: Plan, given: GivenSettings, summary: TableSummary) -> Plan:
+    """Add baselines, calibration and, for a regression, the trial fits that come first."""
+    surface = quadratic_recipe(summary) if summary.is_design else None
+    baseline, holdout, rows = linear_recipe(summary, plan.loss), plan.holdout, summary.rows
+    plan = replace(plan, calibrates=True, baseline=baseline, surface=surface)
+    if summary.task != "regression":
+        return plan
     may_hold_out = given.get("early_stopping", True) and given.get("validation_fraction") != 0
     is_biased = holdout.kind == "shared" and holdout.fraction * rows < _FEW_HELD
-    is_squared = plan.loss == "squared_error"
+    lacks_errors = len(plan.recipes) == 1 and (is_biased or holdout.kind == "none")
+    has_rows = rows >= (MIN_ROWS_TO_VALIDATE if summary.is_truth_table else 2 * _FOLDS)
+    is_scale_open = plan.loss == "squared_error" and "target_scale" not in given
     return replace(
         plan,
-        cross_checks=may_hold_out
-        and len(plan.recipes) == 1
-        and (is_biased or holdout.kind == "none")
-        and rows >= 2 * _FOLDS
-        and not (summary.is_truth_table and rows < MIN_ROWS_TO_VALIDATE),
+        cross_checks=may_hold_out and lacks_errors and has_rows,
         may_penalise=not given["alpha"],
-        tries_log=is_squared and "target_scale" not in given and rows >= _FEWEST_FOR_LOG,
+        tries_log=is_scale_open and rows >= _FEWEST_FOR_LOG,
     )
 
 
-def _holdout(
-    given: GivenSettings, summary: TableSummary, recipe: Recipe, basis: Holdout, is_open: bool
-) -> Holdout:
+def _no_holdout(given: GivenSettings, summary: TableSummary) -> Holdout:
+    """Hold nothing out, but record whether splits go by time or by group."""
+    by_time = "split" not in given and summary.has_times and not summary.has_groups
+    ordered = by_time or given.get("split") == "ordered"
+    return Holdout("none", ordered=ordered, grouped=summary.has_groups and not ordered)
+
+
+def _folds(given: GivenSettings, summary: TableSummary, recipe: Recipe) -> Holdout:
+    count = min(max(recipe.count, _FOLDS), _MOST_FOLDS)
+    return replace(_no_holdout(given, summary), kind="folds", folds=count)
+
+
+def _given_holdout(given: GivenSettings, summary: TableSummary) -> Holdout | None:
+    """Return the validation set that the user gave or asked for, if any."""
     if summary.has_validation:
-        return replace(basis, kind="given")
-    if fraction := given.get("validation_fraction"):
-        if summary.rows < 2:
-            raise SettingError(tr(_ONE_ROW, fraction=option("validation_fraction")))
-        return replace(basis, kind="shared", fraction=fraction)
-    folds = replace(basis, kind="folds", folds=min(max(recipe.count, _FOLDS), _MOST_FOLDS))
-    if is_open:
-        return folds
-    may_resume = resumes(given, summary)
+        return replace(_no_holdout(given, summary), kind="given")
+    if not (fraction := given.get("validation_fraction")):
+        return None
+    if summary.rows < 2:
+        raise SettingError(tr(_ONE_ROW, fraction=option("validation_fraction")))
+    return replace(_no_holdout(given, summary), kind="shared", fraction=fraction)
+
+
+def _single_holdout(given: GivenSettings, summary: TableSummary, recipe: Recipe) -> Holdout:
+    none, may_resume = _no_holdout(given, summary), resumes(given, summary)
     by_default = given["preprocess"] is not None and recipe.name != "bayes" and not may_resume
-    wanted = given.get("early_stopping", by_default) and fraction != 0
+    if not given.get("early_stopping", by_default) or given.get("validation_fraction") == 0:
+        return none
+    is_short = summary.rows < MIN_ROWS_TO_VALIDATE
     # On folds, "best" would pick the network that drew the easiest one.
-    shared = recipe.combine == "best" or recipe.count == 1 or may_resume
-    if shared or basis.ordered:
+    if recipe.combine == "best" or recipe.count == 1 or may_resume or none.ordered:
         share = _SHARED_FRACTION if given["preprocess"] else SCIKIT_LEARN["validation_fraction"]
-        holdout = replace(basis, kind="shared", fraction=share)
-    else:
-        holdout = folds
-    if summary.rows < MIN_ROWS_TO_VALIDATE:
-        wanted = wanted and holdout.kind == "folds" and _stops_on_few_rows(given, summary, recipe)
-    return holdout if wanted else basis
+        return none if is_short else replace(none, kind="shared", fraction=share)
+    if is_short and not _stops_on_few_rows(given, summary, recipe):
+        return none
+    return _folds(given, summary, recipe)
 
 
 def _stops_on_few_rows(given: GivenSettings, summary: TableSummary, recipe: Recipe) -> bool:
-    """With no smoother partner to outvote them, networks that never stop would fit the noise."""
+    """Return whether a short table is cross-validated, lest networks that never stop overfit."""
     has_a_fold_each = recipe.count >= _FOLDS and summary.rows >= 2 * min(recipe.count, _MOST_FOLDS)
     is_measured = summary.task == "regression" and not summary.is_truth_table
     wanted = given.get("early_stopping", is_measured)

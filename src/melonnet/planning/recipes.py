@@ -1,4 +1,4 @@
-"""What "auto" stands for. docs/defaults.md says what each ingredient is worth."""
+"""Recipes: how to make and train one kind of network. docs/defaults.md gives the reasons."""
 
 import math
 from dataclasses import dataclass, replace
@@ -41,13 +41,14 @@ class TableSummary:
     copies: int = 0  # rows that repeat another's conditions, in a short table
 
     @property
-    def evidence(self) -> int:
-        """The rows that each say something new."""
+    def distinct_rows(self) -> int:
+        """The number of rows that aren't copies."""
         return self.rows - self.copies
 
 
 class Tuning(NamedTuple):
-    """The numbers in which one kind of network that is trained by descent differs from another."""
+    """The hyperparameters in which one candidate trained by gradient descent differs from
+    another."""
 
     hidden: tuple[int, ...]
     inputs: InputStyle
@@ -65,7 +66,7 @@ class Tuning(NamedTuple):
 
 
 # A network that is alone has all the time to itself, and may be of any shape.
-ALONE = Tuning(
+SINGLE_NETWORK = Tuning(
     (128, 128), "bins", rate=0.008, dropout=0.3, steps=4500, epochs=(14, 450), batch=32,
     patience=0.25, dropout_span=0.35, start="quiet", ramp_height=RAMP_HEIGHT,
     by_probability_error=True,
@@ -87,20 +88,21 @@ class Recipe:
     dtype: str = "float32"
     count: int = NETWORKS
     combine: Combine = "average"
-    gains: bool = False
+    gains: bool = False  # whether each column's inputs share a learned scale
     ramp_height: float = RAMP_HEIGHT
     search: Start = "random"
     is_deterministic: bool = False  # chance has no part in its weights, so one network is enough
-    prior: float = 1.0  # see `planning.candidates` for these two
-    follows: tuple[int, ...] = ()
+    prior: float = 1.0  # its share of the ensemble before any rows are seen
+    follows: tuple[int, ...] = ()  # it is tried only if one of these recipes of the plan is best
 
     def shortened(self) -> "Recipe":
-        """With a quarter of the epochs, for a trial."""
+        """Return the recipe with a quarter of the epochs, for a trial fit."""
         epochs = math.ceil(self.stopping.max_epochs / 4)
         return replace(self, stopping=replace(self.stopping, max_epochs=epochs))
 
     def for_checking(self) -> "Recipe":
-        """For finding how large its errors are. A full-batch solver's last steps hardly tell."""
+        """Return the recipe for measuring errors, to which a full-batch solver's last steps hardly
+        matter."""
         solver, (epochs, patience) = self.solver, (self.stopping.max_epochs, self.stopping.patience)
         if isinstance(solver, Descent) or epochs < _LONG:
             return self
@@ -109,14 +111,19 @@ class Recipe:
         stopping = replace(self.shortened().stopping, patience=patience and math.ceil(patience / 4))
         return replace(self, solver=solver, stopping=stopping)
 
-    def watching(self, validation: bool, given: GivenSettings) -> "Recipe":
-        """The recipe with its stopping rule, for the validation loss or else the training loss."""
-        wants_plateau = "n_iter_no_change" in given or given.get("learning_rate") == "adaptive"
-        tol = given.get("tol", 1e-4 if wants_plateau and not validation else 0.0)
-        patience = given.get("n_iter_no_change", self.stopping.patience if validation else 10)
-        if patience == math.inf or not (validation or tol):
-            patience = None
-        stopping = replace(self.stopping, patience=patience, tol=tol, early=validation)
+    def with_stopping(self, early: bool, given: GivenSettings, is_tiny: bool) -> "Recipe":
+        """Return the recipe with its stopping rule: by the validation loss if `early`, and else
+        by the training loss. On a tiny table, an epoch is too few steps to count patience in."""
+        stopping = self.stopping
+        if stopping.early:
+            wants_plateau = "n_iter_no_change" in given or given.get("learning_rate") == "adaptive"
+            tol = given.get("tol", 1e-4 if wants_plateau and not early else 0.0)
+            patience = given.get("n_iter_no_change", stopping.patience if early else 10)
+            if patience == math.inf or not (early or tol):
+                patience = None
+            stopping = replace(stopping, patience=patience, tol=tol, early=early)
+        if is_tiny and "n_iter_no_change" not in given:
+            stopping = replace(stopping, patience=None)
         return replace(self, stopping=stopping)
 
 
@@ -129,7 +136,7 @@ def main_recipe(
     summary: TableSummary,
     solver: SolverName,
     loss: Loss,
-    tuning: Tuning = ALONE,
+    tuning: Tuning = SINGLE_NETWORK,
 ) -> Recipe:
     objective, is_plain = Objective(loss, given["alpha"], l1=given["l1"]), not given["preprocess"]
     if solver not in ("adam", "sgd"):
@@ -156,7 +163,7 @@ def main_recipe(
 def _plain_descent(
     given: GivenSettings, summary: TableSummary, solver: SolverName, objective: Objective
 ) -> Recipe:
-    """scikit-learn's defaults."""
+    """Return the recipe of scikit-learn's defaults."""
     adam = solver == "adam"
     descent = _with_settings(Descent(adam, 1e-3, batch=200, momentum=0.9, nesterov=not adam), given)
     stopping = Stopping(200, _patience(descent, summary))
@@ -219,12 +226,12 @@ def _with_settings(descent: Descent, given: GivenSettings) -> Descent:
 
 
 def _patience(descent: Descent, summary: TableSummary) -> int:
-    """Epochs enough for 200 updates: ten epochs of a small table are too few to judge by."""
+    """Return enough epochs for 200 updates: ten epochs of a small table are too few to judge by."""
     return max(10, 200 // math.ceil(summary.rows / descent.batch))
 
 
 def _full_batch(given: GivenSettings, solver: SolverName, objective: Objective) -> Recipe:
-    """One small layer on smooth inputs, as these solvers suit."""
+    """Return a recipe with one small layer on smooth inputs, as suits these solvers."""
     marquardt = Marquardt(bayes=solver == "bayes", settled=_SETTLED)
     small = Recipe(
         solver, marquardt, objective, Stopping(1000, patience=100),

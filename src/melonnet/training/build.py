@@ -1,12 +1,12 @@
-"""Carrying out a plan on a table whose columns are already known."""
+"""Training a model by a plan, on a table whose columns are already known."""
 
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from melonnet.arrays import sample_rows
-from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.targets import Quantities, Target, is_skewed
 from melonnet.model.fitted import Model
 from melonnet.model.intervals import Intervals
@@ -17,11 +17,12 @@ from melonnet.planning.settings import Settings
 from melonnet.training.calibration import calibrate, smeared_in_sample, with_piled_floors
 from melonnet.training.chosen import record_plan
 from melonnet.training.copies import has_copies
-from melonnet.training.data import Dataset, Examples, InMemory
+from melonnet.training.data import Dataset, RowSource
+from melonnet.training.examples import EncodedTable, Examples, InMemory
 from melonnet.training.jobs import JobFactory, Progress
-from melonnet.training.partitions.shuffled import Shuffled
+from melonnet.training.partitions.shuffled import OnCluster
 from melonnet.training.portfolio.blend import HeldOut
-from melonnet.training.portfolio.ensemble import Trainer
+from melonnet.training.portfolio.ensemble import EnsembleTrainer
 from melonnet.training.resume import resume
 from melonnet.training.stream.blocks import Stream
 from melonnet.training.stream.buckets import OnDisk
@@ -31,30 +32,34 @@ _TRIAL_ROWS = 8000
 
 
 class Builder:
+    """Trains a model by a plan. `table` is the sample of `rows`: all of them, if in memory."""
+
     def __init__(
-        self, settings: Settings, plan: Plan, data: Dataset | Stream, encoder: Encoder,
+        self, settings: Settings, plan: Plan, rows: RowSource, table: EncodedTable,
         executor: Executor, progress: Progress | None,
     ) -> None:  # fmt: skip
-        self._settings, self._plan, self._data, self._encoder = settings, plan, data, encoder
+        self._settings, self._plan, self._data, self._table = settings, plan, rows, table
         self._executor, self._progress, self._seed = executor, progress, seed_of(settings)
+        self._encoder, self._dtype = table.encoder, plan.recipes[0].dtype
 
     def build(self, target: Target, validation: Dataset | None, earlier: Model | None) -> Model:
-        plan, checked = self._plan, None
+        plan, checked, held = self._plan, None, None
         if isinstance(target, Quantities) and earlier is None:
             target = self._choose_scale(target)
             if plan.cross_checks:
                 plan, checked = cross_check(plan, self._trial(target))
-        held = None if validation is None else self._encode(validation, target).everything()
+        if validation is not None:
+            held = self._table.with_rows(validation).examples(target, self._dtype).everything()
         with ExitStack() as stack:
             factory = self._factory(target, self._examples(target, stack), self._progress)
-            trainer = Trainer(plan, factory, held)
+            trainer = EnsembleTrainer(plan, factory, held)
             if earlier is None:
                 return self._from_scratch(plan, factory, trainer, checked)
             model = resume(earlier, plan, factory, trainer)
             return replace(model, settings=to_json(self._settings, self._seed))
 
     def _from_scratch(
-        self, plan: Plan, factory: JobFactory, trainer: Trainer, checked: HeldOut | None
+        self, plan: Plan, factory: JobFactory, trainer: EnsembleTrainer, checked: HeldOut | None
     ) -> Model:
         # First, so that their memory can serve the networks.
         baseline, surface = map(trainer.baseline, (plan.baseline, plan.surface))
@@ -81,7 +86,7 @@ class Builder:
         )
 
     def _choose_scale(self, target: Quantities) -> Quantities:
-        """The target with any floor that it evidently has, on the scale that suits it."""
+        """Return the target with any floor that it evidently has, on the scale that suits it."""
         settings, blocks = self._settings, self._data.targets
         if self._plan.calibrates:
             truth = target.truth(self._data.sample().y)
@@ -94,24 +99,27 @@ class Builder:
         is_asked = settings.target_scale == "log"
         return target.logged(blocks, settings.preprocess is not None) if is_asked else target
 
+    @cached_property
+    def _trial_table(self) -> EncodedTable:
+        rows = self._table.rows
+        if rows.count <= _TRIAL_ROWS:
+            return self._table
+        return self._table.with_rows(rows.take(sample_rows(rows.count, _TRIAL_ROWS)))
+
     def _trial(self, target: Target) -> JobFactory:
-        rows, progress = self._data.sample(), self._progress
-        if rows.count > _TRIAL_ROWS:
-            rows = rows.take(sample_rows(rows.count, _TRIAL_ROWS))
-        examples = self._with_copies(self._encode(rows, target))
+        examples = self._with_copies(self._trial_table.examples(target, self._dtype))
+        progress = self._progress
         return self._factory(target, examples, progress and (lambda *_: progress(0, "")))
 
     def _examples(self, target: Target, stack: ExitStack) -> Examples:
+        """Encode all the rows, and keep them where the raw ones are."""
         if isinstance(self._data, Stream):
-            encode = Shuffled.encode if self._data.blocks.is_remote else OnDisk.encode
-            stored = encode(self._encoder, target, self._data, self._plan, self._settings)
+            encode = OnCluster.encode if self._data.location == "cluster" else OnDisk.encode
+            stored = encode(self._table, target, self._data, self._plan, self._settings)
             return stack.enter_context(closing(stored))
-        examples = self._encode(self._data, target)
+        examples = self._table.examples(target, self._dtype)
         is_split = self._plan.holdout.kind in ("shared", "folds")
         return self._with_copies(examples) if is_split else examples
-
-    def _encode(self, rows: Dataset, target: Target) -> InMemory:
-        return InMemory.encode(self._encoder, target, rows, self._plan.recipes[0].dtype)
 
     def _with_copies(self, rows: InMemory) -> InMemory:
         found = self._settings.split == "auto" and has_copies(rows.X, rows.Y, self._encoder)
@@ -120,5 +128,5 @@ class Builder:
     def _factory(self, target: Target, examples: Examples, progress: Progress | None) -> JobFactory:
         return JobFactory(
             self._encoder, target, examples, self._seed, self._executor, progress,
-            self._plan.networks, watches=not self._plan.refits,
+            self._plan.networks, records_validation=not self._plan.refits,
         )  # fmt: skip

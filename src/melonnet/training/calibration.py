@@ -1,4 +1,4 @@
-"""What held-out errors say of a regression: how wide each row's interval is, and of any floor."""
+"""Calibrating a regression on held-out errors: its intervals, floors and smearing factor."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,14 +34,14 @@ _MISSED = 5  # negative values that the errors would have led us to expect
 def calibrate(factory: JobFactory, held: HeldOut, loss: Loss) -> tuple[Quantities, Intervals]:
     target, outputs = factory.target, predictions(loss, held.z[0])
     assert isinstance(target, Quantities)
-    truth = target.unscaled(held.Y)
+    y_true = target.unscaled(held.Y)
     if loss == "squared_error":
         target = smeared(target, held.Y, outputs, held.weight)
     if factory.encoder.preprocess is not None:
-        target = _floored_at_zero(target, truth, target.decode(outputs))
-    answers = target.decode(outputs)
-    errors = target.transformed(truth) - target.transformed(answers)
-    scalers, scales = _fit_scalers(factory, held, target.scaled(answers), np.abs(errors))
+        target = _floored_at_zero(target, y_true, target.decode(outputs))
+    y_pred = target.decode(outputs)
+    errors = target.transformed(y_true) - target.transformed(y_pred)
+    scalers, scales = _fit_scalers(factory, held, target.scaled(y_pred), np.abs(errors))
     signed = len(errors) >= _SIGNED_FROM
     ordered = np.sort(errors / scales if signed else np.abs(errors) / scales, axis=0)
     if len(ordered) > _RESIDUALS_KEPT:
@@ -51,7 +51,7 @@ def calibrate(factory: JobFactory, held: HeldOut, loss: Loss) -> tuple[Quantitie
 
 
 def smeared(target: Quantities, Y: Array, outputs: Array, weight: Array) -> Quantities:
-    """The exponential of a mean logarithm falls short of the mean, by Duan's smearing factor."""
+    """Add Duan's smearing factor, by which exp(mean logarithm) falls short of the mean."""
     if target.log is None:
         return target
     errors = (Y - outputs) * target.log.scales
@@ -64,7 +64,7 @@ def smeared(target: Quantities, Y: Array, outputs: Array, weight: Array) -> Quan
 def smeared_in_sample(
     target: Quantities, factory: JobFactory, members: Sequence[Member]
 ) -> Quantities:
-    """`smeared` by the training rows' errors, where there are no others."""
+    """Add the smearing factor from the training rows' errors, where there are no others."""
     if target.log is None:
         return target
     X, Y, *_ = gather(factory.examples.sample(_SCALER_ROWS).blocks)
@@ -72,10 +72,10 @@ def smeared_in_sample(
     return smeared(target, Y, outputs, np.ones(len(X)))
 
 
-def with_piled_floors(target: Quantities, truth: Array) -> Quantities:
-    """A target's least value is a floor if the rows pile up there."""
+def with_piled_floors(target: Quantities, y_true: Array) -> Quantities:
+    """Make a target's least value its floor, if many rows have that value."""
     floors = target.floors.copy()
-    for j, column in enumerate(truth.T):
+    for j, column in enumerate(y_true.T):
         values, (piled, *others) = np.unique(column, return_counts=True)
         # A level of a designed experiment is no commoner than the other levels.
         if others and piled >= max(_PILED * len(column), _FEWEST_PILED, 1.5 * max(others)):
@@ -83,14 +83,14 @@ def with_piled_floors(target: Quantities, truth: Array) -> Quantities:
     return replace(target, floors=floors)
 
 
-def _floored_at_zero(target: Quantities, truth: Array, answers: Array) -> Quantities:
-    """Zero is a floor if errors of the usual size would have crossed it, yet no row did."""
+def _floored_at_zero(target: Quantities, y_true: Array, y_pred: Array) -> Quantities:
+    """Make zero a floor, if errors of the usual size would have crossed it but no row did."""
     floors = target.floors.copy()
     for j in np.flatnonzero((target.least >= 0) & (floors < 0)):
-        errors = np.sort(np.abs(truth[:, j] - answers[:, j]))
-        room = answers[:, j] + 0.01 * truth[:, j].std()  # an exact trend may touch zero
+        errors = np.sort(np.abs(y_true[:, j] - y_pred[:, j]))
+        room = y_pred[:, j] + 0.01 * y_true[:, j].std()  # an exact trend may touch zero
         crossings = 0.5 * np.sum(1 - errors.searchsorted(room) / len(errors))
-        if crossings >= (1 if is_skewed(truth[:, j]) else _MISSED):
+        if crossings >= (1 if is_skewed(y_true[:, j]) else _MISSED):
             floors[j] = 0
     return replace(target, floors=floors)
 
@@ -98,9 +98,9 @@ def _floored_at_zero(target: Quantities, truth: Array, answers: Array) -> Quanti
 def _fit_scalers(
     factory: JobFactory, held: HeldOut, outputs: Array, errors: Array
 ) -> tuple[tuple[Network, ...], Array]:
-    """Small networks that predict the size of a row's error, if they beat a constant.
+    """Train small networks that predict the size of a row's error, if they beat a constant.
 
-    Also each row's scale, from the one of them that didn't train on it.
+    Also return each row's scale, from the one of them that didn't train on it.
     """
     count, constant = len(errors), ((), np.ones(errors.shape))
     if count < _SCALED_FROM or not errors.any(axis=0).all():

@@ -1,4 +1,4 @@
-"""What a plan came to, for the model to remember."""
+"""Recording in a model what its plan's settings resolved to."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ def record_plan(
 def record_continued(
     plan: Plan, earlier: ResolvedSettings, members: Sequence[Member]
 ) -> ResolvedSettings:
-    """The plan said how to train, but the networks' shapes were settled before it."""
+    """Record further training: the plan gave the method, but the networks kept their shapes."""
     planned = _candidate(plan.recipes[0], kept=True)
     candidates = tuple(
         replace(

@@ -1,8 +1,8 @@
-"""What the inputs and targets are like: drafted from a sample, then corrected by every row."""
+"""Learning the encoding of inputs and targets: from a sample, then corrected by every row."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -30,22 +30,21 @@ from melonnet.encoding.targets import MAX_CLASSES, Classes, Quantities, as_quant
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.planning.settings import Settings
-from melonnet.training.data import Dataset
-from melonnet.training.stream.blocks import Stream
+from melonnet.training.data import Dataset, RowSource
 
-Data = TypeVar("Data", bound=Dataset | Stream)
+Data = TypeVar("Data", bound=RowSource)
 
 _ONLY_CODES = mark("Every row's target is a code that means no value. If it is real, give {off}.")
 
 
-def find_target_codes(settings: Settings, data: Dataset | Stream) -> TargetCodes:
-    """The numbers that mean no value in a regression's targets: stated, or found."""
+def find_target_codes(settings: Settings, data: RowSource) -> TargetCodes:
+    """Return the numbers, stated or found, that mean no value in a regression's targets."""
     stated = stated_gaps(settings.missing, settings.preprocess)
     if stated == ():
         return ()
     given, sample = tuple(Reading("number", missing=stated or ()).number_gaps), data.sample()
     truth = list(without(as_quantities(sample.y), given).T)
-    if isinstance(data, Stream):
+    if data.location != "memory":
         ends = _outermost(lambda y: without(as_quantities(y), given).T, data.targets)
         truth = list(map(completed, truth, ends))
     codes = [every_code([given])] * len(truth)
@@ -59,7 +58,7 @@ def find_target_codes(settings: Settings, data: Dataset | Stream) -> TargetCodes
 
 
 def holds_codes(y: Any, codes: TargetCodes) -> Array:
-    """Which rows have, for any target, one of its codes."""
+    """Return which rows have one of its codes for any target."""
     pairs = zip(as_quantities(y).T, codes, strict=False)  # too few targets are refused later
     return np.asarray(np.any([np.isin(values, in_any_precision(own)) for values, own in pairs], 0))
 
@@ -70,18 +69,18 @@ def without_coded_rows(rows: Dataset, codes: TargetCodes) -> Dataset:
 
 
 def without_codes(data: Data, codes: TargetCodes) -> Data:
-    """The rows that have a real value for every target."""
+    """Return the rows that have a real value for every target."""
     if not codes:
         return data
     kept = data.changed(partial(without_coded_rows, codes=codes))
     if not kept.count:
         raise MelonError(tr(_ONLY_CODES, off=option("missing", "none")))
-    return cast(Data, kept)
+    return kept
 
 
 def learn_encoder(
     settings: Settings,
-    data: Dataset | Stream,
+    data: RowSource,
     readings: Mapping[str, Reading] | None,
     target_codes: TargetCodes = (),
 ) -> Encoder:
@@ -89,7 +88,7 @@ def learn_encoder(
     learn = partial(
         Encoder.learn, sample.X, settings.preprocess, readings, missing, every_code(target_codes)
     )
-    if isinstance(data, Dataset) or settings.preprocess is None:
+    if data.location == "memory" or settings.preprocess is None:
         return learn()
     encoder = (draft := learn()).tallied(data.inputs)
     # A sample may miss a rare code, or the larger values that show a number to be none.
@@ -110,25 +109,25 @@ def learn_encoder(
 
 
 def _outermost(columns: Callable[[Any], Iterable[Array]], blocks: Iterable[Any]) -> list[Array]:
-    """Of each of the columns, over all the blocks."""
+    """Return each column's most extreme values, over all the blocks."""
     return reduce(
         lambda ours, more: list(map(outermost, map(np.append, ours, more))),
         each(lambda block: list(map(outermost, columns(block))), blocks),
     )
 
 
-def learn_quantities(settings: Settings, data: Dataset | Stream) -> Quantities:
+def learn_quantities(settings: Settings, data: RowSource) -> Quantities:
     scaled = settings.preprocess is not None
     target = Quantities.learn(data.targets, scaled, settings.loss == "poisson")
     is_robust = scaled and settings.loss in ("absolute_error", "huber")
     return target.robust(data.sample().y) if is_robust else target
 
 
-def find_classes(data: Dataset | Stream) -> Classes:
-    if isinstance(data, Dataset):
-        return Classes.learn(data.y)
+def find_classes(data: RowSource) -> Classes:
+    if data.location == "memory":
+        return Classes.learn(data.sample().y)
     distinct = None
-    for labels in data.targets.map(lambda y: y.drop_duplicates().head(MAX_CLASSES + 1)):
+    for labels in each(lambda y: y.drop_duplicates().head(MAX_CLASSES + 1), data.targets):
         distinct = pd.concat([distinct, labels]).drop_duplicates()
         if len(distinct) > MAX_CLASSES:
             break

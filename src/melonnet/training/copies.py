@@ -23,7 +23,8 @@ _LEVEL_ROWS = 50_000  # enough to count a column's values by
 
 
 def has_copies(channels: Array, Y: Array, encoder: Encoder) -> bool:
-    """Whether rows repeat their inputs, in a table with room for far more that differ."""
+    """Return whether rows repeat their inputs, although the columns allow far more distinct
+    rows."""
     hashes = hash_rows(channels)
     distinct = np.flatnonzero(~pd.Series(hashes).duplicated())
     if not _FEWEST_CONDITIONS <= len(distinct) < (1 - _NEGLIGIBLE) * len(hashes):
@@ -40,7 +41,7 @@ def has_copies(channels: Array, Y: Array, encoder: Encoder) -> bool:
 
 
 def join_groups(groups: Array, copies: Array) -> Array:
-    """Groups that share a row become one, as a patient entered under two numbers should."""
+    """Merge groups that share a row, as with a patient entered under two numbers."""
     (ours, hashes), (theirs, _) = pd.factorize(groups), pd.factorize(copies)
     size = len(hashes) + len(copies)
     links = coo_array((np.ones(len(ours), bool), (ours, len(hashes) + theirs)), (size, size))

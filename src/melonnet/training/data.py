@@ -1,27 +1,19 @@
-"""A user's X and y, as the rows that the engine learns from."""
+"""Labelled rows before they are encoded, and their weights."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from melonnet.arrays import Array, sample_rows
-from melonnet.encoding.encoder import Encoder
+from melonnet.arrays import Array
 from melonnet.encoding.frames import Tabular, as_tabular, take_rows
 from melonnet.encoding.targets import Classes, Target, as_target_array, take_targets
-from melonnet.engine.rows import Rows
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
-from melonnet.model.fingerprints import fingerprint, hash_examples, hash_rows, merge
-from melonnet.model.records import Holdout
-from melonnet.planning.splits import SplitKeys, make_splitter, sides
 from melonnet.text import listed
-from melonnet.training.copies import join_groups
 
-_HASHED_ROWS = 1 << 16  # at once
 _UNEQUAL = mark("X and y have inconsistent numbers of samples: {rows:,} and {targets:,}.")
 _NO_ROWS = mark("X has 0 sample(s) (shape={shape}); at least 1 is needed.")
 _WRONG_WEIGHTS = mark("sample_weight has shape {shape}, but there are {rows:,} rows.")
@@ -29,9 +21,49 @@ _WRONG_GROUPS = mark("groups has shape {shape}, but there are {rows:,} rows.")
 _STRANGERS = mark("class_weight names {strangers}; the classes are {labels}.")
 
 
+class RowSource(Protocol):
+    """Labelled rows that are read a block at a time: a `Dataset`, or a `stream.blocks.Stream`."""
+
+    @property
+    def location(self) -> Literal["memory", "disk", "cluster"]: ...
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def room(self) -> int:
+        """How many of the rows may be in memory at once."""
+
+    @property
+    def blocks(self) -> Iterable["Dataset"]: ...
+
+    @property
+    def labels(self) -> Iterable["Dataset"]:
+        """The blocks, perhaps without their inputs, which makes them quicker to go through."""
+
+    @property
+    def inputs(self) -> Iterable[Tabular]: ...
+
+    @property
+    def targets(self) -> Iterable[Any]: ...
+
+    def checked(self) -> "RowSource":
+        """Return the rows ready to train on: validated, and in memory if they fit."""
+
+    def changed(self, change: Callable[["Dataset"], "Dataset"]) -> Self:
+        """Apply a change to each block. It must not depend on the inputs."""
+
+    def sample(self) -> "Dataset":
+        """Return up to `room` rows from all over the table, the same each time."""
+
+    def take(self, positions: Array, /) -> "Dataset": ...
+
+    def without(self, positions: Array, /) -> Self: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows with their answers, in any form that the estimators take."""
+    """Rows in memory, in any form that the estimators take. It is a `RowSource` of one block."""
 
     X: Tabular
     y: Any  # a column or several: see `as_target_array`
@@ -39,16 +71,17 @@ class Dataset:
     groups: Array | None = None  # rows with the same one are held out together
     times: Array | None = None  # numbers that rise with time; NaN where it isn't known
 
+    location: ClassVar[Literal["memory"]] = "memory"
+
     @property
     def count(self) -> int:
         return len(self.X)
 
-    # Like a `Stream`, of one block that is its own sample.
     @property
     def blocks(self) -> list["Dataset"]:
         return [self]
 
-    answers = blocks
+    room, labels, answers = count, blocks, blocks
 
     @property
     def inputs(self) -> list[Tabular]:
@@ -65,7 +98,7 @@ class Dataset:
         return self
 
     def checked(self) -> "Dataset":
-        """The same as a table, without the rows that weigh nothing."""
+        """Return the rows validated and as a table, less any whose weight is zero."""
         table, targets = as_tabular(self.X), len(as_target_array(self.y)[0])
         if len(table) != targets:
             raise MelonError(tr(_UNEQUAL, rows=len(table), targets=targets))
@@ -80,115 +113,12 @@ class Dataset:
         others = (None if a is None else a[rows] for a in (self.weight, self.groups, self.times))
         return Dataset(take_rows(self.X, rows), take_targets(self.y, rows), *others)
 
-
-class Split(NamedTuple):
-    train: Rows
-    held: Rows | None
-
-
-class Examples(Protocol):
-    """Encoded rows, wherever they are kept."""
-
-    @property
-    def fingerprints(self) -> Array: ...
-
-    def everything(self) -> Rows: ...
-
-    def sample(self, most: int) -> Rows:
-        """Up to `most` rows from all over the table, in one block."""
-
-    def splits(self, holdout: Holdout, seed: int) -> list[Split]: ...
-
-
-@dataclass(frozen=True, eq=False)
-class InMemory:
-    X: Array  # (rows, channels)
-    Y: Array  # (rows, targets); for one column of classes, their positions
-    weight: Array  # (rows,) with a mean of 1, or empty
-    classes: Array | None  # (rows,), by which to stratify
-    groups: Array | None = None  # (rows,) hashes of the rows' groups, or of what makes them copies
-    times: Array | None = None  # (rows,)
-    others: Array | None = None  # (rows,) from `Encoder.hash_others`
-
-    @classmethod
-    def encode(cls, encoder: Encoder, target: Target, rows: Dataset, dtype: str) -> "InMemory":
-        Y, weight = target.encode(rows.y), rows.weight
-        classes = classes_of(target, Y)
-        weight = np.empty(0) if weight is None else weight / weight.mean()
-        X = encoder.apply(rows.X, dtype)[0]
-        return cls(
-            X,
-            np.ascontiguousarray(Y, dtype),
-            weight.astype(dtype),
-            classes,
-            rows.groups,
-            rows.times,
-            encoder.hash_others(rows.X),
-        )
-
-    def with_copies_grouped(self) -> "InMemory":
-        copies = hash_rows(self.X)
-        if self.groups is None or len(pd.unique(self.groups)) < 2:
-            return replace(self, groups=copies)
-        return replace(self, groups=join_groups(self.groups, hash_rows(self.X, self.Y)))
-
-    @property
-    def layout(self) -> SplitKeys:
-        return SplitKeys(len(self.X), self.classes, self.groups, self.times)
-
-    @cached_property
-    def fingerprints(self) -> Array:
-        def of(part: slice) -> Array:
-            others = None if self.others is None else self.others[part]
-            return fingerprint(hash_examples(self.X[part], self.Y[part], others))
-
-        return merge(
-            *(of(slice(at, at + _HASHED_ROWS)) for at in range(0, len(self.X), _HASHED_ROWS))
-        )
-
-    def everything(self) -> Rows:
-        return self._rows(None)
-
-    def sample(self, most: int) -> Rows:
-        count = len(self.X)
-        if count <= most:
-            return self.everything()
-        return self._rows(sample_rows(count, most))
-
-    def splits(self, holdout: Holdout, seed: int, among: Rows | None = None) -> list[Split]:
-        """`among` are some of these rows, to divide further."""
-        rows, layout = among or self.everything(), self.layout
-        if holdout.kind in ("none", "given"):
-            return [Split(rows, None)]
-        members = rows.blocks[0].members
-        if among:
-            layout = SplitKeys(rows.count, *(None if a is None else a[members] for a in layout[1:]))
-        folds = make_splitter(holdout, layout, seed).assign(layout)
-        turns = [
-            [members[np.isin(folds, side)] for side in sides(holdout, k)]
-            for k in range(holdout.folds)
-        ]
-        # There may be fewer groups, or times, than folds.
-        splits = [Split(*map(self._rows, turn)) for turn in turns if all(map(len, turn))]
-        return splits or [Split(rows, None)]
-
-    def _rows(self, members: Array | None) -> Rows:
-        return Rows.of(self.X, self.Y, self.X.dtype, self.weight, members)
-
-
-def classes_of(target: Target, Y: Array) -> Array | None:
-    """Each row's class, if it has just one."""
-    return Y[:, 0].astype(np.int16) if target.task in ("binary", "multiclass") else None
-
-
-def class_counts(target: Target, rows: int) -> Array | None:
-    if isinstance(target, Classes) and not target.multilabel:
-        return (target.shares * rows).round()
-    return None
+    def without(self, rows: Array) -> "Dataset":
+        return self.take(np.delete(np.arange(self.count), rows))
 
 
 def _hash_groups(groups: Any, rows: int) -> Array:
-    """Hashes pass unchanged. A row with no group is a group of its own."""
+    """Hash each row's group, unless it is a hash already. A row with none is a group of its own."""
     values = np.asarray(groups)
     if values.shape not in ((rows,), (rows, 1)):
         raise MelonError(tr(_WRONG_GROUPS, shape=values.shape, rows=rows))
@@ -216,7 +146,7 @@ def check_weights(sample_weight: Any, rows: int) -> Array:
 def weigh_classes(
     class_weight: Mapping[Any, float] | str | None, target: Target, y: Any, weight: Array | None
 ) -> Array | None:
-    """Each row's own weight, times its class's."""
+    """Return each row's own weight, times its class's."""
     if class_weight is None or not isinstance(target, Classes) or target.multilabel:
         return weight
     codes = target.encode(y)[:, 0]
@@ -226,7 +156,7 @@ def weigh_classes(
 
 
 def class_weights(class_weight: Mapping[Any, float] | str, target: Classes, totals: Array) -> Array:
-    """The weight of each class, whose rows weigh `totals` without it."""
+    """Return the weight of each class, whose rows otherwise weigh `totals`."""
     labels = target.labels.tolist()
     if isinstance(class_weight, Mapping):
         if strangers := [label for label in class_weight if label not in labels]:

@@ -1,4 +1,4 @@
-"""A raw table and settings to a fitted model."""
+"""Fitting a model to a raw table: learn its columns, make a plan, and train by it."""
 
 from collections.abc import Callable, Mapping
 from contextlib import closing, nullcontext
@@ -11,7 +11,6 @@ import numpy as np
 
 from melonnet.blocks import each
 from melonnet.cells.readings import Reading
-from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.missing import TargetCodes, every_code
 from melonnet.encoding.targets import Classes, Quantities, Target, refuse_negative_counts
 from melonnet.errors import MelonError
@@ -35,24 +34,24 @@ from melonnet.training.columns import (
     without_codes,
 )
 from melonnet.training.copies import has_copies
-from melonnet.training.data import Dataset, InMemory, weigh_classes
+from melonnet.training.data import Dataset, RowSource, weigh_classes
 from melonnet.training.domain.learn import learn_domain, with_measured
 from melonnet.training.drift import learn_drifts
+from melonnet.training.examples import EncodedTable
 from melonnet.training.features import count_inputs, count_numbers
 from melonnet.training.jobs import Progress
 from melonnet.training.leverage import learn_leverage
 from melonnet.training.partitions.rounds import InRounds, refuse_for_partitions
 from melonnet.training.perceptron import fit_perceptron, refuse_for_perceptron
 from melonnet.training.resume import widen_encoder
-from melonnet.training.stream.blocks import Stream
 
-_SHORT = 2000  # rows; a longer table has evidence enough, whatever it repeats
+_MOST_ROWS_FOR_COPIES = 2000  # a longer table has enough distinct rows, whatever it repeats
 
 
 class PreparedFit(NamedTuple):
-    """A table whose columns are known, and whose networks are yet to be trained."""
+    """A fit whose columns are known, and whose networks are yet to be trained."""
 
-    encoder: Encoder
+    table: EncodedTable  # all the rows or, of a stream, its sample
     target: Target
     train: Callable[[], Model]
     is_design: bool = False
@@ -60,7 +59,7 @@ class PreparedFit(NamedTuple):
 
 def prepare_fit(
     settings: Settings,
-    data: Dataset | Stream,
+    data: RowSource,
     *,
     classify: bool,
     classes: Classes | None = None,
@@ -73,24 +72,22 @@ def prepare_fit(
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> PreparedFit:
-    """To train a model, or to train `earlier` on: that one isn't changed.
+    """Prepare to train a new model, or a copy of `earlier` further.
 
     `classes` are those of a larger table, where these rows may lack some, and `target_codes`
-    are codes for no value that were found in it. `with_baseline` asks
-    for a linear baseline even beside a plain network.
+    are codes for no value that were found in it. `with_baseline` asks for a linear baseline
+    even beside a plain network.
     """
-    if isinstance(data, Stream) and data.count <= data.room:
-        data = data.sample()
-    given, everything = given_settings(settings), data
-    if isinstance(data, Stream) and data.blocks.is_remote:
+    given, unweighted, data = given_settings(settings), data, data.checked()
+    if data.location == "cluster":
         refuse_for_partitions(settings)
     if settings.solver == "perceptron":
         refuse_for_perceptron(settings, data, classify)
-    data = data.checked() if isinstance(data, Dataset) else data
     if not data.count:
         if earlier is None:
             raise MelonError(tr("Every sample weight is zero, so there is nothing to learn from."))
-        return PreparedFit(earlier.encoder, earlier.target, lambda: earlier)
+        unchanged = EncodedTable(earlier.encoder, data.sample())
+        return PreparedFit(unchanged, earlier.target, lambda: earlier)
     if not classify:
         known = earlier.target.missing if earlier and isinstance(earlier.target, Quantities) else ()
         found = target_codes or find_target_codes(settings, data)
@@ -103,49 +100,36 @@ def prepare_fit(
     else:
         encoder = learn_encoder(settings, data, readings, target_codes)
         if classify:  # a class whose rows all weigh nothing is still a class
-            target = (classes or find_classes(everything)).counted_in(data.targets)
+            target = (classes or find_classes(unweighted)).counted_in(data.targets)
         else:
             target = learn_quantities(settings, data)
+    table = EncodedTable(encoder, data.sample())
     if isinstance(target, Quantities):
         target = replace(target, missing=target_codes)
     elif settings.solver == "perceptron":
         return PreparedFit(
-            encoder, target, partial(fit_perceptron, settings, data.sample(), encoder, target)
+            table, target, partial(fit_perceptron, settings, table.rows, encoder, target)
         )
 
     data = _weighed(settings, target, data) if isinstance(data, Dataset) else data
     if validation is not None:
         validation = _weighed(settings, target, validation.checked())
-    first = data.sample()
-    is_whole = not one_epoch and first.count == data.count
-    summary = TableSummary(
-        target.task,
-        rows=data.count,
-        inputs=count_inputs(encoder),
-        outputs=target.outputs,
-        numbers=count_numbers(encoder),
-        has_validation=validation is not None,
-        partial=one_epoch,
-        is_truth_table=is_whole and is_truth_table(first.X),
-        is_design=is_whole and not classify and is_design(first.X, count_inputs(encoder)),
-        has_groups=first.groups is not None,
-        has_times=first.times is not None,
-        copies=_count_copies(settings, first, encoder, target) if is_whole else 0,
-    )
+    weighted = table.with_rows(data.sample())
+    summary = _summarise(settings, data.count, weighted, target, validation is not None, one_epoch)
     plan = make_plan(settings, summary)
     if with_baseline:
         plan = replace(plan, baseline=linear_recipe(summary, plan.loss))
     if plan.loss == "poisson":
         for rows in filter(None, [validation, data]):
             list(each(lambda y: refuse_negative_counts(target.truth(y)), rows.targets))
-    if isinstance(data, Stream):  # whose rows can't be sent along with a job
+    if data.location != "memory":  # so its rows can't be sent along with a job
         executor = InRounds(settings.n_jobs)
 
     def train() -> Model:
         # A plain network has no use for BLAS, and `partial_fit` no time to spare.
         blas = one_blas_thread() if plan.baseline else nullcontext()
         with closing(executor or configured_executor(settings.n_jobs)) as chosen, blas:
-            builder = Builder(settings, plan, data, encoder, chosen, progress)
+            builder = Builder(settings, plan, data, weighted, chosen, progress)
             model = builder.build(target, validation, earlier)
         if earlier:
             return model
@@ -157,15 +141,40 @@ def prepare_fit(
         leverage = learn_leverage(encoder, sample.X, sample.groups, data.count)
         return replace(model, leverage=leverage, drifts=learn_drifts(model, sample.X, sample.y))
 
-    return PreparedFit(encoder, target, train, summary.is_design)
+    return PreparedFit(table, target, train, summary.is_design)
 
 
-def _count_copies(settings: Settings, rows: Dataset, encoder: Encoder, target: Target) -> int:
-    if rows.count > _SHORT or settings.split != "auto" or names_a_network(given_settings(settings)):
+def _summarise(
+    settings: Settings, count: int, table: EncodedTable, target: Target, has_validation: bool,
+    one_epoch: bool,
+) -> TableSummary:  # fmt: skip
+    """Return what the plan needs to know of `count` rows, of which `table` is all or a sample."""
+    rows, inputs = table.rows, count_inputs(table.encoder)
+    is_whole = not one_epoch and rows.count == count
+    return TableSummary(
+        target.task,
+        rows=count,
+        inputs=inputs,
+        outputs=target.outputs,
+        numbers=count_numbers(table.encoder),
+        has_validation=has_validation,
+        partial=one_epoch,
+        is_truth_table=is_whole and is_truth_table(rows.X),
+        is_design=is_whole and target.task == "regression" and is_design(rows.X, inputs),
+        has_groups=rows.groups is not None,
+        has_times=rows.times is not None,
+        copies=_count_copies(settings, table, target) if is_whole else 0,
+    )
+
+
+def _count_copies(settings: Settings, table: EncodedTable, target: Target) -> int:
+    count = table.rows.count
+    is_portfolio = settings.split == "auto" and not names_a_network(given_settings(settings))
+    if count > _MOST_ROWS_FOR_COPIES or not is_portfolio:
         return 0
-    encoded = InMemory.encode(encoder, target, rows, "float32")
-    is_copied = has_copies(encoded.X, encoded.Y, encoder)
-    return rows.count - len(np.unique(hash_rows(encoded.X))) if is_copied else 0
+    encoded = table.examples(target)
+    is_copied = has_copies(encoded.X, encoded.Y, table.encoder)
+    return count - len(np.unique(hash_rows(encoded.X))) if is_copied else 0
 
 
 def _weighed(settings: Settings, target: Target, rows: Dataset) -> Dataset:

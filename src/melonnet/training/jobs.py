@@ -1,4 +1,4 @@
-"""Turning recipes into the engine's jobs, for one table, and running them."""
+"""Turning recipes into the engine's jobs for one table, and running them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -19,13 +19,13 @@ from melonnet.messages import mark, tr
 from melonnet.parallel.executors import Executor
 from melonnet.parallel.jobs import Job, Outcome
 from melonnet.planning.recipes import Recipe
-from melonnet.training.data import Examples, Split
+from melonnet.training.examples import Examples, Split
 from melonnet.training.features import FINENESS, design_inputs, groups_of
 
-# Called with the share of the work that is done, and any news of an epoch. It may raise, to cancel.
+# Called with the share that is done, and any line about an epoch. It may raise, to cancel.
 Progress = Callable[[float, str], None]
 
-_NEWS = mark("network {network}, epoch {epoch}, loss {loss:.6g}")
+_EPOCH_LINE = mark("network {network}, epoch {epoch}, loss {loss:.6g}")
 _DESIGN_ROWS = 20_000
 # From a weak penalty a network may fit the noise, and from a strong one it may stay flat.
 _FIRST_RIDGES = (1e-3, 10.0, 1e-3, 1.0, 1e-3)
@@ -33,7 +33,7 @@ _FIRST_RIDGES = (1e-3, 10.0, 1e-3, 1.0, 1e-3)
 
 @dataclass(eq=False)
 class JobFactory:
-    """A network's number decides its start and its shuffles, wherever and whenever it trains."""
+    """Makes and runs jobs. A network's number seeds its start and shuffles, wherever it trains."""
 
     encoder: Encoder
     target: Target
@@ -42,7 +42,9 @@ class JobFactory:
     executor: Executor
     progress: Progress | None
     expected: int  # how many networks will be trained, for the progress bar
-    watches: bool = True  # held-out rows every epoch, even if they won't stop the training
+    records_validation: bool = (
+        True  # held-out rows every epoch, even if they won't stop the training
+    )
     _finished: int = 0
     _designs: dict[tuple[str, float, float], Array] = field(default_factory=dict)
 
@@ -72,7 +74,7 @@ class JobFactory:
         elif isinstance(solver, Marquardt) and solver.bayes and recipe.combine == "best":
             solver = replace(solver, first_ridge=_FIRST_RIDGES[number % len(_FIRST_RIDGES)])
         seed = int(np.random.SeedSequence([self.seed, number, 1]).generate_state(1)[0])
-        held = split.held if recipe.stopping.early or self.watches else None
+        held = split.held if recipe.stopping.early or self.records_validation else None
         return Job(
             start, split.train, recipe.objective, solver, recipe.stopping, held, seed, state, search
         )
@@ -81,11 +83,16 @@ class JobFactory:
         progress, before, done = self.progress, self._finished, [0.0] * len(jobs)
         self._finished += len(jobs)
 
-        def watch(number: int, news: tuple[int, float] | None) -> None:
+        def watch(number: int, epoch_loss: tuple[int, float] | None) -> None:
             line = ""
-            if news:
-                done[number] = news[0] / jobs[number].stopping.max_epochs
-                line = tr(_NEWS, network=before + number + 1, epoch=news[0], loss=news[1])
+            if epoch_loss:
+                done[number] = epoch_loss[0] / jobs[number].stopping.max_epochs
+                line = tr(
+                    _EPOCH_LINE,
+                    network=before + number + 1,
+                    epoch=epoch_loss[0],
+                    loss=epoch_loss[1],
+                )
             if progress:
                 progress(min((before + sum(done)) / self.expected, 1), line)
 
@@ -102,6 +109,6 @@ class JobFactory:
         return self._designs[key]
 
     def _prior(self) -> Array:
-        """The mean of what each output unit should say."""
+        """Return the mean of each output unit's target."""
         assert isinstance(self.target, Classes)
         return self.target.shares[-self.target.outputs :]

@@ -1,4 +1,4 @@
-"""A raw table to a perceptron: a model of one layer, with a step for its output."""
+"""Training a perceptron: a model of one layer, with a step function for its output."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -26,10 +26,10 @@ from melonnet.planning.candidates import linear_recipe
 from melonnet.planning.given import given_settings, seed_of, to_json
 from melonnet.planning.recipes import TableSummary
 from melonnet.planning.settings import Settings
-from melonnet.training.data import Dataset, InMemory, Split
+from melonnet.training.data import Dataset, RowSource
+from melonnet.training.examples import EncodedTable, InMemory, Split
 from melonnet.training.features import count_inputs, design_inputs
 from melonnet.training.jobs import JobFactory
-from melonnet.training.stream.blocks import Stream
 
 MOST_VALUES = 250_000_000  # rows × inputs, where categories have to be expanded in memory
 _MOST_EPOCHS, _LEAST_EPOCHS, _MOST_ROWS_VISITED = 1000, 20, 20_000_000
@@ -50,8 +50,8 @@ _TOO_LARGE = mark(
 
 
 @dataclass(frozen=True)
-class Course:
-    """How a perceptron is taught."""
+class PerceptronOptions:
+    """How a perceptron is trained."""
 
     rule: PerceptronRule
     epochs: int
@@ -59,11 +59,11 @@ class Course:
     trace: bool = False
 
 
-def refuse_for_perceptron(settings: Settings, data: Dataset | Stream, classify: bool) -> None:
+def refuse_for_perceptron(settings: Settings, data: RowSource, classify: bool) -> None:
     solver = option("solver", "perceptron")
     if not classify:
         raise SettingError(tr(_CLASSES_ONLY, solver=solver))
-    if isinstance(data, Stream):
+    if data.location != "memory":
         raise SettingError(tr(_IN_MEMORY, solver=solver, stream=option("stream", True)))
     for name, value in given_settings(settings).items():
         if name not in _SETTINGS and value != _ALREADY_SO.get(name, getattr(Settings, name)):
@@ -71,14 +71,16 @@ def refuse_for_perceptron(settings: Settings, data: Dataset | Stream, classify: 
 
 
 def fit_perceptron(settings: Settings, data: Dataset, encoder: Encoder, target: Classes) -> Model:
-    """What `solver="perceptron"` trains, with a linear baseline to compare its score with."""
+    """Train what `solver="perceptron"` asks for, with a linear baseline for comparison."""
     given, seed = given_settings(settings), seed_of(settings)
     encoder = replace(encoder, preprocess=encoder.preprocess and "standard")
-    rows = InMemory.encode(encoder, target, data, "float64")
+    rows = EncodedTable(encoder, data).examples(target, "float64")
     usual = min(max(_MOST_ROWS_VISITED // data.count, _LEAST_EPOCHS), _MOST_EPOCHS)
     rule = PerceptronRule(given.get("learning_rate_init", 1.0), batch=False, fires_at_zero=False)
-    course = Course(rule, given.get("max_iter", usual), seed % 2**31 if settings.shuffle else None)
-    model, _ = teach(untaught(encoder, target, rows.X), rows, course)
+    options = PerceptronOptions(
+        rule, given.get("max_iter", usual), seed % 2**31 if settings.shuffle else None
+    )
+    model, _ = train_perceptron(zero_perceptron(encoder, target, rows.X), rows, options)
 
     summary = TableSummary(target.task, data.count, count_inputs(encoder), target.outputs)
     recipe = replace(linear_recipe(summary, model.loss), dtype="float64")
@@ -88,8 +90,8 @@ def fit_perceptron(settings: Settings, data: Dataset, encoder: Encoder, target: 
     return replace(model, settings=to_json(settings, seed), baseline=baseline)
 
 
-def untaught(encoder: Encoder, target: Classes, channels: Array) -> Model:
-    """A perceptron for these encoded rows, with weights of zero."""
+def zero_perceptron(encoder: Encoder, target: Classes, channels: Array) -> Model:
+    """Return a perceptron for these encoded rows, with weights of zero."""
     features = tabulate([])
     if encoder.preprocess is not None:
         features = design_inputs(encoder, channels[:0], "standard")
@@ -128,7 +130,7 @@ def untaught(encoder: Encoder, target: Classes, channels: Array) -> Model:
 
 
 def _medians(values: Array) -> Array:
-    """Of each column's known values, or 0; the lower middle one. `np.nanmedian` is far slower."""
+    """Return each column's lower median, or 0 if it is all gaps. `np.nanmedian` is far slower."""
     middles = np.maximum(np.isfinite(values).sum(axis=0) - 1, 0) // 2
     medians = np.take_along_axis(np.sort(values, axis=0), middles[None], axis=0)[0]
     largest = np.finfo(np.float32).max  # that a feature can hold
@@ -136,32 +138,37 @@ def _medians(values: Array) -> Array:
 
 
 def weights_of(model: Model) -> Array:
-    """(outputs, inputs + 1): each unit's weights, and then its θ."""
+    """Return each unit's weights followed by its θ, as (outputs, inputs + 1)."""
     ((weights, biases),) = model.main_member.network.layers
     return np.column_stack([weights.T, 0.0 - biases])
 
 
 def with_weights(model: Model, units: Array) -> Model:
-    """The inverse of `weights_of`."""
+    """Return the model with other weights, laid out as `weights_of` gives them."""
     network = model.main_member.network.with_params(np.append(units.T[:-1], 0.0 - units.T[-1]))
     return replace(model, members=(replace(model.main_member, network=network),))
 
 
 def should_fire(target: Target, Y: Array) -> Array:
-    """(outputs, rows), from encoded targets. Of two classes, the one unit is for the later."""
+    """Return the wanted outputs, as (outputs, rows). Of two classes, the later one fires."""
     wanted = np.arange(target.outputs)[:, None] if target.task == "multiclass" else 1
     return np.ascontiguousarray(np.equal(Y.T, wanted))
 
 
-def teach(model: Model, rows: InMemory, course: Course) -> tuple[Model, list[Learned]]:
-    """Train on from the model's weights, each unit against the rest; and say what each learned."""
+def train_perceptron(
+    model: Model, rows: InMemory, options: PerceptronOptions
+) -> tuple[Model, list[Learned]]:
+    """Train each unit against the rest, from the model's weights. Also return each unit's
+    result."""
     assert model.step is not None
-    network, rule, count = model.main_member.network, course.rule, len(rows.X)
+    network, rule, count = model.main_member.network, options.rule, len(rows.X)
     if count * network.sizes[0] > max(MOST_VALUES, rows.X.size):
         raise MelonError(tr(_TOO_LARGE, rows=count, inputs=network.sizes[0], limit=MOST_VALUES))
     X, fires = inputs_of(network, rows.X), should_fire(model.target, rows.Y)
     units = [
-        learn(X, y, start, rule, course.epochs, shuffle_key=course.shuffle_key, trace=course.trace)
+        learn(
+            X, y, start, rule, options.epochs, shuffle_key=options.shuffle_key, trace=options.trace
+        )
         for y, start in zip(fires, weights_of(model), strict=True)
     ]
     converged = all(unit.converged for unit in units)
@@ -175,7 +182,7 @@ def teach(model: Model, rows: InMemory, course: Course) -> tuple[Model, list[Lea
     model = with_weights(model, np.array([unit.weights for unit in units]))
     history = model.main_member.history.then(_history(units, count))
     candidate = replace(
-        model.chosen.candidates[0], max_iter=course.epochs, learning_rate_init=rule.eta
+        model.chosen.candidates[0], max_iter=options.epochs, learning_rate_init=rule.eta
     )
     return replace(
         model,

@@ -21,7 +21,7 @@ from melonnet.text import prose
 from melonnet.training.calibration import smeared_in_sample
 from melonnet.training.chosen import record_continued
 from melonnet.training.jobs import JobFactory
-from melonnet.training.portfolio.ensemble import Trainer
+from melonnet.training.portfolio.ensemble import EnsembleTrainer
 
 _FIXED = mark(
     "{name} was {value!r}, and can't change while training continues. "
@@ -60,12 +60,12 @@ def warn_of_new_categories(encoder: Encoder, X: Tabular) -> None:
         warnings.warn(prose([unusual.describe(), tr(_NEW_CATEGORIES)]), DataWarning, stacklevel=6)
 
 
-def resume(earlier: Model, plan: Plan, factory: JobFactory, trainer: Trainer) -> Model:
+def resume(earlier: Model, plan: Plan, factory: JobFactory, trainer: EnsembleTrainer) -> Model:
     if plan.loss != earlier.loss:
         raise MelonError(tr(_NEW_LOSS, loss=earlier.loss))
     largest = max(member.network.params.size for member in earlier.members)
     refuse_for_solver(plan.recipes[0].name, largest)
-    members = trainer.onward(earlier.members)
+    members = trainer.train_further(earlier.members)
     if isinstance(target := factory.target, Quantities):
         target = smeared_in_sample(target, factory, members)
         if np.isfinite(target.floors).any():  # the new rows may show that there is none

@@ -18,8 +18,7 @@ from melonnet.model.records import LeftOut, Source
 from melonnet.roles.times import Clock
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted
-from melonnet.training.data import Dataset
-from melonnet.training.stream.blocks import Stream
+from melonnet.training.data import Dataset, RowSource
 from melonnet.workflow.identities import Grouping, why_an_id
 
 _MOST_CLASS_NUMBERS = 10
@@ -71,7 +70,12 @@ class Problem:
     target_codes: TargetCodes = ()  # that mean no value; their rows are left out too
     grouping: Grouping | None = None
     clock: Clock | None = None
-    stream: Stream | None = None  # all the rows, if memory holds only a sample of them as `data`
+    stream: RowSource | None = None  # if `table` is only a sample. Read it through `rows`.
+
+    @property
+    def rows(self) -> RowSource:
+        """All the labelled rows, wherever they are. `data` has those of `table`."""
+        return self.stream or self.data
 
     @property
     def notes(self) -> list[str]:

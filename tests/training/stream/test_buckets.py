@@ -16,7 +16,7 @@ from melonnet.engine.rows import gather
 from melonnet.engine.solvers.ridge import Ridge
 from melonnet.model.records import Holdout
 from melonnet.planning.splits import SplitKeys, make_splitter
-from melonnet.training.data import InMemory
+from melonnet.training.examples import InMemory
 from melonnet.training.stream.buckets import OnDisk
 
 HOLDOUTS = [
@@ -35,7 +35,7 @@ def assigned(holdout, classes, block_rows, bucket_rows):
         InMemory(at[part, None], classes[part, None].astype(np.float32), at[part], classes[part])
         for part in (slice(start, start + block_rows) for start in range(0, len(at), block_rows))
     ]
-    layouts = [block.layout for block in blocks]
+    layouts = [block.keys for block in blocks]
     folds = list(map(splitter.assign, layouts, np.cumsum([0, *map(splitter.counted, layouts)])))
     examples = OnDisk(holdout, Counter(np.concatenate(folds).tolist()), bucket_rows, seed=0)
     for block, theirs in zip(blocks, folds, strict=True):

@@ -1,22 +1,24 @@
 """What `melonnet compare` does: try each choice, pick one, and test it on rows that had no say."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
 from melonnet.encoding.targets import Classes, Target
 from melonnet.errors import DivergedError, MelonError
+from melonnet.evaluation.cross_validation import CrossValidation
 from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
 from melonnet.planning.given import seed_of
 from melonnet.planning.settings import Settings
 from melonnet.studies.comparing.choices import Choice, Hidden, list_choices
-from melonnet.studies.comparing.trials import Fold, Splitter, Trial, run_trial
+from melonnet.studies.comparing.trials import Trial, divide_for_comparison, run_trial
 from melonnet.text import quoted
 from melonnet.training.columns import find_classes, learn_encoder, learn_quantities
-from melonnet.training.data import Dataset
+from melonnet.training.data import RowSource
+from melonnet.training.examples import EncodedTable
 from melonnet.training.fit import prepare_fit
 from melonnet.training.jobs import Progress
 from melonnet.workflow.fitting.study import scoring_schemes
@@ -69,7 +71,7 @@ class Comparison:
     def describe_choosing(self) -> str:
         """Words to follow "Compared on"."""
         scheme = self.choosing
-        if scheme.kind in ("later", "last"):
+        if scheme.is_ordered:
             return ntr(
                 "{rows:,} rows in {count} window, trained on the rows before it",
                 "{rows:,} rows in {count} windows, each trained on the rows before it",
@@ -114,13 +116,13 @@ def compare_choices(
     choices = list_choices(settings, target.task, hidden, solver, start)
     scheme = scoring_schemes(problem, settings.split)[0]
     encoder = learn_encoder(default, data, problem.readings)
-    splitter = Splitter(scheme, encoder, target, seed_of(settings))
-    last = splitter.share(data)
-    folds = splitter.folds(last.training)
-    fits, started = (len(choices) + 1) * len(folds) + 2, count()
+    folds, last = divide_for_comparison(
+        EncodedTable(encoder, data), target, scheme, seed_of(settings)
+    )
+    fits, started = (len(choices) + 1) * len(folds.folds) + 2, count()
 
-    def trial(settings: Settings, folds: Sequence[Fold], stage: str) -> dict[str, Trial]:
-        def fit(rows: Dataset) -> Model:
+    def trial(settings: Settings, folds: CrossValidation, stage: str) -> dict[str, Trial]:
+        def fit(rows: RowSource) -> Model:
             number = next(started)
             return prepare_fit(
                 settings,
@@ -133,9 +135,9 @@ def compare_choices(
                 progress=progress and (lambda done, _: progress((number + done) / fits, stage)),
             ).train()
 
-        return run_trial(fit, folds, splitter)
+        return run_trial(fit, folds, target)
 
-    def baselines(folds: Sequence[Fold]) -> dict[str, Trial]:
+    def baselines(folds: CrossValidation) -> dict[str, Trial]:
         both = trial(default, folds, tr("Training the default model"))
         return {"default": both.pop("network"), **both}
 
@@ -150,11 +152,11 @@ def compare_choices(
         raise MelonError(notes[0])
     best = simplest_good(trials)
     beside = baselines(folds)
-    final = {"best": trial(best.applied_to(settings), [last], tr("Testing the best"))["network"]}
-    choosing = replace(scheme, rows=sum(fold.tested.count for fold in folds), folds=len(folds))
+    final = {"best": trial(best.applied_to(settings), last, tr("Testing the best"))["network"]}
+    choosing = replace(scheme, rows=folds.tested.count, folds=len(folds.folds))
     scheme = replace(scheme, rows=last.tested.count)
     return Comparison(
-        target, choices, trials, beside, best, final | baselines([last]), choosing, scheme, notes
+        target, choices, trials, beside, best, final | baselines(last), choosing, scheme, notes
     )
 
 

@@ -1,88 +1,55 @@
 """Training one kind of model on each fold, and scoring it."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from melonnet.arrays import Array, sample_rows
-from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.targets import Quantities, Target
-from melonnet.errors import MelonError
 from melonnet.evaluation.assess import evaluate
-from melonnet.evaluation.held_out import as_seen_by
+from melonnet.evaluation.cross_validation import (
+    FOLDS,
+    MOST_ROWS_IN_FOLDS,
+    TEST_SHARE,
+    CrossValidation,
+    Fold,
+    divide,
+)
 from melonnet.evaluation.scheme import ScoringScheme
-from melonnet.evaluation.scores import Score, mean_of, runs_of, score
-from melonnet.messages import tr
+from melonnet.evaluation.scores import Score, mean_of, score
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
-from melonnet.training.data import Dataset
-from melonnet.training.folds import FoldAssigner
+from melonnet.training.data import RowSource
+from melonnet.training.examples import EncodedTable
 
-_SHARE, _FOLDS, _WINDOWS = 0.2, 5, 3
-_MOST_ROWS_IN_FOLDS, _MOST_OWN_ROWS = 20_000, 5000
-
-
-class Fold(NamedTuple):
-    training: Dataset
-    tested: Dataset
+_WINDOWS, _MOST_OWN_ROWS = 3, 5000
 
 
-class Splitter(NamedTuple):
-    """Holds rows out as the table's leading test does: by time, by group, or at random."""
+def divide_for_comparison(
+    table: EncodedTable, target: Target, scheme: ScoringScheme, seed: int
+) -> tuple[CrossValidation, CrossValidation]:
+    """Return the folds on which to choose, and the split on which to test the choice."""
 
-    scheme: ScoringScheme
-    encoder: Encoder
-    target: Target
-    seed: int
+    def split(rows: RowSource, holdout: Holdout) -> CrossValidation:
+        return divide(rows, table, target, scheme, holdout, seed)
 
-    @property
-    def is_ordered(self) -> bool:
-        return self.scheme.kind in ("later", "last")
-
-    def share(self, rows: Dataset) -> Fold:
-        (fold,) = self._assign(rows, Holdout("shared", fraction=_SHARE))
-        return fold
-
-    def folds(self, rows: Dataset) -> list[Fold]:
-        if rows.count > _MOST_ROWS_IN_FOLDS:
-            return [self.share(rows)]
-        if not self.is_ordered:
-            return list(self._assign(rows, Holdout("folds", folds=_FOLDS)))
-        folds = [self.share(rows)]  # each window is tested by training on what came before it
-        while len(folds) < _WINDOWS:
-            folds.append(self.share(folds[-1].training))
-        return folds[::-1]
-
-    def clusters(self, folds: Sequence[Fold]) -> Array | None:
-        """Which of the tested rows share their luck: see `evaluation.scores`."""
-        tested = [fold.tested for fold in folds]
-        if self.scheme.kind == "random":
-            return None
-        if self.scheme.kind == "last":
-            return runs_of(np.arange(sum(rows.count for rows in tested)))
-        keys = np.hstack([np.asarray(r.times if self.is_ordered else r.groups) for r in tested])
-        return runs_of(keys) if self.is_ordered else np.unique(keys, return_inverse=True)[1]
-
-    def _assign(self, rows: Dataset, holdout: Holdout) -> Iterator[Fold]:
-        kind = self.scheme.kind
-        holdout = replace(holdout, ordered=self.is_ordered, grouped=kind == "groups")
-        (assigned,) = FoldAssigner(
-            as_seen_by(self.scheme, rows), self.encoder, self.target, holdout
-        ).assign(self.seed + 1, spare_rare=False)
-        numbers = np.unique(assigned[assigned >= 0])
-        if len(np.unique(assigned)) < 2:
-            raise MelonError(tr("The labelled rows have too few groups or times to hold any out."))
-        for number in numbers:
-            yield Fold(
-                *(
-                    rows.take(np.flatnonzero(side))
-                    for side in (assigned != number, assigned == number)
-                )
-            )
+    once = Holdout("shared", fraction=TEST_SHARE)
+    final = split(table.rows, once)
+    rows = final.training(final.folds[0])
+    if rows.count > MOST_ROWS_IN_FOLDS:
+        return split(rows, once), final
+    if not scheme.is_ordered:
+        return split(rows, Holdout("folds", folds=FOLDS)), final
+    windows, later = list[Fold](), np.empty(0, int)  # each trains on the rows before it
+    for _ in range(_WINDOWS):
+        (last,) = split(rows.without(later), once).folds
+        tested = np.delete(np.arange(rows.count), later)[last.tested]
+        windows.insert(0, Fold(tested, later := np.union1d(later, tested)))
+    return CrossValidation(rows, scheme, windows), final
 
 
 class Predicted(NamedTuple):
@@ -92,11 +59,12 @@ class Predicted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """What one kind of model said of each fold's tested rows, and of its own training rows."""
+    """One kind of model's predictions in a cross-validation."""
 
     target: Target
-    tested: list[Predicted]
-    own: list[Predicted]
+    tested: Predicted  # for `CrossValidation.tested`
+    folds: list[Array]  # `CrossValidation.positions`
+    own: list[Predicted]  # for each fold's training rows
     clusters: Array | None
     weights: int  # in one network
     seconds: float  # for one fit; NaN for the linear model, which comes with the others
@@ -104,9 +72,7 @@ class Trial:
     @cached_property
     def scores(self) -> dict[str, Score]:
         """Over all the tested rows together."""
-        return self._score(
-            Predicted(*map(np.vstack, zip(*self.tested, strict=True))), self.clusters
-        )
+        return self._score(self.tested, self.clusters)
 
     @property
     def error(self) -> Score:
@@ -116,7 +82,8 @@ class Trial:
     def as_json(self) -> dict[str, float]:
         """Each score held out and in training, and its standard deviation among the folds."""
         facts = {"weights": self.weights, "seconds": self.seconds}
-        tested, own = ([self._score(fold) for fold in side] for side in (self.tested, self.own))
+        held = [Predicted(*(part[rows] for part in self.tested)) for rows in self.folds]
+        tested, own = ([self._score(fold) for fold in side] for side in (held, self.own))
         for measure, held_out in self.scores.items():
             values = [[fold.get(measure, Score(np.nan)).value for fold in s] for s in (tested, own)]
             spreads = np.std(values, axis=1, ddof=1).tolist() if len(tested) > 1 else [np.nan] * 2
@@ -149,26 +116,27 @@ class Trial:
 
 
 def run_trial(
-    fit: Callable[[Dataset], Model], folds: Sequence[Fold], splitter: Splitter
+    fit: Callable[[RowSource], Model], folds: CrossValidation, target: Target
 ) -> dict[str, Trial]:
-    """Of the "network" that `fit` gives, and of its "linear" baseline if it has one."""
-    tested, own, seconds = [], [], []
-    for fold in folds:
+    """Cross-validate the "network" that `fit` trains, and its "linear" baseline if it has one."""
+    own, seconds = [], []
+
+    def timed_fit(rows: RowSource) -> Model:
         started = time.perf_counter()
-        model = fit(fold.training)
+        model = fit(rows)
         seconds.append(time.perf_counter() - started)
-        tested.append(evaluate(model, fold.tested))
-        own.append(
-            evaluate(model, fold.training.take(sample_rows(fold.training.count, _MOST_OWN_ROWS)))
-        )
-    trials = {}
+        own.append(evaluate(model, rows.take(sample_rows(rows.count, _MOST_OWN_ROWS))))
+        return model
+
+    tested, trials = folds.run(timed_fit), {}
+    model = tested.parts[-1].model
     for who, network in {"network": model.main_member.network, "linear": model.baseline}.items():
-        if network is not None and all(who in each.predictions for each in tested):
-            held, seen = (
-                [Predicted(a.truth, a.predictions[who]) for a in each] for each in (tested, own)
-            )
+        if network is not None and who in tested.predictions:
+            held, *seen = (Predicted(a.truth, a.predictions[who]) for a in (tested, *own))
             # The median, since a first fit also loads or compiles the kernels.
             taken = float(np.median(seconds)) if who == "network" else np.nan
-            clusters, weights = splitter.clusters(folds), len(network.params)
-            trials[who] = Trial(splitter.target, held, seen, clusters, weights, taken)
+            weights = len(network.params)
+            trials[who] = Trial(
+                target, held, folds.positions, seen, tested.clusters, weights, taken
+            )
     return trials

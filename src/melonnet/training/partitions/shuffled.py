@@ -1,4 +1,4 @@
-"""Encoded rows on a cluster, dealt into partitions that are each a fair sample of the table."""
+"""Encoded rows on a cluster, shuffled into partitions that are each a fair sample of the table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array
-from melonnet.encoding.encoder import Encoder
+from melonnet.blocks import each
 from melonnet.encoding.targets import Target
 from melonnet.engine.backprop import RowBlock
 from melonnet.engine.rows import Rows
@@ -19,7 +19,7 @@ from melonnet.planning.given import seed_of
 from melonnet.planning.plan import Plan
 from melonnet.planning.settings import Settings
 from melonnet.planning.splits import sides
-from melonnet.training.data import InMemory, Split
+from melonnet.training.examples import EncodedTable, InMemory, Split
 from melonnet.training.stream.blocks import Stream
 from melonnet.training.stream.buckets import encode_blocks
 
@@ -33,7 +33,8 @@ _ROOMS_PER_PARTITION = 4
 
 
 def layout(rows: int, room: int) -> tuple[int, int]:
-    """The copies in a round and the rounds in an epoch. Neither may depend on the workers."""
+    """Return the copies in a round and the rounds in an epoch. Neither may depend on the
+    workers."""
     copies = min(max(rows // _ROWS_PER_COPY, _FEWEST_COPIES), _MOST_COPIES)
     return copies, max(-(-rows // (copies * _ROOMS_PER_PARTITION * room)), _FEWEST_ROUNDS)
 
@@ -78,8 +79,8 @@ class _Digest(NamedTuple):
         return cls(sizes, prints, records[:most].copy(), records[held])
 
 
-class Shuffled:
-    """`Examples` on a cluster. A sample of each fold comes here, once, to judge the networks by."""
+class OnCluster:
+    """`Examples` on a cluster. A sample of each fold comes here once, to validate the networks."""
 
     def __init__(
         self, workers: "Workers", partitions: list["Future"], copies: int, holdout: Holdout,
@@ -94,12 +95,12 @@ class Shuffled:
 
     @classmethod
     def encode(
-        cls, encoder: Encoder, target: Target, stream: Stream, plan: Plan, settings: Settings
-    ) -> "Shuffled":
-        _, blocks = encode_blocks(encoder, target, stream, plan, settings)
+        cls, table: EncodedTable, target: Target, stream: Stream, plan: Plan, settings: Settings
+    ) -> "OnCluster":
+        _, blocks = encode_blocks(table, target, stream, plan, settings)
         salt = np.random.SeedSequence(seed_of(settings)).generate_state(1, np.uint64)
         starts = np.cumsum([0, *stream.sizes[:-1]], dtype=np.uint64)
-        records = cast("Partitions[Array]", blocks.map(_records, list(starts + salt)))
+        records = cast("Partitions[Array]", each(_records, blocks, list(starts + salt)))
         (record,) = records.where([True]).map(lambda first: first.dtype)
         copies, rounds = layout(stream.count, stream.room)
         partitions = records.shuffled(record, copies * rounds)
@@ -121,8 +122,8 @@ class Shuffled:
             return [Split(self.everything(), None)]
         (held,) = as_rows(self._held).blocks
         splits = []
-        for train, judge in (sides(holdout, fold) for fold in range(holdout.folds)):
-            members = np.flatnonzero(np.isin(self._held["fold"], judge))
+        for train, validation in (sides(holdout, fold) for fold in range(holdout.folds)):
+            members = np.flatnonzero(np.isin(self._held["fold"], validation))
             if len(members) and (rows := self._rows(train)).local.count:
                 splits.append(Split(rows, Rows.of(*held[:2], held.X.dtype, held.weight, members)))
         return splits or [Split(self.everything(), None)]
@@ -135,7 +136,7 @@ class Shuffled:
 
 
 def _records(assigned: tuple[InMemory, Array], start: np.uint64) -> Array:
-    """A row's key scrambles its position and the seed, one to one, so no two rows share one."""
+    """Pack rows as records. Each key is a distinct scramble of the row's position and the seed."""
     rows, folds = assigned
     fields: dict[str, Any] = {
         "key": pd.util.hash_array(start + np.arange(len(folds), dtype=np.uint64)),

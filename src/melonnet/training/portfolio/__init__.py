@@ -1,1 +1,1 @@
-"""Several kinds of network: a `race` among them, a `blend` of the best, and the `ensemble`."""
+"""The default model: screen several candidates, blend the best, and refit them as an ensemble."""

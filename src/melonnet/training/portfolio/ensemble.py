@@ -1,4 +1,4 @@
-"""A plan and encoded rows to trained networks, each with its share of the vote."""
+"""Training a plan's networks on encoded rows, and giving each its share of the ensemble."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from melonnet.model.fitted import Member
 from melonnet.parallel.jobs import Outcome
 from melonnet.planning.plan import Plan
 from melonnet.planning.recipes import Recipe
-from melonnet.training.data import Split
+from melonnet.training.examples import Split
 from melonnet.training.jobs import JobFactory
 from melonnet.training.portfolio.blend import (
     HeldOut,
@@ -26,12 +26,12 @@ from melonnet.training.portfolio.blend import (
     choose_temperature,
     unexplained,
 )
-from melonnet.training.portfolio.race import Race, Team, held_out
+from melonnet.training.portfolio.screening import Networks, Screening, out_of_fold
 
 _BASELINE_ROWS, _BASELINE_VALUES = 20_000, 4_000_000
 _STUCK = 4  # times the best training loss: a start that ends above this fell into a local minimum
-_CATCHING_UP = 2.5  # epochs on all rows, for each that a network took, times the share it missed
-_SURER = 0.12  # how far those epochs raise the confidence of a classifier of pure noise
+_REFIT_EPOCHS = 2.5  # epochs on all rows, for each that a network took, times the share it missed
+_REFIT_CONFIDENCE = 0.12  # how far those epochs raise the confidence of a classifier of pure noise
 
 
 class Ensemble(NamedTuple):
@@ -42,7 +42,7 @@ class Ensemble(NamedTuple):
     diverged: int
 
 
-class Trainer:
+class EnsembleTrainer:
     def __init__(self, plan: Plan, factory: JobFactory, validation: Rows | None) -> None:
         self._plan, self._factory, self._target = plan, factory, factory.target
         self._splits = factory.examples.splits(plan.holdout, factory.seed)
@@ -50,32 +50,32 @@ class Trainer:
             self._splits = [Split(self._splits[0].train, validation)]
 
     def from_scratch(self) -> Ensemble:
-        race = Race(self._plan, self._factory, self._splits)
-        race.run()
-        if not race.teams:
-            raise self._advice(race.failures[0])
-        teams = {recipe: _combined(recipe, team) for recipe, team in race.teams.items()}
-        held = held_out(list(teams.values()), self._splits)
-        shares, temperature = self._blend(list(teams), held)
+        screening = Screening(self._plan, self._factory, self._splits)
+        screening.run()
+        if not screening.networks:
+            raise self._advice(screening.failures[0])
+        networks = {recipe: _combined(recipe, nets) for recipe, nets in screening.networks.items()}
+        held = out_of_fold(list(networks.values()), self._splits)
+        shares, temperature = self._blend(list(networks), held)
         held = held and held.mixed(shares)
-        kept = {recipe: share for recipe, share in zip(teams, shares, strict=True) if share}
-        teams = {recipe: teams[recipe] for recipe in kept}
+        kept = {recipe: share for recipe, share in zip(networks, shares, strict=True) if share}
+        networks = {recipe: networks[recipe] for recipe in kept}
         if self._plan.refits and self._splits[0].held:
-            teams = self._refit(teams)
+            networks = self._refit(networks)
             if held and isinstance(self._target, Classes):
-                temperature *= 1 + _SURER * min(unexplained(self._plan.loss, held), 1)
+                temperature *= 1 + _REFIT_CONFIDENCE * min(unexplained(self._plan.loss, held), 1)
         members = tuple(
             Member(
-                each.network, float(kept[recipe]) / len(team), recipe.name,
-                race.tried.index(recipe), each.history, each.state,
+                each.network, float(kept[recipe]) / len(nets), recipe.name,
+                screening.tried.index(recipe), each.history, each.state,
             )
-            for recipe, team in teams.items()
-            for each in team.values()
+            for recipe, nets in networks.items()
+            for each in nets.values()
         )  # fmt: skip
-        return Ensemble(members, temperature, held, race.tried, len(race.failures))
+        return Ensemble(members, temperature, held, screening.tried, len(screening.failures))
 
     def _blend(self, recipes: Sequence[Recipe], held: HeldOut | None) -> tuple[Array, float]:
-        """Each kind's share of the vote, and the temperature."""
+        """Return each candidate's share of the ensemble, and the temperature."""
         loss, classifies = self._plan.loss, isinstance(self._target, Classes)
         if held is None or (classifies and not np.ptp(held.Y)):  # one class would teach certainty
             return np.eye(len(recipes))[0], 1.0
@@ -86,7 +86,7 @@ class Trainer:
             return np.ones(1), choose_temperature(loss, held)
         return np.ones(1), 1.0
 
-    def onward(self, members: Sequence[Member]) -> tuple[Member, ...]:
+    def train_further(self, members: Sequence[Member]) -> tuple[Member, ...]:
         """Train existing networks further."""
         recipe, jobs, moved = self._plan.recipes[0], [], []
         for number, member in enumerate(members):
@@ -125,27 +125,27 @@ class Trainer:
         result = self._factory.job(recipe, 0, Split(rows, None), start).run()
         return result.network if isinstance(result, Trained) else None
 
-    def _refit(self, teams: dict[Recipe, Team]) -> dict[Recipe, Team]:
-        """Each network carries on from its weights, now on the held-out rows too."""
+    def _refit(self, networks: dict[Recipe, Networks]) -> dict[Recipe, Networks]:
+        """Train each network further, now on the held-out rows too."""
         everything, jobs = Split(self._factory.examples.everything(), None), {}
-        for recipe, team in teams.items():
-            kept_epoch = float(np.median([each.history.kept_epoch for each in team.values()]))
-            for number, before in list(team.items())[: 1 if recipe.is_deterministic else None]:
+        for recipe, nets in networks.items():
+            kept_epoch = float(np.median([each.history.kept_epoch for each in nets.values()]))
+            for number, before in list(nets.items())[: 1 if recipe.is_deterministic else None]:
                 seen = self._splits[number % len(self._splits)].train.count
-                onward = _carrying_on(recipe, kept_epoch, 1 - seen / everything.train.count)
+                continued = _refit_recipe(recipe, kept_epoch, 1 - seen / everything.train.count)
                 state = None if isinstance(recipe.solver, Descent) else before.state
-                job = self._factory.job(onward, number, everything, before.network, state)
+                job = self._factory.job(continued, number, everything, before.network, state)
                 jobs[recipe, number] = job
         results = dict(zip(jobs, self._factory.run(list(jobs.values())), strict=True))
         refitted = {}
-        for recipe, team in teams.items():
-            done = {n: each for n in team if isinstance(each := results.get((recipe, n)), Trained)}
-            if recipe.stopping.early:  # the curve that chose its length says more than the sequel's
-                done = {n: replace(each, history=team[n].history) for n, each in done.items()}
+        for recipe, nets in networks.items():
+            done = {n: each for n in nets if isinstance(each := results.get((recipe, n)), Trained)}
+            if recipe.stopping.early:  # the curve that chose its length says more than the refit's
+                done = {n: replace(each, history=nets[n].history) for n, each in done.items()}
             elif not isinstance(recipe.solver, Descent):
                 bound = _STUCK * min(map(_kept_loss, done.values()), default=0)
                 done = {n: each for n, each in done.items() if _kept_loss(each) <= bound}
-            refitted[recipe] = done or team
+            refitted[recipe] = done or nets
         return refitted
 
     def _advice(self, error: DivergedError) -> DivergedError:
@@ -163,16 +163,17 @@ class Trainer:
         return DivergedError(" ".join([str(error), *cures]))
 
 
-def _combined(recipe: Recipe, team: Team) -> Team:
+def _combined(recipe: Recipe, nets: Networks) -> Networks:
     if recipe.combine == "average":
-        return team
+        return nets
     by_evidence = recipe.name == "bayes" and not recipe.stopping.early
-    judge = _neg_log_evidence if by_evidence else _kept_loss
-    return dict([min(team.items(), key=lambda item: judge(item[1]))])
+    criterion = _neg_log_evidence if by_evidence else _kept_loss
+    return dict([min(nets.items(), key=lambda item: criterion(item[1]))])
 
 
-def _carrying_on(recipe: Recipe, kept_epoch: float, missed: float) -> Recipe:
-    """For networks that were best at `kept_epoch`, and saw all but that share of the rows."""
+def _refit_recipe(recipe: Recipe, kept_epoch: float, missed: float) -> Recipe:
+    """Return the recipe that refits networks whose best epoch was `kept_epoch`, and which have not
+    seen the `missed` share of the rows."""
     solver, stopping = recipe.solver, recipe.stopping
     if isinstance(solver, Descent):
         span = solver.dropout_span
@@ -181,13 +182,13 @@ def _carrying_on(recipe: Recipe, kept_epoch: float, missed: float) -> Recipe:
         solver = replace(solver, rate=solver.rate / 2, dropout=dropout, dropout_span=None)
     elif not stopping.early:
         return recipe
-    epochs = min(max(round(_CATCHING_UP * missed * kept_epoch), 1), stopping.max_epochs)
+    epochs = min(max(round(_REFIT_EPOCHS * missed * kept_epoch), 1), stopping.max_epochs)
     stopping = replace(stopping, max_epochs=epochs, patience=None, early=False)
     return replace(recipe, solver=solver, stopping=stopping)
 
 
 def _neg_log_evidence(result: Trained) -> float:
-    """The training loss would favour whichever start fitted the noise."""
+    """Rank a start by its evidence: the training loss would favour one that fitted the noise."""
     return float(result.state.neg_log_evidence) if result.state else np.inf
 
 

@@ -4,27 +4,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.blocks import Blocks
-from melonnet.training.data import Dataset
+from melonnet.training.data import Dataset, RowSource
 
 T = TypeVar("T")
 
 # What may be in memory at once, as a sample or as test rows.
-MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 100_000, 2_500_000, 1_000
+MOST_ROWS, _MOST_CELLS, _LEAST_ROOM = 100_000, 2_500_000, 1_000
 
 
 def room_for(columns: int) -> int:
-    return min(max(_MOST_CELLS // columns, _FEWEST_ROWS), MOST_ROWS)
+    return min(max(_MOST_CELLS // columns, _LEAST_ROOM), MOST_ROWS)
 
 
 def locate(positions: Array, sizes: Sequence[int]) -> list[Array]:
-    """Where in each block lie any of `positions`, which rise and count through all the blocks."""
+    """Return where in each block lie any of `positions`, which rise and count through all
+    blocks."""
     starts = np.cumsum([0, *sizes])[:-1]
     parts = np.split(positions, positions.searchsorted(starts[1:]))
     return [part - start for part, start in zip(parts, starts, strict=True)]
@@ -33,27 +34,35 @@ def locate(positions: Array, sizes: Sequence[int]) -> list[Array]:
 def pick(
     take: Callable[[T, Array], T], blocks: Blocks[T], sizes: Sequence[int], positions: Array
 ) -> list[T]:
-    """What `take` gives of each block that holds any of `positions`."""
+    """Apply `take` to each block that holds any of `positions`, with their places in it."""
     places = locate(positions, sizes)
     return list(blocks.where(list(map(len, places))).map(take, list(filter(len, places))))
 
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """Frames of inputs and targets in the table's order, on this disk or on a cluster's workers."""
+    """A `RowSource` of frames in the table's order, on this disk or on a cluster's workers."""
 
     blocks: Blocks[Dataset]  # none is empty
-    answers: Blocks[Dataset]  # the same without their inputs, and so quick to go through
+    labels: Blocks[Dataset]  # the same without their inputs, and so quick to go through
     sizes: list[int]
     room: int  # how many of these rows may be in memory at once
 
     @classmethod
     def of(
-        cls, blocks: Blocks[Dataset], room: int, answers: Blocks[Dataset] | None = None
+        cls, blocks: Blocks[Dataset], room: int, labels: Blocks[Dataset] | None = None
     ) -> "Stream":
-        answers = answers or blocks.map(_without_inputs).kept()
-        sizes = list(answers.map(attrgetter("count")))
-        return cls(blocks.where(sizes), answers.where(sizes), list(filter(None, sizes)), room)
+        labels = labels or blocks.map(_without_inputs).kept()
+        sizes = list(labels.map(attrgetter("count")))
+        return cls(blocks.where(sizes), labels.where(sizes), list(filter(None, sizes)), room)
+
+    @property
+    def answers(self) -> Blocks[Dataset]:
+        return self.labels
+
+    @property
+    def location(self) -> Literal["disk", "cluster"]:
+        return "cluster" if self.blocks.is_remote else "disk"
 
     @property
     def count(self) -> int:
@@ -65,12 +74,14 @@ class Stream:
 
     @property
     def targets(self) -> Blocks[Any]:
-        return self.answers.map(attrgetter("y"))
+        return self.labels.map(attrgetter("y"))
+
+    def checked(self) -> RowSource:
+        return self.sample().checked() if self.count <= self.room else self
 
     def changed(self, change: Callable[..., Dataset], *arguments: Sequence[Any]) -> "Stream":
-        """With each block changed, in a way that doesn't depend on its inputs."""
-        blocks, answers = (each.map(change, *arguments) for each in (self.blocks, self.answers))
-        return self.of(blocks, self.room, answers)
+        blocks, labels = (each.map(change, *arguments) for each in (self.blocks, self.labels))
+        return self.of(blocks, self.room, labels)
 
     def take(self, positions: Array) -> Dataset:
         return joined(pick(Dataset.take, self.blocks, self.sizes, positions))
@@ -83,10 +94,7 @@ class Stream:
         return self.take(sample_rows(self.count, self.room))
 
     def without(self, positions: Array) -> "Stream":
-        return self.changed(
-            lambda block, rows: block.take(np.delete(np.arange(block.count), rows)),
-            locate(positions, self.sizes),
-        )
+        return self.changed(Dataset.without, locate(positions, self.sizes))
 
 
 def joined(parts: Sequence[Dataset]) -> Dataset:

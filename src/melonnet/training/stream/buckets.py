@@ -1,19 +1,18 @@
-"""Encoded rows on disk, dealt into buckets that are each a fair sample of the table.
+"""Encoded rows on disk, shuffled into buckets that are each a fair sample of the table.
 
 Descent takes the buckets in a random order and shuffles within each, so however the file was
 sorted, every batch is drawn from all of it.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from melonnet.arrays import Array
-from melonnet.blocks import Blocks, totals
-from melonnet.encoding.encoder import Encoder
+from melonnet.blocks import each, totals
 from melonnet.encoding.targets import Classes, Target
 from melonnet.engine.backprop import RowBlock
 from melonnet.engine.rows import Rows
@@ -25,7 +24,8 @@ from melonnet.planning.given import seed_of
 from melonnet.planning.plan import Plan
 from melonnet.planning.settings import Settings
 from melonnet.planning.splits import sides
-from melonnet.training.data import Dataset, InMemory, Split, class_weights, classes_of
+from melonnet.training.data import Dataset, class_weights
+from melonnet.training.examples import EncodedTable, InMemory, Split, classes_of
 from melonnet.training.folds import FoldAssigner
 from melonnet.training.stream.blocks import Stream
 from melonnet.training.stream.scratch import Scratch
@@ -34,34 +34,34 @@ _BUCKETS_IN_MEMORY = 4  # each network reads its own, and several train at once
 
 
 def encode_blocks(
-    encoder: Encoder, target: Target, stream: Stream, plan: Plan, settings: Settings
-) -> tuple[FoldAssigner, Blocks[tuple[InMemory, Array]]]:
-    """Each block's encoded rows and their folds, and what dealt those."""
+    table: EncodedTable, target: Target, stream: Stream, plan: Plan, settings: Settings
+) -> tuple[FoldAssigner, Iterable[tuple[InMemory, Array]]]:
+    """Return the stream's fold assigner, and each block's encoded rows beside their folds."""
     if not settings.shuffle:
         raise SettingError(tr("shuffle=False can't be kept to: a stream is dealt at random."))
     dtype, scales = plan.recipes[0].dtype, _weight_scales(target, stream, settings)
-    assigner = FoldAssigner(
-        stream, encoder, target, plan.holdout, find_copies=settings.split == "auto"
-    )
+    encoder, seed, find_copies = table.encoder, seed_of(settings), settings.split == "auto"
+    assigner = FoldAssigner(stream, table, target, plan.holdout, seed, find_copies=find_copies)
 
     def encode(assigned: tuple[Dataset, Array]) -> tuple[InMemory, Array]:
         block, folds = assigned
-        rows = InMemory.encode(encoder, target, block, dtype)
+        rows = EncodedTable(encoder, block).examples(target, dtype)
         if scales is not None:
             kinds, weight = _kinds_and_weights(target, block)
             rows = replace(rows, weight=(scales[kinds] * weight).astype(dtype))
         return rows, folds
 
-    return assigner, assigner.with_folds(seed_of(settings)).map(encode)
+    return assigner, each(encode, assigner.with_folds(stream.blocks))
 
 
 def _weight_scales(target: Target, stream: Stream, settings: Settings) -> Array | None:
-    """For each class, what its rows' weights are multiplied by, for a mean of 1 over the table."""
+    """Return, for each class, the factor that gives the rows' weights a mean of 1 over the
+    table."""
     by_class = settings.class_weight if target.task in ("binary", "multiclass") else None
     if not by_class and stream.sample().weight is None:
         return None
     size = len(target.labels) if isinstance(target, Classes) else 1
-    (sums,) = totals(lambda b: [np.bincount(*_kinds_and_weights(target, b), size)], stream.answers)
+    (sums,) = totals(lambda b: [np.bincount(*_kinds_and_weights(target, b), size)], stream.labels)
     scales = np.ones(size)
     if by_class and isinstance(target, Classes):
         scales = class_weights(by_class, target, sums) * (sums > 0)
@@ -79,17 +79,17 @@ class OnDisk:
 
     def __init__(self, holdout: Holdout, sizes: Counter[int], bucket_rows: int, seed: int) -> None:
         self._holdout, self._random = holdout, np.random.default_rng([seed, 1])
-        self._shelves = {fold: _Shelf(sizes[fold], bucket_rows) for fold in sorted(+sizes)}
+        self._files = {fold: _BucketFile(sizes[fold], bucket_rows) for fold in sorted(+sizes)}
         self.fingerprints: Array = np.empty(0, np.uint32)
 
     @classmethod
     def encode(
-        cls, encoder: Encoder, target: Target, stream: Stream, plan: Plan, settings: Settings
+        cls, table: EncodedTable, target: Target, stream: Stream, plan: Plan, settings: Settings
     ) -> "OnDisk":
         seed = seed_of(settings)
-        assigner, blocks = encode_blocks(encoder, target, stream, plan, settings)
+        assigner, blocks = encode_blocks(table, target, stream, plan, settings)
         sizes: Counter[int] = Counter()
-        for folds in assigner.assign(seed):
+        for folds in assigner.assign():
             sizes.update(dict(enumerate(np.bincount(folds + 1).tolist(), -1)))
         examples = cls(plan.holdout, sizes, stream.room // _BUCKETS_IN_MEMORY, seed)
         for rows, folds in blocks:
@@ -97,20 +97,20 @@ class OnDisk:
         return examples
 
     def add(self, rows: InMemory, folds: Array) -> None:
-        """Take the table's next rows."""
+        """Store the table's next rows."""
         self.fingerprints = merge(self.fingerprints, rows.fingerprints)
         order = self._random.permutation(len(rows.X))
         if rows.classes is not None:  # dealing in turn then spreads each class evenly
             order = order[np.argsort(rows.classes[order], kind="stable")]
-        for fold, shelf in self._shelves.items():
-            shelf.add(rows, order[folds[order] == fold])
+        for fold, part in self._files.items():
+            part.add(rows, order[folds[order] == fold])
 
     def close(self) -> None:
-        for shelf in self._shelves.values():
-            shelf.scratch.close()
+        for part in self._files.values():
+            part.scratch.close()
 
     def everything(self) -> Rows:
-        return _rows(list(self._shelves.values()))
+        return _rows(list(self._files.values()))
 
     def sample(self, most: int) -> Rows:
         rows = self.everything()
@@ -119,14 +119,14 @@ class OnDisk:
     def splits(self, holdout: Holdout, seed: int) -> list[Split]:
         assert holdout == self._holdout
         turns = [
-            [[self._shelves[f] for f in side if f in self._shelves] for side in sides(holdout, k)]
+            [[self._files[f] for f in side if f in self._files] for side in sides(holdout, k)]
             for k in range(holdout.folds)
         ]
         splits = [Split(*map(_rows, turn)) for turn in turns if all(turn)]
         return splits or [Split(self.everything(), None)]
 
 
-class _Shelf:
+class _BucketFile:
     """A file of buckets. The i-th row to come goes to bucket i mod their number."""
 
     def __init__(self, count: int, bucket_rows: int) -> None:
@@ -159,20 +159,20 @@ class _Shelf:
 
 @dataclass(frozen=True, eq=False)
 class _Buckets(Sequence[RowBlock]):
-    """The buckets of some shelves, each read when it is asked for."""
+    """The buckets of some files, each read when it is asked for."""
 
-    shelves: list[_Shelf]
+    files: list[_BucketFile]
 
     def __len__(self) -> int:
-        return sum(shelf.buckets for shelf in self.shelves)
+        return sum(part.buckets for part in self.files)
 
     def __getitem__(self, number: Any) -> Any:
-        for shelf in self.shelves:
-            if number < shelf.buckets:
-                return shelf.read(number)
-            number -= shelf.buckets
+        for part in self.files:
+            if number < part.buckets:
+                return part.read(number)
+            number -= part.buckets
         raise IndexError(number)
 
 
-def _rows(shelves: list[_Shelf]) -> Rows:
-    return Rows(_Buckets(shelves), sum(shelf.count for shelf in shelves))
+def _rows(files: list[_BucketFile]) -> Rows:
+    return Rows(_Buckets(files), sum(part.count for part in files))

@@ -73,8 +73,8 @@ def score_cautions(problem: Problem, model: Model, assessment: Assessment) -> It
 
     tested = assessment.data.groups
     if assessment.scheme.kind == "given" and tested is not None:
-        rows, are_known = problem.stream or problem.data, np.zeros(len(tested), bool)
-        for found in each(partial(_among_groups, tested), rows.answers):
+        rows, are_known = problem.rows, np.zeros(len(tested), bool)
+        for found in each(partial(_among_groups, tested), rows.labels):
             are_known[found] = True
         if known := int(are_known.sum()):
             yield tr(

@@ -8,7 +8,7 @@ from melonnet.arrays import sample_rows
 from melonnet.encoding.missing import describe_left_out
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment, evaluate
-from melonnet.evaluation.held_out import HeldOutTest, choose_holdout, count_repeats
+from melonnet.evaluation.cross_validation import choose_holdout, divide, occur_in
 from melonnet.evaluation.scheme import SchemeKind, ScoringScheme
 from melonnet.files import TableSource
 from melonnet.messages import mark, option, tr
@@ -77,7 +77,7 @@ def problem_from_table(table: Table, roles: Roles, settings: Settings) -> Proble
 
 def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
     """Codes such as −9999 go before any split, so that they are neither learned nor scored."""
-    rows, targets = problem.stream or problem.data, problem.source.targets
+    rows, targets = problem.rows, problem.source.targets
     if any(reading.kind != "number" for reading in targets.values()):
         return problem
     codes = find_target_codes(settings, rows)
@@ -131,21 +131,25 @@ def study(
 ) -> Study:
     """Train on all the rows, and score that: on `test`, if given. `progress` may raise."""
     check_test_fraction(test_fraction, test is not None)
-    rows = problem.stream or problem.data
+    rows = problem.rows
     posed = (
         [] if test or rows.count < MIN_ROWS_TO_SCORE else scoring_schemes(problem, settings.split)
     )
     seed = seed_of(settings)  # once, as fits in threads would draw from a generator in any order
     fits = Fits(replace(settings, random_state=seed), problem, progress, executor)
     choose = partial(choose_holdout, rows, share=test_fraction, is_design=fits.whole.is_design)
-    assigned = [HeldOutTest(rows, fits.whole, scheme, choose(scheme), seed) for scheme in posed]
+    table, target = fits.whole.table, fits.whole.target
+    assigned = [divide(rows, table, target, scheme, choose(scheme), seed) for scheme in posed]
     model, scoring = fits.run(assigned)
-    tests = [each.assess(models, model) for each, models in zip(assigned, scoring, strict=True)]
-    inputs = problem.stream.inputs if problem.stream else problem.data.X
-    notes = [*model.encoder.describe_codes(inputs), *twin_classes(model)]
+    tests = [
+        replace(each.assess(models), repeats=each.count_repeats(model))
+        for each, models in zip(assigned, scoring, strict=True)
+    ]
+    notes = [*model.encoder.describe_codes(rows.inputs), *twin_classes(model)]
     if test is not None:
         given_rows, theirs = score_table(model, test, problem.grouping)
-        tests = [replace(given_rows, repeats=count_repeats(model, rows, given_rows.data))]
+        hashes = model.hash_rows(given_rows.data.X, given_rows.data.y)
+        tests = [replace(given_rows, repeats=int(occur_in(rows, model, hashes).sum()))]
         notes += [located(test.name, note) for note in theirs]
     if not tests:
         return Study(model, None, notes)
