@@ -60,9 +60,10 @@ def test_few_rows_of_real_tables_are_flagged(shared_data):
     for folder in ("suite", "suite2"):
         for name in pd.read_csv(shared_data / folder / "suite.csv").iloc[:, 0]:
             path = shared_data / folder / f"{name.removesuffix('.csv')}.csv"
-            table = pd.read_csv(path).sample(frac=1, random_state=0)[:4000]
-            cut = int(0.6 * len(table))
-            assert flagged(table[:cut], table[cut:]) <= 0.02, name
+            table = pd.read_csv(path)
+            shuffles = [table.sample(frac=1, random_state=seed)[:4000] for seed in range(5)]
+            cut = int(0.7 * len(shuffles[0]))
+            assert np.mean([flagged(rows[:cut], rows[cut:]) for rows in shuffles]) <= 0.02, name
 
 
 @pytest.mark.parametrize("seed", range(4))

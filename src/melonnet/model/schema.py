@@ -36,7 +36,7 @@ T = TypeVar("T")
 _FIELDS: dict[type, str] = {
     Model: "encoder loss temperature rows settings chosen source step domain drifts",
     Drift: "channel first last slopes variances",
-    Leverage: "median high limit",
+    Leverage: "median high limit linear_outputs linear_limit",
     Domain: "whole ties least most combinations factors least_measured most_measured",
     Tie: "columns coefficients least most logarithmic",
     Combinations: "columns values",
@@ -233,7 +233,8 @@ def _leverage(stored: Json | None, arrays: Arrays, encoder: Encoder) -> Leverage
     params, features = arrays["leverage.params"], arrays["leverage.features"]
     network = _build(Network, stored, params=params, features=features)
     _check(network, encoder.width, network.sizes[-1])
-    require(stored["limit"] > 0)
+    require(stored["limit"] > 0 and stored["linear_limit"] > 0)
+    require(type(stored["linear_outputs"]) is int)
     return _build(Leverage, stored, network=network.with_params(params))
 
 

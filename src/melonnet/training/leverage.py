@@ -14,7 +14,7 @@ from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.columns import NumberColumn, TextColumn
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, take_rows
-from melonnet.engine.features import Feature, expanded, tabulate
+from melonnet.engine.features import CHANNEL, SLOPE, Feature, expanded, tabulate
 from melonnet.engine.network import Network
 from melonnet.model.fingerprints import hash_rows
 from melonnet.model.leverage import Leverage
@@ -47,7 +47,7 @@ def learn_leverage(
     if (distinct := int(row_ids.max()) + 1) < _MIN_DISTINCT_ROWS:
         return None
 
-    weights, biases, gains = _random_layer(inputs, distinct)
+    weights, biases, gains, linear = _random_layer(inputs, distinct)
     phi = np.tanh(inputs @ weights + biases) * gains
     prior = _PRIOR_PRECISION * len(phi) * np.eye(len(gains))
     is_kept = _are_not_isolated(phi, prior, np.bincount(row_ids)[row_ids])
@@ -55,21 +55,30 @@ def learn_leverage(
 
     # Copies of a row, and the rows of a group, are held out together.
     group_ids = row_ids if groups is None else pd.factorize(groups[rows])[0]
-    folds = (group_ids if group_ids.any() else row_ids) % _FOLDS
-    held_out = np.empty(len(phi))
-    for fold in range(folds.max() + 1):
-        own = phi[is_kept & (folds == fold)]
-        held_out[folds == fold] = _leverages(phi[folds == fold], precision - own.T @ own)
-    sampled_share = len(phi) / total_rows
-    median, high, top = np.quantile(
-        held_out * sampled_share, [0.5, 0.95, _LIMIT_QUANTILE], method="higher"
-    ).tolist()
-    limit = top * (_LIMIT_FACTOR + _LIMIT_ROWS / distinct)  # few rows show little of the tail
+    group_ids = group_ids if group_ids.max() + 1 >= _MIN_DISTINCT_ROWS else row_ids
+    folds = [group_ids % _FOLDS == fold for fold in range(min(group_ids.max() + 1, _FOLDS))]
+    sampled_share, squares = len(phi) / total_rows, np.empty(phi.shape)
+    for is_held in folds:
+        own = phi[is_kept & is_held]
+        squares[is_held] = (phi[is_held] @ _whitening(precision - own.T @ own)) ** 2 * sampled_share
+    held_out, n_groups = squares.sum(axis=1), int(group_ids.max()) + 1
+    limit, linear_limit = (
+        _limit(part.sum(axis=1), n_groups) for part in (squares, squares[:, :linear])
+    )
 
+    one_of_each = channels[np.unique(group_ids, return_index=True)[1]]
+    ramps = tabulate(list(_ramps_outside_ranges(encoder, one_of_each, n_groups / sampled_share)))
+    ramp_limit = max(_limit(_held_out_ramps(ramps, channels, folds) ** 2, n_groups), 1)
     whitening = gains[:, None] * _whitening(precision / sampled_share)
-    ramps = tabulate(list(_ramps_outside_ranges(encoder, channels, total_rows)))
-    network = _as_network(features, weights, biases, whitening, ramps, limit)
-    return Leverage(network, median, high, limit)
+    network = _as_network(features, weights, biases, whitening, ramps, limit / ramp_limit)
+    median, high = np.quantile(held_out, [0.5, 0.95], method="higher").tolist()
+    return Leverage(network, median, high, limit, linear, linear_limit)
+
+
+def _limit(held_out: Array, n_groups: int) -> float:
+    """Return a bound that few new rows pass. A short table shows little of the tail."""
+    top = np.quantile(held_out, _LIMIT_QUANTILE, method="higher")
+    return float(top * (_LIMIT_FACTOR + _LIMIT_ROWS / n_groups))
 
 
 def _standardised_inputs(encoder: Encoder, channels: Array) -> Iterator[Feature]:
@@ -90,8 +99,9 @@ def _standardised_inputs(encoder: Encoder, channels: Array) -> Iterator[Feature]
                 yield Feature(channel, slope=0, shift=-share, fill=1 - share)
 
 
-def _random_layer(inputs: Array, distinct_rows: int) -> tuple[Array, Array, Array]:
-    """Return the weights (d, q), biases and gains of φ = gain · tanh(x·weights + bias).
+def _random_layer(inputs: Array, distinct_rows: int) -> tuple[Array, Array, Array, int]:
+    """Return the weights (d, q), biases and gains of φ = gain · tanh(x·weights + bias), and how
+    many of the first units are constant or linear.
 
     With as many features as rows, the second moments would give the rows away. So a short table
     gets fewer, and the inputs of a wide one are projected onto random directions.
@@ -109,7 +119,7 @@ def _random_layer(inputs: Array, distinct_rows: int) -> tuple[Array, Array, Arra
     weights = np.hstack([np.zeros((d, 1)), _LINEAR_SLOPE * lines, directions])
     biases = np.concatenate([[1.0], np.zeros(linear), rng.uniform(-1.5, 1.5, curved)])
     gains = np.concatenate([[10.0], np.full(linear, 1 / _LINEAR_SLOPE), np.ones(curved)])
-    return weights, biases, gains
+    return weights, biases, gains, 1 + linear
 
 
 def _are_not_isolated(phi: Array, prior: Array, copies: Array) -> Array:
@@ -124,7 +134,7 @@ def _are_not_isolated(phi: Array, prior: Array, copies: Array) -> Array:
 
 
 def _whitening(precision: Array) -> Array:
-    """Return W such that W·Wᵀ is the inverse of `precision`."""
+    """Return the upper triangular W such that W·Wᵀ is the inverse of `precision`."""
     return np.linalg.inv(np.linalg.cholesky(precision)).T
 
 
@@ -133,13 +143,14 @@ def _leverages(phi: Array, precision: Array) -> Array:
     return np.asarray(np.vecdot(whitened, whitened))
 
 
-def _ramps_outside_ranges(encoder: Encoder, channels: Array, total_rows: int) -> Iterator[Feature]:
+def _ramps_outside_ranges(encoder: Encoder, channels: Array, count: float) -> Iterator[Feature]:
     """Yield inputs that are 0 within a column's range, and 1 where ordinary rows stop reaching.
 
     That margin comes from an exponential tail fitted to the outermost values, so it is short
-    for a column that ends abruptly and long for one that thins out.
+    for a column that ends abruptly and long for one that thins out. The rows are a sample of
+    `count` independent ones.
     """
-    odds = max(2 * len(encoder.columns) / (total_rows * _OUTSIDE_RATE), math.e)
+    odds = max(2 * len(encoder.columns) / (count * _OUTSIDE_RATE), math.e)
     for column, channel in zip(encoder.columns, encoder.starts, strict=False):
         if not isinstance(column, NumberColumn) or column.reading.kind != "number":
             continue
@@ -152,17 +163,28 @@ def _ramps_outside_ranges(encoder: Encoder, channels: Array, total_rows: int) ->
             margin = excesses.sum() * (odds ** (1 / k) - 1)
             # A tail that is most of the range is heavier than an exponential one.
             margin *= 1 + _HEAVY_TAIL * (excesses[0] / (most - least)) ** 2
-            margin = max(margin, _MIN_MARGIN * (most - least))
+            margin = max(margin, max(_MIN_MARGIN, _TAIL_ROWS / count) * (most - least))
             yield Feature(channel, slope=sign / margin, shift=-sign * end / margin, low=0)
 
 
+def _held_out_ramps(ramps: Array, channels: Array, folds: list[Array]) -> Array:
+    """Return each row's sum of the ramps, had they begun where the other folds' values end."""
+    sums = np.zeros(len(channels))
+    heights = channels[:, ramps[CHANNEL].astype(int)] * ramps[SLOPE]
+    tops = np.array([np.fmax.reduce(heights[is_held], axis=0) for is_held in folds])
+    for fold, is_held in enumerate(folds):
+        ends = np.fmax.reduce(np.delete(tops, fold, axis=0), axis=0)
+        sums[is_held] = np.fmax(heights[is_held] - ends, 0).sum(axis=1)
+    return sums
+
+
 def _as_network(
-    features: Array, weights: Array, biases: Array, whitening: Array, ramps: Array, limit: float
+    features: Array, weights: Array, biases: Array, whitening: Array, ramps: Array, weight: float
 ) -> Network:
-    """Assemble the layers, with a last unit that adds `limit`·(Σ ramps)² to the leverage."""
+    """Assemble the layers, with a last unit that adds `weight`·(Σ ramps)² to the leverage."""
     (d, q), all_features = weights.shape, np.hstack([features, ramps])
     network = Network.zeros((all_features.shape[1], q + 1, q + 1), "tanh", "f4", all_features)
     (hidden_weights, hidden_biases), (output_weights, _) = network.layers
     hidden_weights[:d, :q], hidden_biases[:q], output_weights[:q, :q] = weights, biases, whitening
-    hidden_weights[d:, q], output_weights[q, q] = _LINEAR_SLOPE, math.sqrt(limit) / _LINEAR_SLOPE
+    hidden_weights[d:, q], output_weights[q, q] = _LINEAR_SLOPE, math.sqrt(weight) / _LINEAR_SLOPE
     return network
