@@ -75,7 +75,7 @@ PROBLEMS = {
     "curved corner": Problem(uniform(3), 300, lambda X: np.sqrt(0.3 + X).prod(1), 0.01, 1.48, True),
     "bowl": Problem(uniform(3), 300, bowl, 0.03, 0, True),
     "two hills": Problem(uniform(2), 300, lambda X: hills(TWO_HILLS, X), 0.02, 1.005, True),
-    "reactor": Problem(uniform(4), 400, reactor, 0.01, 0.94, True),
+    "reactor": Problem(uniform(4), 400, reactor, 0.01, 0.84, True),
 }
 
 

@@ -54,6 +54,14 @@ def violations(constraints: Sequence[Constraint], slacks: Array) -> Array:
     return np.where(shortfalls > TOLERANCE, shortfalls, 0.0)
 
 
+def partition(
+    constraints: Sequence[Constraint], outputs: Sequence[str]
+) -> tuple[list[Constraint], list[Constraint]]:
+    """Return the constraints on inputs alone, and then those that need a prediction."""
+    on_inputs = [each for each in constraints if set(outputs).isdisjoint(each.expression.names)]
+    return on_inputs, [each for each in constraints if each not in on_inputs]
+
+
 def typical_change(values: Array) -> float:
     """Return a spread of the finite values that a few huge ones, near a pole, don't inflate."""
     finite = values[np.isfinite(values)]

@@ -14,7 +14,7 @@ from melonnet.model.fitted import Model
 from melonnet.model.storage import load_model
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing import conflicts
-from melonnet.studies.optimizing.constraints import Constraint, between, read_requirement
+from melonnet.studies.optimizing.constraints import Constraint, between, partition, read_requirement
 from melonnet.studies.optimizing.estimates import Predictor
 from melonnet.studies.optimizing.expressions import spelled
 from melonnet.studies.optimizing.front import balanced, pareto_front
@@ -72,7 +72,7 @@ def find_optimum(
     combinations = [each for each in domain.combinations if freed.isdisjoint(each.columns)]
     ties = [tie for tie in domain.ties if not (extrapolate and tie.is_upper_limit)]
     notes += _notes_on_model(fitted, variables, freed, extrapolate)
-    on_inputs, on_outputs = _partition(constraints, names.outputs)
+    on_inputs, on_outputs = partition(constraints, names.outputs)
     with one_blas_thread():
         space = conflicts.build_space(variables, ties, combinations, on_inputs, notes)
         task = _Task(space, Predictor(fitted, not extrapolate), names.outputs, progress)
@@ -120,14 +120,6 @@ def _notes_on_model(
         )
         notes.append(told)
     return notes
-
-
-def _partition(
-    constraints: Sequence[Constraint], outputs: Sequence[str]
-) -> tuple[list[Constraint], list[Constraint]]:
-    """Return the constraints on inputs alone, and then those that need a prediction."""
-    on_inputs = [each for each in constraints if set(outputs).isdisjoint(each.expression.names)]
-    return on_inputs, [each for each in constraints if each not in on_inputs]
 
 
 @dataclass(frozen=True)
@@ -179,7 +171,7 @@ class _Task:
         return objective, points
 
     def _holds(self, variables: list[Variable], constraints: list[Constraint]) -> bool:
-        on_inputs, on_outputs = _partition(constraints, self.outputs)
+        on_inputs, on_outputs = partition(constraints, self.outputs)
         space = Space(variables, on_inputs, self.space.combinations)
         bare = Predictor(self.predictor.model, caution=False)
         objective = Objective(space, bare, self.outputs, [], on_outputs, has_margins=False)

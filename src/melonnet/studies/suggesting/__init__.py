@@ -1,0 +1,1 @@
+"""Choosing the next experiments to run. `run.py` is the place to start."""

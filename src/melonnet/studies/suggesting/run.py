@@ -1,0 +1,210 @@
+"""What `melonnet suggest` does: choose the next runs, and lay them out as a sheet to fill in."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from melonnet.arrays import Array
+from melonnet.encoding.encoder import Encoder
+from melonnet.errors import MelonError
+from melonnet.messages import mark, ntr, option, tr
+from melonnet.parallel.blas import one_blas_thread
+from melonnet.studies.optimizing.conflicts import build_space
+from melonnet.studies.optimizing.constraints import partition
+from melonnet.studies.optimizing.estimates import COVERAGE
+from melonnet.studies.optimizing.goals import Goal
+from melonnet.studies.optimizing.names import Names
+from melonnet.studies.optimizing.space import Space
+from melonnet.studies.suggesting.acquisition import Acquisition
+from melonnet.studies.suggesting.factors import Limits, read_factors
+from melonnet.studies.suggesting.features import features_of, repeats
+from melonnet.studies.suggesting.first_design import fill_space
+from melonnet.studies.suggesting.gaussian_process import GaussianProcess, Posterior
+from melonnet.studies.suggesting.roles import PREDICTIONS
+from melonnet.studies.suggesting.wishes import Wishes, declared_roles, roles_in, under_own_names
+from melonnet.tables.read import Table
+from melonnet.text import listed, quoted
+from melonnet.training.domain.learn import column_values
+from melonnet.training.jobs import Progress
+
+MOST_RUNS, MOST_FACTORS = 200, 40
+MOST_ROWS = 600  # that are learned from; of more, the best half and a sample of the rest
+_FEWEST_RESULTS = 3
+_TOO_FEW = mark("There are no results to learn from yet, or too few, so these runs fill the gaps.")
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    sheet: pd.DataFrame  # the factors, blank results, and then any predictions
+    space: Space
+    points: Array  # (runs, factors)
+    earlier: Array  # the same of the finished runs
+    results: dict[str, Array]  # and what they gave, for each target
+    goals: list[Goal]
+    notes: list[str]
+
+    @property
+    def is_first_design(self) -> bool:
+        return self.sheet.shape[1] == len(self.space.names) + len(self.results)
+
+
+def suggest_runs(
+    table: Table | None,
+    count: int,
+    wishes: Wishes,
+    limits: Limits,
+    *,
+    targets: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Suggestion:
+    """Return the next runs to do, after those of `table`. With no table, a first design."""
+    if not 1 <= count <= MOST_RUNS:
+        refusal = mark("{runs} must be from 1 to {limit}, not {count}.")
+        raise MelonError(tr(refusal, runs=option("runs"), limit=MOST_RUNS, count=count))
+    notes: list[str] = []
+    with one_blas_thread():
+        if table is None:
+            roles = declared_roles(wishes, limits, targets)
+            frame = pd.DataFrame(columns=[*roles.factors, *roles.results], dtype=float)
+        else:
+            limits, frame = under_own_names(limits, list(table.frame)), table.frame
+            roles = roles_in(table, wishes, limits, targets, drop, notes)
+        if len(roles.factors) > MOST_FACTORS:
+            refusal = mark("There are {count:,} factors; the limit is {limit}. Leave some out.")
+            raise MelonError(tr(refusal, count=len(roles.factors), limit=MOST_FACTORS))
+        factors = read_factors(frame[roles.factors], limits)
+        goals, constraints = wishes.read(Names(factors.variables, roles.results, {}))
+        on_factors, on_results = partition(constraints, roles.results)
+        domain = factors.domain
+        space = build_space(factors.variables, domain.ties, domain.combinations, on_factors, notes)
+        if not space.is_free.any():
+            refusal = mark("No factor can vary. Give one a range with {range}.")
+            raise MelonError(tr(refusal, range=option("range")))
+
+        used = {name for each in [*goals, *on_results] for name in each.expression.names}
+        results = _read_results(frame, roles.results, used)
+        done, results, in_progress = _sorted_runs(factors.runs, results, used, notes)
+        fewest = min((np.isfinite(results[name]).sum() for name in used & {*results}), default=0)
+        processes: dict[str, GaussianProcess] = {}
+        if fewest < _FEWEST_RESULTS:
+            notes += [] if table is None else [tr(_TOO_FEW)]
+            points = fill_space(space, count, np.vstack([done, in_progress]))
+        else:
+            rows = _rows_to_learn_from(space, done, results, goals, notes)
+            processes = {
+                name: _fit(space, done[rows], y[rows])
+                for name, y in results.items()
+                if name in used
+            }
+            acquisition = Acquisition(space, processes, goals, on_results, done[rows])
+            points = acquisition.choose(count, in_progress, np.delete(done, rows, 0), progress)
+        notes += _notes_on_runs(space, points, count, done)
+        sheet = _sheet(space, points, list(results), processes)
+    return Suggestion(sheet, space, points, done, results, goals, notes)
+
+
+def _read_results(frame: pd.DataFrame, names: list[str], used: set[str]) -> dict[str, Array]:
+    """Return each result as numbers, with NaN for a blank or a code for no value."""
+    results = {}
+    for name in names:
+        cells = frame[name]
+        if name not in used or cells.isna().all():
+            results[name] = np.where(cells.isna(), np.nan, 0.0)
+            continue
+        encoder = Encoder.learn(frame[[name]], "standard")
+        if encoder.columns[0].reading.kind not in ("number", "boolean"):
+            words = cells[pd.to_numeric(cells, errors="coerce").isna()].dropna().unique().tolist()
+            refusal = mark(
+                "The result {name} must be numbers, but holds {words}. Leave a run's result blank "
+                "until it is known, and give a failed run a poor value."
+            )
+            raise MelonError(tr(refusal, name=quoted(name), words=listed(words, 3)))
+        results[name] = column_values(encoder, frame[[name]])[:, 0]
+    return results
+
+
+def _sorted_runs(
+    runs: Array, results: dict[str, Array], used: set[str], notes: list[str]
+) -> tuple[Array, dict[str, Array], Array]:
+    """Return the finished runs, their results, and the runs in progress."""
+    is_known = ~np.isnan(runs).any(axis=1)
+    is_done = np.zeros(len(runs), bool)
+    for name in used & {*results}:
+        is_done |= ~np.isnan(results[name])
+    if count := int((~is_known).sum()):
+        notes.append(
+            ntr(
+                "{count:,} run lacks the value of a factor, and is left out.",
+                "{count:,} runs lack the value of a factor, and are left out.",
+                count,
+            )
+        )
+    if count := int((is_known & ~is_done).sum()):
+        notes.append(
+            ntr(
+                "{count:,} run has no result yet, so it is taken to be in progress.",
+                "{count:,} runs have no results yet, so they are taken to be in progress.",
+                count,
+            )
+        )
+    is_done &= is_known
+    return runs[is_done], {n: y[is_done] for n, y in results.items()}, runs[is_known & ~is_done]
+
+
+def _rows_to_learn_from(
+    space: Space, done: Array, results: dict[str, Array], goals: list[Goal], notes: list[str]
+) -> Array:
+    if len(done) <= MOST_ROWS:
+        return np.arange(len(done))
+    told = mark(
+        "Of {count:,} runs, it learns from {limit}: the best half, and a sample of the rest."
+    )
+    notes.append(tr(told, count=len(done), limit=MOST_ROWS))
+    values = space.values(done) | results
+    ranks = [goal.cost(goal.expression.evaluate(values)).argsort().argsort() for goal in goals]
+    best, rest = np.split(np.min(ranks, axis=0).argsort(), [MOST_ROWS // 2])
+    rest = np.random.default_rng(0).permutation(rest)
+    # A result that few runs have keeps those runs.
+    scarce = [np.flatnonzero(np.isfinite(y))[:_FEWEST_RESULTS] for y in results.values()]
+    return pd.unique(np.concatenate([*scarce, best, rest]))[:MOST_ROWS]
+
+
+def _fit(space: Space, runs: Array, y: Array) -> GaussianProcess:
+    is_known = np.isfinite(y)
+    return GaussianProcess(*features_of(space, runs[is_known]), y[is_known])
+
+
+def _notes_on_runs(space: Space, points: Array, count: int, done: Array) -> Iterator[str]:
+    if not len(points):
+        raise MelonError(tr("Every setting that is allowed is already among the runs."))
+    if len(points) < count:
+        yield ntr(
+            "Only {count} setting is left to try.",
+            "Only {count} settings are left to try.",
+            len(points),
+        )
+    if repeats(space, points, done).any() or len(np.unique(points, axis=0)) < len(points):
+        yield tr("There are too few different settings, so some are repeated.")
+
+
+def _sheet(
+    space: Space, points: Array, targets: list[str], processes: dict[str, GaussianProcess]
+) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
+    for variable, numbers in zip(space.variables, points.T, strict=True):
+        cells = [variable.value(float(f"{x:.13g}") + 0.0) for x in numbers]
+        columns[variable.name] = cells
+    columns |= dict.fromkeys(targets, np.nan)
+    for name, process in processes.items():
+        belief = Posterior(process, features_of(space, points)[0], process.level)
+        margins = stdtrit(len(process.y), (1 + COVERAGE) / 2) * np.hypot(belief.std, process.noise)
+        digits = 3 - int(np.floor(np.log10(process.scale)))
+        least = 0 if process.y.min() >= 0 else -np.inf
+        for prefix, sign in zip(PREDICTIONS, (0, -1, 1), strict=True):
+            columns[prefix + name] = (belief.mean + sign * margins).clip(least).round(digits)
+    return pd.DataFrame(columns)
