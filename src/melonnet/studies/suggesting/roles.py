@@ -49,25 +49,25 @@ def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> Column
     is_waiting = frame[[*results]].isna().all(axis=1)
     if results and is_waiting.any():  # runs in progress show which columns are filled in later
         results |= {name for name in unsettled if frame[name][is_waiting].isna().all()}
-    is_shown = is_waiting.any() or any(name in earlier for name in frame)
-
-    for name in reversed([name for name in unsettled if name not in results]):
-        at, first = names.index(name), min(map(names.index, results), default=len(names))
-        is_beside = not results.isdisjoint(names[max(at - 1, 0) : at + 2])
-        is_late = 0 < first < at
-        if name in mentions.goals and (is_beside and not is_shown):
-            results.add(name)
-        elif not is_shown and (is_late or name in named):
-            others = [each for each in names if each != name and each not in results]
-            if (is_late and name in named) or _follows_from(frame, name, others):
-                results.add(name)
-    for name in unsettled:  # results that no one named, among those that were found
-        first = min(map(names.index, results), default=len(names))
-        if name not in results and 0 < first < names.index(name) and not is_shown:
-            if _follows_from(frame, name, [n for n in names[:first] if n not in results]):
+    elif results and earlier.isdisjoint(frame):
+        for name in sorted(reversed(unsettled), key=lambda name: name not in named):
+            if name not in results and _is_result(frame, name, names, results, mentions):
                 results.add(name)
     factors = [name for name in names if name not in results]
     return ColumnRoles(factors, [name for name in names if name in results], unused)
+
+
+def _is_result(
+    frame: pd.DataFrame, name: str, names: Sequence[str], results: set[str], mentions: Mentions
+) -> bool:
+    """Return whether a column stands with the known results, and follows from the factors."""
+    at, first = names.index(name), min(map(names.index, results))
+    is_named, is_late = name in mentions.goals or name in mentions.others, 0 < first < at
+    is_beside = not results.isdisjoint(names[max(at - 1, 0) : at + 2])
+    if (is_named and is_late) or (name in mentions.goals and is_beside):
+        return True
+    factors = [each for each in names[: first or None] if each != name and each not in results]
+    return (is_named or is_late) and _follows_from(frame, name, factors)
 
 
 def _is_no_factor(table: Table, name: str) -> bool:
