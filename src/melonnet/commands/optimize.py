@@ -1,64 +1,92 @@
 """The command `optimize`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from melonnet.commands.base import shared
+from melonnet.commands.base.goals import GoalRequest
 from melonnet.commands.base.inputs import Pairs, format_range, open_model, split_pairs, split_ranges
 from melonnet.commands.base.monitor import Monitor
-from melonnet.commands.base.request import Request
+from melonnet.commands.base.outputs import PRINTED, check_table
 from melonnet.commands.base.result import Result
 from melonnet.messages import mark, tr
 from melonnet.options import declare
-from melonnet.pages.blocks import Block, Grid
+from melonnet.pages.blocks import Block
 
 if TYPE_CHECKING:
-    from melonnet.studies.optimizing.run import Optimum
+    from melonnet.studies.optimizing.optimum import Optimum
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Optimize(Request):
-    """Find the inputs that maximise, minimise or hit a target, or a class's probability.
+class Optimize(GoalRequest):
+    """Find the inputs that best meet one goal, or the trade-offs between several.
 
     `model` is a fitted estimator, or the path of a saved one. `hit`, `fix` and `range` are dicts;
     None leaves an end of a range as it was in training. The result is the dict that `--json`
-    prints, with `inputs`, `predicted`, `interval` and `notes`.
+    prints, with `inputs`, `predicted`, `interval` and `notes`, and with several goals a `front`.
     """
 
     command = "optimize"
     help = mark(
-        "Find the inputs that maximise, minimise or hit a target, or a class's probability.\n\n"
-        "Inputs stay within their training range, categories and whole numbers stay such, and a "
-        "mixture keeps its total. --hit, --fix and --range may be repeated."
+        "Find the inputs that maximise, minimise or hit a target, or the best trade-offs.\n\n"
+        "The search keeps to inputs like those in training, and to the ties between them. Goals "
+        "and limits may be repeated."
     )
 
     model: Any = shared.model()
-    maximize: str | None = declare(mark("A target, or a class."), metavar="T")
-    minimize: str | None = declare(mark("A target, or a class."), metavar="T")
-    hit: Pairs = declare(
-        mark("A target's value, or a class's probability."), metavar="T=V", default=()
-    )
-    fix: Pairs = declare(mark("Hold an input at a value."), metavar="COL=V", default=())
     range: Pairs = declare(
-        mark("Keep an input within these."), metavar="COL=A..B", default=(), format=format_range
+        mark("Keep an input within these."),
+        mark("Range"),
+        "COL=A..B",
+        default=(),
+        format=format_range,
     )
+    extrapolate: bool = declare(
+        mark("Seek the bare prediction, even far from the training rows."),
+        mark("Extrapolate"),
+        default=False,
+    )
+    out: Path | None = shared.output(
+        mark("Write the result, or every trade-off, to a .csv or .xlsx; - prints CSV."),
+        file="best.csv",
+    )
+    report: Path | None = shared.report()
     json: bool = shared.json()
+    force: bool = shared.force()
 
     def run(self, monitor: Monitor) -> "OptimizeResult":
-        from melonnet.studies.optimizing.run import optimize
+        from melonnet.studies.optimizing.run import find_optimum
 
         model = open_model(self.model)
-        optimum = optimize(
+        optimum = find_optimum(
             model,
             maximize=self.maximize,
             minimize=self.minimize,
             hit=split_pairs("hit", "T=V", self.hit),
+            require=self.require,
             fix=split_pairs("fix", "COL=V", self.fix, model.encoder.names),
             range=split_ranges(self.range, model.encoder.names),
+            whole=self.whole,
+            continuous=self.continuous,
+            extrapolate=self.extrapolate,
             progress=monitor.report_progress,
         )
+        if self.out is not None:
+            self._write(optimum, None if self.out == PRINTED else self.out, monitor)
         return OptimizeResult(optimum)
+
+    def _write(self, optimum: "Optimum", out: Path | None, monitor: Monitor) -> None:
+        from melonnet.studies.optimizing.optimum import as_rows
+        from melonnet.tables.write import write_blocks
+
+        rows = as_rows(optimum)
+        if out is not None:
+            check_table(out, self.inputs, self.force, rows.columns[-1])
+        write_blocks([rows], out)
+        if out is not None:
+            monitor.announce(tr("Wrote the result to {file}.", file=out))
 
 
 class OptimizeResult(Result):
@@ -66,24 +94,14 @@ class OptimizeResult(Result):
         self._optimum, self.remarks = optimum, optimum["notes"]
 
     def blocks(self) -> Iterator[Block]:
-        from melonnet.pages.tables import spell_cell
+        from melonnet.pages.optimum import optimum_blocks
 
-        def rows(values: dict[str, Any], spans: dict[str, Any]) -> list[list[str]]:
-            return [[k, spell_cell(value), span(spans.get(k))] for k, value in values.items()]
+        return optimum_blocks(self._optimum)
 
-        def span(ends: Sequence[object] | None) -> str:
-            low, high = map(spell_cell, ends or ("", ""))
-            return tr("{low} to {high}", low=low, high=high) if ends else ""
+    def page(self) -> str:
+        from melonnet.report.studies.optimum import render_optimum
 
-        found = self._optimum
-        yield tr("{words}:", words=found["goal"])
-        head = [tr("input"), tr("value"), tr("searched")]
-        yield Grid(head, rows(found["inputs"], found["searched"]), (0,))
-        head = [tr("target"), tr("predicted"), tr("90% interval") if found["interval"] else ""]
-        yield Grid(head, rows(found["predicted"], found["interval"]), (0,))
-        if chances := sorted(found["probabilities"].items(), key=lambda pair: -pair[1]):
-            head = [tr("class"), tr("probability")]
-            yield Grid(head, [[name, f"{chance:.4f}"] for name, chance in chances], (0,))
+        return render_optimum(self._optimum)
 
     def as_json(self) -> dict[str, Any]:
         return dict(self._optimum)

@@ -19,7 +19,8 @@ from melonnet.errors import MelonError
 from melonnet.model.fitted import Model
 
 COVERAGE = 0.9
-CAUTION = 4.0  # standard errors, beyond those of a usual training row
+CAUTION = 4.0  # standard errors, less `WELL_KNOWN`, by which a prediction is discounted
+WELL_KNOWN = 0.5  # a standard error up to this share of σ costs nothing
 SELECTION = 2.0  # standard errors by which a search's winner is expected to flatter
 _LOGIT_ERROR = 2.0  # σ for a class's log odds: 1/√(p·(1 − p)) at even odds
 _UNKNOWN_ERROR = 0.15  # of a target's spread, if no rows were held out
@@ -54,7 +55,7 @@ class Predictor:
         predicted, leverage = self.model.predict_encoded(channels), self.model.leverage
         if not (self.is_cautious and leverage):
             return Estimates(predicted, predicted, predicted, np.zeros(len(predicted)))
-        doubt = CAUTION * (np.sqrt(leverage(channels)) - np.sqrt(leverage.median)).clip(0)
+        doubt = CAUTION * (np.sqrt(leverage(channels)) - WELL_KNOWN).clip(0)
         lower, upper = (self._shifted(predicted, sign * doubt) for sign in (-1, 1))
         return Estimates(predicted, lower, upper, doubt)
 

@@ -1,6 +1,6 @@
 """What a search is after: the most, the least or a given value of a target or an expression."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -48,20 +48,12 @@ def describe_goals(goals: list[Goal]) -> str:
     return semicolons(tr(_AIMS[g.aim], subject=g.subject, value=g.value) for g in goals)
 
 
-def as_list(given: object) -> list[object]:
-    """Return an option that may be repeated as a list, however many times it was given."""
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-
-
 def read_goals(
-    names: Names, maximize: object, minimize: object, hit: Mapping[str, object] | None
+    names: Names, maximize: Sequence[str], minimize: Sequence[str], hit: Mapping[str, object] | None
 ) -> list[Goal]:
-    if hit and not isinstance(hit, Mapping):
-        example = option("hit", {names.outputs[0]: 1})
-        raise MelonError(tr("Give each target its value, as in {example}.", example=example))
     goals = [
-        *(_goal("maximize", wanted, names) for wanted in as_list(maximize)),
-        *(_goal("minimize", wanted, names) for wanted in as_list(minimize)),
+        *(_goal("maximize", wanted, names) for wanted in maximize),
+        *(_goal("minimize", wanted, names) for wanted in minimize),
         *(_to_hit(wanted, value, names) for wanted, value in (hit or {}).items()),
     ]
     for at, goal in enumerate(goals):

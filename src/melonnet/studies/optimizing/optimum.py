@@ -1,16 +1,17 @@
 """The result of a search as plain data, with notes on how far to trust it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
+import pandas as pd
 
 from melonnet.arrays import Array
 from melonnet.encoding.targets import Classes, Quantities
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
-from melonnet.studies.optimizing.goals import Goal, describe_goals, subject_of
+from melonnet.studies.optimizing.goals import Aim, Goal, describe_goals, subject_of
 from melonnet.studies.optimizing.objective import Objective
 from melonnet.studies.optimizing.space import Space
 from melonnet.studies.optimizing.variables import Value
@@ -34,6 +35,7 @@ class Setting(TypedDict):
 
 class Optimum(Setting):
     goal: str  # in words
+    aims: dict[str, Aim]  # of each of `goals`
     reached: bool  # false if a value can't be hit
     best_measured: dict[str, float]  # in training, for each target to maximise or minimise
     cautious: bool
@@ -46,12 +48,6 @@ class Optimum(Setting):
     front: NotRequired[list[Setting]]  # with several goals
 
 
-class Findings(NamedTuple):
-    optimum: Optimum
-    goals: list[Goal]
-    choice: int  # the optimum's position in its front
-
-
 def describe(
     objective: Objective,
     goals: list[Goal],
@@ -59,7 +55,7 @@ def describe(
     choice: int,
     reached: bool,
     notes: list[str],
-) -> Findings:
+) -> Optimum:
     space, model = objective.space, objective.predictors[1].model
     settings = _settings(objective, goals, points, notes)
     point, chosen = points[choice], settings[choice]
@@ -93,6 +89,7 @@ def describe(
     optimum = Optimum(
         **chosen,
         goal=tr("The inputs that {goals}", goals=describe_goals(goals)),
+        aims={goal.text: goal.aim for goal in goals},
         reached=reached,
         best_measured=_best_measured(model, goals),
         cautious=objective.predictors[0].is_cautious,
@@ -105,7 +102,7 @@ def describe(
     )
     if len(goals) > 1:
         optimum["front"] = settings
-    return Findings(optimum, goals, choice)
+    return optimum
 
 
 def _settings(
@@ -200,3 +197,19 @@ def _best_measured(model: Model, goals: list[Goal]) -> dict[str, float]:
         for goal in goals
         if goal.aim in ends and goal.expression.name in model.target.names
     }
+
+
+def as_rows(optimum: Optimum) -> pd.DataFrame:
+    """Return a row for each trade-off, or the one result. `chosen` marks the balanced choice."""
+    rows = []
+    for setting in optimum.get("front", [optimum]):
+        row: dict[str, object] = {**setting["inputs"]}
+        for name, value in setting["predicted"].items():
+            row[f"predicted_{name}"] = value
+            bounds = setting["interval"].get(name, ())
+            row |= dict(zip((f"lower_{name}", f"upper_{name}"), bounds, strict=False))
+        row |= {f"probability_{name}": p for name, p in setting["probabilities"].items()}
+        known = {*setting["inputs"], *setting["predicted"]}
+        row |= {text: value for text, value in setting["goals"].items() if text not in known}
+        rows.append(row | {"chosen": int(setting["inputs"] == optimum["inputs"])})
+    return pd.DataFrame(rows)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from melonnet.arrays import Array
+from melonnet.cells.names import find_name
 from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
@@ -18,11 +19,10 @@ from melonnet.studies.optimizing.constraints import Constraint, between, partiti
 from melonnet.studies.optimizing.estimates import Predictor
 from melonnet.studies.optimizing.expressions import spelled
 from melonnet.studies.optimizing.front import balanced, pareto_front
-from melonnet.studies.optimizing.goals import Goal, as_list, read_goals, refuse_no_goal
+from melonnet.studies.optimizing.goals import Goal, read_goals, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.objective import Objective
-from melonnet.studies.optimizing.optimum import Findings, describe
-from melonnet.studies.optimizing.optimum import Optimum as Optimum
+from melonnet.studies.optimizing.optimum import Optimum, describe
 from melonnet.studies.optimizing.search import search
 from melonnet.studies.optimizing.space import Space
 from melonnet.studies.optimizing.variables import Variable, limited, variables_of
@@ -44,51 +44,42 @@ _NO_MARGIN = mark(
 
 
 def find_optimum(
-    model: object,
+    model: Model,
     *,
-    maximize: object = None,
-    minimize: object = None,
+    maximize: Sequence[str] = (),
+    minimize: Sequence[str] = (),
     hit: Mapping[str, object] | None = None,
-    require: str | Sequence[str] | None = None,
+    require: Sequence[str] = (),
     fix: Mapping[str, object] | None = None,
     range: Mapping[str, Sequence[object]] | None = None,
-    whole: str | Sequence[str] | None = None,
-    continuous: str | Sequence[str] | None = None,
+    whole: Sequence[str] = (),
+    continuous: Sequence[str] = (),
     extrapolate: bool = False,
     progress: Progress | None = None,
-) -> Findings:
+) -> Optimum:
     """Search a model's inputs for the best cautious estimate of each goal, within requirements."""
-    fitted, notes = model_of(model), list[str]()
-    domain = fitted.domain or Domain()
-    declared = [[*map(str, as_list(each))] for each in (whole, continuous)]
-    variables = variables_of(fitted.encoder, domain, *declared)
+    if isinstance(model.target, Classes) and not model.has_probabilities:
+        raise MelonError(tr("A perceptron gives no probability to search. Fit a network instead."))
+    notes: list[str] = []
+    domain = model.domain or Domain()
+    variables = variables_of(model.encoder, domain, whole, continuous)
     variables = limited(variables, fix or {}, range or {}, notes)
-    names = Names.of(variables, fitted.target)
+    names = Names.of(variables, model.target)
     goals = read_goals(names, maximize, minimize, hit)
-    constraints = [c for text in as_list(require) for c in read_requirement(str(text), names)]
+    constraints = [c for text in require for c in read_requirement(text, names)]
     _refuse_pointless(goals, constraints, names)
 
-    freed = {names.find(name) for name in declared[1]}
+    freed = {find_name(model.encoder.names, name, "input") for name in continuous}
     combinations = [each for each in domain.combinations if freed.isdisjoint(each.columns)]
     ties = [tie for tie in domain.ties if not (extrapolate and tie.is_upper_limit)]
-    notes += _notes_on_model(fitted, variables, freed, extrapolate)
+    notes += _notes_on_model(model, variables, freed, extrapolate)
     on_inputs, on_outputs = partition(constraints, names.outputs)
     with one_blas_thread():
         space = conflicts.build_space(variables, ties, combinations, on_inputs, notes)
-        task = _Task(space, Predictor(fitted, not extrapolate), names.outputs, progress)
+        task = _Task(space, Predictor(model, not extrapolate), names.outputs, progress)
         objective, points, reached = task.solve(goals, on_outputs, notes)
         choice = balanced(objective.bare_costs(points)) if len(points) > 1 else 0
         return describe(objective, goals, points, choice, reached, notes)
-
-
-def model_of(given: object) -> Model:
-    model = load_model(given) if isinstance(given, str | os.PathLike) else given
-    if not isinstance(model := getattr(model, "model_", model), Model):
-        refusal = mark("A search needs a fitted MelonNet model; this {kind} is not one.")
-        raise MelonError(tr(refusal, kind=type(given).__name__))
-    if isinstance(model.target, Classes) and not model.has_probabilities:
-        raise MelonError(tr("A perceptron gives no probability to search. Fit a network instead."))
-    return model
 
 
 def _refuse_pointless(goals: list[Goal], constraints: list[Constraint], names: Names) -> None:
@@ -101,7 +92,7 @@ def _refuse_pointless(goals: list[Goal], constraints: list[Constraint], names: N
 
 
 def _notes_on_model(
-    model: Model, variables: list[Variable], freed: set[str | None], extrapolate: bool
+    model: Model, variables: list[Variable], freed: set[str], extrapolate: bool
 ) -> list[str]:
     if model.domain is None:
         return [tr(_NO_DOMAIN), *([] if extrapolate else [tr(_NO_LEVERAGE)])]
@@ -183,8 +174,3 @@ class _Task:
 def _as_constraint(goal: Goal) -> Constraint:
     text = f"{spelled(goal.text) if goal.expression.name else goal.text} = {goal.value:.6g}"
     return next(between(text, goal.expression, goal.value, goal.value))
-
-
-def optimize(model: object, **options: Any) -> Optimum:
-    """Return the inputs that best meet the goals. The options are those of `find_optimum`."""
-    return find_optimum(model, **options).optimum
