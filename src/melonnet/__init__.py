@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from melonnet.commands.functions import forecast as forecast
     from melonnet.commands.functions import optimize as optimize
     from melonnet.commands.functions import predict as predict
+    from melonnet.commands.functions import suggest as suggest
     from melonnet.errors import DataWarning as DataWarning
     from melonnet.errors import DivergedError as DivergedError
     from melonnet.errors import MelonError as MelonError
@@ -42,6 +43,7 @@ _HOMES = {
     "optimize": "commands.functions",
     "predict": "commands.functions",
     "read_table": "tables.read",
+    "suggest": "commands.functions",
     "write_report": "report",
 }
 __all__ = list(_HOMES)

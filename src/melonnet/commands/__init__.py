@@ -16,6 +16,7 @@ from melonnet.commands.lesson import Lesson
 from melonnet.commands.optimize import Optimize
 from melonnet.commands.predict import Predict
 from melonnet.commands.sample import Sample
+from melonnet.commands.suggest import Suggest
 
 _IN_HELP_ORDER: list[type[Request]] = [
     Sample,
@@ -26,6 +27,7 @@ _IN_HELP_ORDER: list[type[Request]] = [
     Compare,
     Forecast,
     Optimize,
+    Suggest,
     Inspect,
     Export,
     Lesson,

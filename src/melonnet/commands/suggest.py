@@ -52,7 +52,9 @@ class Suggest(GoalRequest):
         "are runs in progress."
     )
 
-    data: Any = shared.argument(mark("The runs so far, if there are any."), "", "DATA", default=None)
+    data: Any = shared.argument(
+        mark("The runs so far, if there are any."), "", "DATA", default=None
+    )
     runs: int = declare(mark("How many runs to choose."), mark("Runs"), default=REQUIRED)
     range: Pairs = declare(
         mark("A factor's range, which may reach beyond the runs so far."),

@@ -16,7 +16,9 @@ def optimum_blocks(optimum: Optimum) -> Iterator[Block]:
     count = len(optimum.get("front", ()))
     if count > 1:
         yield count_trade_offs(optimum)
-        shown = {round(at * (count - 1) / (_ROWS_IN_TERMINAL - 1)) for at in range(_ROWS_IN_TERMINAL)}
+        shown = {
+            round(at * (count - 1) / (_ROWS_IN_TERMINAL - 1)) for at in range(_ROWS_IN_TERMINAL)
+        }
         grid = front_grid(optimum, sorted({*shown, chosen_position(optimum)}), digits=4)
         told = mark("{shown} of them are shown. {out} writes them all.")
         more = tr(told, shown=len(grid.rows), out=option("out")) if len(grid.rows) < count else ""
@@ -28,8 +30,8 @@ def optimum_blocks(optimum: Optimum) -> Iterator[Block]:
 
 def count_trade_offs(optimum: Optimum) -> str:
     return ntr(
-        "The goals conflict. There is {count} trade-off, in which no goal can gain unless another loses.",
-        "The goals conflict. There are {count} trade-offs, in which no goal can gain unless another loses.",
+        "The goals conflict. In this {count} trade-off, no goal can gain unless another loses.",
+        "The goals conflict. In these {count} trade-offs, no goal can gain unless another loses.",
         len(optimum["front"]),
     )
 
@@ -61,7 +63,12 @@ def prediction_grids(optimum: Optimum, setting: Optimum) -> Iterator[Grid]:
     values = setting["predicted"] | {text: x for text, x in others.items() if text not in known}
     head = [tr("target"), tr("predicted"), tr("90% interval"), tr("best measured")]
     rows = [
-        [name, spell_cell(value, 5), _span(interval.get(name), 5), spell_cell(measured.get(name), 5)]
+        [
+            name,
+            spell_cell(value, 5),
+            _span(interval.get(name), 5),
+            spell_cell(measured.get(name), 5),
+        ]
         for name, value in values.items()
     ]
     kept = [at for at in range(len(head)) if any(row[at] for row in rows)]

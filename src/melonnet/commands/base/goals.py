@@ -16,7 +16,10 @@ class GoalRequest(Request):
     maximize: tuple[str, ...] = declare(_GOAL, mark("as high as possible"), "T", default=())
     minimize: tuple[str, ...] = declare(_GOAL, mark("as low as possible"), "T", default=())
     hit: Pairs = declare(
-        mark("A target's value, or a class's probability."), mark("a given value"), "T=V", default=()
+        mark("A target's value, or a class's probability."),
+        mark("a given value"),
+        "T=V",
+        default=(),
     )
     require: tuple[str, ...] = declare(
         mark('A limit on inputs or targets, such as "water/cement >= 0.3".'),

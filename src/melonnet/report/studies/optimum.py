@@ -45,14 +45,18 @@ def render_optimum(optimum: Optimum) -> str:
     return render("study.html", package="melonnet.report", page=page, kicker=tr("MelonNet search"))
 
 
-def front_figures(optimum: Optimum, links: Sequence[str] = (), opened: int | None = None) -> Gallery:
-    """Draw the front for each pair of goals. Its points may be `links`, of which one is `opened`."""
+def front_figures(
+    optimum: Optimum, links: Sequence[str] = (), opened: int | None = None
+) -> Gallery:
+    """Draw the front for each pair of goals. Its points may be `links`, and one `opened`."""
     with styled():
         pairs = list(combinations(optimum["goals"], 2))[:_MOST_PAIRS]
         return Gallery([_front(optimum, pair, links, opened) for pair in pairs])
 
 
-def _front(optimum: Optimum, pair: tuple[str, str], links: Sequence[str], opened: int | None) -> Plot:
+def _front(
+    optimum: Optimum, pair: tuple[str, str], links: Sequence[str], opened: int | None
+) -> Plot:
     front, chosen, ax = optimum["front"], tables.chosen_position(optimum), new_axes(*USUAL)
     x, y = np.array([[each["goals"][name] for name in pair] for each in front]).T
     dots = ax.scatter(x, y, s=22, color=GREEN, alpha=0.75, linewidths=0, zorder=3)
@@ -75,4 +79,6 @@ def _front(optimum: Optimum, pair: tuple[str, str], links: Sequence[str], opened
     name_axes(ax, *(tr(_AXES[optimum["aims"][name]], name=short(name, 26)) for name in pair))
     number_ticks(ax.xaxis, ax.yaxis)
     add_legend(ax, legend, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    return captioned(ax, tr("The trade-off between {x} and {y}", x=named(pair[0]), y=named(pair[1])))
+    return captioned(
+        ax, tr("The trade-off between {x} and {y}", x=named(pair[0]), y=named(pair[1]))
+    )

@@ -14,7 +14,14 @@ from melonnet.pages.page import render
 from melonnet.pages.svg import GREEN, MUTED, RED, captioned, new_axes, styled
 from melonnet.pages.tables import spell_cell
 from melonnet.pages.wording import interval, named, number, short
-from melonnet.report.charts.axes import SMALL, USUAL, add_legend, name_axes, name_ticks, number_ticks
+from melonnet.report.charts.axes import (
+    SMALL,
+    USUAL,
+    add_legend,
+    name_axes,
+    name_ticks,
+    number_ticks,
+)
 from melonnet.studies.optimizing.goals import Goal
 from melonnet.studies.optimizing.variables import Variable
 from melonnet.studies.suggesting.run import Suggestion
@@ -75,7 +82,8 @@ def _history(found: Suggestion, goal: Goal) -> Plot:
     ]
     if f"predicted_{goal.text}" in found.sheet:
         mean, lower, upper = (
-            found.sheet[f"{part}_{goal.text}"].to_numpy() for part in ("predicted", "lower", "upper")
+            found.sheet[f"{part}_{goal.text}"].to_numpy()
+            for part in ("predicted", "lower", "upper")
         )
         ahead = len(y) + np.arange(1, len(mean) + 1)
         ax.vlines(ahead, lower, upper, color=RED, linewidth=1)

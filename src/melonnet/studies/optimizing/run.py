@@ -1,9 +1,7 @@
 """What `melonnet optimize` does: find the best inputs, or the best trade-offs between goals."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from melonnet.arrays import Array
 from melonnet.cells.names import find_name
@@ -12,7 +10,6 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.model.domain import Domain
 from melonnet.model.fitted import Model
-from melonnet.model.storage import load_model
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing import conflicts
 from melonnet.studies.optimizing.constraints import Constraint, between, partition, read_requirement

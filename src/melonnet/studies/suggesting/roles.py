@@ -50,7 +50,7 @@ def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> Column
     if results and is_waiting.any():  # runs in progress show which columns are filled in later
         results |= {name for name in unsettled if frame[name][is_waiting].isna().all()}
     elif results and earlier.isdisjoint(frame):
-        for name in sorted(reversed(unsettled), key=lambda name: name not in named):
+        for name in sorted(unsettled[::-1], key=lambda name: name not in named):
             if name not in results and _is_result(frame, name, names, results, mentions):
                 results.add(name)
     factors = [name for name in names if name not in results]
@@ -64,10 +64,11 @@ def _is_result(
     at, first = names.index(name), min(map(names.index, results))
     is_named, is_late = name in mentions.goals or name in mentions.others, 0 < first < at
     is_beside = not results.isdisjoint(names[max(at - 1, 0) : at + 2])
-    if (is_named and is_late) or (name in mentions.goals and is_beside):
+    is_among = is_late and at < max(map(names.index, results))
+    if is_among or (is_named and is_late) or (name in mentions.goals and is_beside):
         return True
     factors = [each for each in names[: first or None] if each != name and each not in results]
-    return (is_named or is_late) and _follows_from(frame, name, factors)
+    return (is_named or is_late) and _follows_from(frame, name, factors, is_late)
 
 
 def _is_no_factor(table: Table, name: str) -> bool:
@@ -80,14 +81,15 @@ def _is_no_factor(table: Table, name: str) -> bool:
     return len(cells) > 3 and len(cells) == len(table.frame) and bool((steps == 1).all())
 
 
-def _follows_from(frame: pd.DataFrame, name: str, others: list[str]) -> bool:
+def _follows_from(frame: pd.DataFrame, name: str, others: list[str], is_late: bool) -> bool:
     """Return whether a column can be predicted from others, though no formula ties it to them."""
     rows = frame[[*others, name]].dropna().head(_MOST_JUDGED)
     numbers = rows.select_dtypes(["number", "bool"]).astype(float)
     if name not in numbers or not others or len(rows) < 5:
         return False
     ties = find_ties(numbers.to_numpy(), np.array(numbers.columns, object))
-    if any(name in tie.columns for tie in ties):
+    # A result may pass for a small part of a total that is only steady.
+    if any(name in tie.columns and (tie.least == tie.most or not is_late) for tie in ties):
         return False
     X = pd.get_dummies(rows[others]).to_numpy(float)
     X = (X - X.min(axis=0)) / np.where(np.ptp(X, axis=0), np.ptp(X, axis=0), 1)

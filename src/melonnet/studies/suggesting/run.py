@@ -16,7 +16,7 @@ from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing.conflicts import build_space
 from melonnet.studies.optimizing.constraints import partition
 from melonnet.studies.optimizing.estimates import COVERAGE
-from melonnet.studies.optimizing.goals import Goal
+from melonnet.studies.optimizing.goals import Goal, describe_goals
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.space import Space
 from melonnet.studies.suggesting.acquisition import Acquisition
@@ -48,8 +48,17 @@ class Suggestion:
     notes: list[str]
 
     @property
-    def is_first_design(self) -> bool:
+    def is_space_filling(self) -> bool:
         return self.sheet.shape[1] == len(self.space.names) + len(self.results)
+
+    @property
+    def title(self) -> str:
+        if self.is_space_filling:
+            return ntr("A design of {count} run", "A design of {count} runs", len(self.points))
+        count, goals = len(self.points), describe_goals(self.goals)
+        return ntr(
+            "The next run, to {goals}", "The next {count} runs, to {goals}", count, goals=goals
+        )
 
 
 def suggest_runs(
