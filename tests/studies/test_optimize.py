@@ -144,7 +144,7 @@ def test_an_unscaled_model_knows_its_ranges_unless_it_is_old():
         ({"fix": {"haet": 1}}, "Did you mean 'heat'"),
         ({"fix": {"heat": "warm"}}, "'warm' isn't a value"),
         ({"fix": {"tool": "z"}}, "knows 'a', 'b', 'c'"),
-        ({"range": {"tool": "ab"}}, "holds categories"),
+        ({"range": {"tool": ("a", "b")}}, "holds categories"),
         ({"range": {"heat": (60, 30)}}, "lower end first"),
         ({"range": {"heat": (200, None)}}, "outside its training range"),
         ({"range": {"passes": (2.2, 2.8)}}, "none of its whole numbers"),

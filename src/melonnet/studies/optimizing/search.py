@@ -139,8 +139,10 @@ def _slide(objective: Objective, point: Array) -> Array:
             constraints=constraints,
             options={"maxiter": 40, "ftol": 1e-10},
         ).x
-    tried = space.allowed(place(np.vstack([start, np.where(np.isfinite(end), end, start)])))
-    points = np.vstack([point, settled(objective, tried)])
+    tried = space.allowed(place(np.vstack([np.where(np.isfinite(end), end, start), start])))
+    points = np.vstack([settled(objective, tried), point])
+    for bound in (space.low, space.high):  # what only rounding keeps from a bound is on it
+        points[:2] = np.where(abs(points - bound) < 1e-13 * np.abs(bound), bound, points)[:2]
     return np.asarray(points[_best(objective.precise, points)])
 
 

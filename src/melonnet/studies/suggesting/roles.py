@@ -50,7 +50,7 @@ def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> Column
     if results and is_waiting.any():  # runs in progress show which columns are filled in later
         results |= {name for name in unsettled if frame[name][is_waiting].isna().all()}
     elif results and earlier.isdisjoint(frame):
-        for name in sorted(unsettled[::-1], key=lambda name: name not in named):
+        for name in sorted(unsettled, key=lambda name: (name not in named, -names.index(name))):
             if name not in results and _is_result(frame, name, names, results, mentions):
                 results.add(name)
     factors = [name for name in names if name not in results]
