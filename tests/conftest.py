@@ -47,3 +47,24 @@ def chromium():
     quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def app_client(tmp_path):
+    """The app with no socket and no second process: a run is over when its request returns."""
+    from melonnet.app.server import _assemble
+    from melonnet.app.store import Store
+    from melonnet.app.tasks import perform
+    from melonnet.app.worker import Worker
+
+    class InlineWorker(Worker):
+        _start = _manage = lambda self: None
+
+        def submit(self, run):
+            super().submit(run)
+            self._end(run, *perform(self._orders.get(), lambda progress: None))
+
+    client = _assemble(InlineWorker(Store(tmp_path / "home")), 80, "key", None).test_client()
+    client.home = tmp_path / "home"
+    client.get("/?key=key")
+    return client

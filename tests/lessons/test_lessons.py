@@ -197,7 +197,7 @@ def test_the_terminal_spells_out_what_it_cannot_show(taught):
         ("perceptron", {"weights": "1,two"}, "takes numbers"),
         ("perceptron", {"weights": "1,2,3", "seed": 1}, "either"),
         ("neuron", {"weights": "0,0"}, "both be zero"),
-        ("backprop", {"weights": "1,2"}, "needs 9 starting weights"),
+        ("backprop", {"weights": "1,2"}, "has 2 numbers, but a 2-2-1 network needs 9"),
         ("backprop", {"eta": float("nan")}, "eta must be"),
         ("backprop", {"hidden": 1000}, "from 1 to 64"),
         ("backprop", {"row": 5}, "no row 5"),

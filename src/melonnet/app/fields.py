@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from melonnet.commands.base.request import Request
 from melonnet.commands.base.shell import as_flag
-from melonnet.commands.lesson import Lesson
-from melonnet.lessons import lesson_defaults
 from melonnet.messages import mark, tr
 from melonnet.options import Option, Section
 from melonnet.tables.options import SEPARATORS
@@ -81,18 +79,4 @@ def reading_fields(kind: type[Request], facts: Mapping[str, str]) -> dict[str, F
         fact = facts.get(_FACTS.get(name, name))
         guess = tr(fact) if fact in _WORDS and name != "sheet" else fact
         fields[name] = each._replace(blank=guessed(guess))
-    return fields
-
-
-def lesson_fields(lesson: str) -> dict[str, Field]:
-    defaults, fields = lesson_defaults(lesson), {}
-    if "data" in defaults:
-        defaults = {"positive": None, **defaults}
-    for name, usual in defaults.items():
-        if name != "data":
-            field = field_of(Lesson.options()[name])
-            help = field.help if name in ("positive", "weights") else ""  # labels explain the rest
-            fields[name] = field._replace(
-                help=help, blank=guessed(None if usual is None else str(usual))
-            )
     return fields

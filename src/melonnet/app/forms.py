@@ -78,7 +78,6 @@ def _with_columns(form: Form, several_targets: bool) -> Form:
         "target": [*form.get("target", ()), *(more if several_targets else ())],
         "drop": drop,
         "keep": keep,
-        "plot": [*form.get("across", ()), *form.get("up", ())],
     }
 
 

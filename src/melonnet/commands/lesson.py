@@ -3,18 +3,21 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from melonnet.commands.base import shared
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_page
 from melonnet.commands.base.request import Request
 from melonnet.commands.base.result import Result
-from melonnet.lessons import catalogue, find_lesson, run_lesson
+from melonnet.lessons import catalogue, find_lesson, lesson_defaults, run_lesson
 from melonnet.messages import mark, tr
 from melonnet.options import NOT_IN_APP, declare, group_of
 from melonnet.pages.blocks import Block, Lines, Page
 from melonnet.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from melonnet.lessons.weight_layout import WeightRow
 
 _advanced = partial(declare, section="advanced")
 
@@ -41,18 +44,29 @@ class Lesson(Request):
     positive: str | None = declare(
         mark("The class that is y = 1."), mark("Positive class"), "CLASS"
     )
+    across: str | None = declare(
+        mark("The input to draw across."), mark("Input drawn across"), "COL"
+    )
+    up: str | None = declare(mark("The input to draw upwards."), mark("Input drawn up"), "COL")
     plot: tuple[str, ...] = shared.columns(
-        mark("An input to draw; give two."), mark("Inputs drawn")
+        mark("Give it twice: across, then upwards."), front_ends=NOT_IN_APP
     )
     drop: tuple[str, ...] = shared.drop()
+    keep: tuple[str, ...] = shared.keep()
+    categorical: tuple[str, ...] = shared.categorical()
     out: Path | None = shared.output(
         mark("By default, NAME.html."), metavar="PAGE", file="report.html"
     )
     weights: str | None = _advanced(
-        mark("The start: w, theta; or v, gamma, w, theta."), mark("Starting weights"), "X,X,..."
+        mark("neuron: w; perceptron: w, theta; others: v, gamma, w, theta."),
+        mark("Starting weights"),
+        "X,X,...",
     )
     at_zero: int | None = _advanced(
-        mark("perceptron: its output at 0."), mark("Output at 0"), "0|1"
+        mark("perceptron: its output at 0; the book's is 1."),
+        mark("Output at 0"),
+        "0|1",
+        choices={"0": "0", "1": "1"},
     )
     row: int | None = _advanced(mark("backprop: the row to work out."), mark("Row"))
     patience: int | None = _advanced(mark("overfitting: epochs to wait."), mark("Patience"))
@@ -80,6 +94,28 @@ class Lesson(Request):
         write_page(out, as_html(lesson))
         monitor.wrote(tr("Wrote {page}. Open it in a browser.", page=out))
         return LessonResult(lesson)
+
+    def weight_rows(self) -> "list[WeightRow]":
+        """Return the starting weights that the lesson would take, without running it."""
+        from melonnet.lessons.dataset import XOR
+        from melonnet.lessons.settings import checked
+        from melonnet.lessons.table import read_dataset
+        from melonnet.lessons.topics.backprop import default_hidden
+        from melonnet.lessons.weight_layout import weight_rows
+
+        name, dataset = find_lesson(self.name or ""), XOR  # every example has XOR's shape
+        if self.data:
+            dataset = read_dataset(
+                self.data,
+                self.target,
+                self.reading,
+                self.positive,
+                drop=self.drop,
+                keep=self.keep,
+                categorical=self.categorical,
+            )
+        hidden = self.hidden or lesson_defaults(name).get("hidden") or default_hidden(dataset)
+        return weight_rows(name, dataset, cast(int, checked("hidden", hidden)))
 
 
 class LessonList(Result):

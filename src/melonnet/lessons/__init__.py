@@ -27,27 +27,6 @@ LESSONS = {
         mark("Plain descent beside restarts, annealing, SGD, GA and PSO"),
     ),
 }
-# Keywords of `run_lesson`: each one's type, placeholder and help.
-KEYWORDS: dict[str, tuple[type, str, str]] = {
-    "data": (str, "FILE", mark("Learn from this table.")),
-    "target": (str, "COL", mark("The column to predict.")),
-    "positive": (str, "CLASS", mark("The class that is y = 1.")),
-    "plot": (list[str], "COL", mark("An input to draw; give two.")),
-    "drop": (list[str], "COL", mark("A column to leave out.")),
-    "eta": (float, "X", mark("The learning rate.")),
-    "hidden": (int, "N", mark("Hidden units.")),
-    "seed": (int, "N", mark("Seeds everything random.")),
-    "weights": (str, "X,X,...", mark("The start: w, theta; or v, gamma, w, theta.")),
-    "epochs": (int, "N", mark("The most epochs.")),
-    "at_zero": (int, "0|1", mark("perceptron: its output at 0.")),
-    "row": (int, "N", mark("backprop: the row to work out.")),
-    "patience": (int, "N", mark("overfitting: epochs to wait.")),
-    "l2": (float, "X", mark("overfitting: L2's lambda.")),
-    "l1": (float, "X", mark("overfitting: L1's lambda.")),
-    "seeds": (int, "N", mark("local-minima: how many seeds.")),
-    "restarts": (int, "N", mark("local-minima: starts a seed.")),
-    "temperature": (float, "X", mark("local-minima: the first T.")),
-}
 
 
 def catalogue() -> Grid:
@@ -68,16 +47,16 @@ def lesson_defaults(name: str) -> dict[str, object]:
 
 
 def _page_builder(name: str) -> Callable[..., Page]:
-    build_page: Callable[..., Page] = import_module(
-        f"{__name__}.topics.{LESSONS[name][0]}"
-    ).build_page
+    topic = import_module(f"{__name__}.topics.{LESSONS[name][0]}")
+    build_page: Callable[..., Page] = topic.build_page
     return build_page
 
 
 def run_lesson(
     name: str, data: PathLike | None = None, target: str | None = None,
     options: ReadOptions | None = None,
-    *, positive: str | None = None, drop: Sequence[str] = (),
+    *, positive: str | None = None,
+    drop: Sequence[str] = (), keep: Sequence[str] = (), categorical: Sequence[str] = (),
     across: str | None = None, up: str | None = None, plot: Sequence[str] = (),
     **settings: object,
 ) -> Page:  # fmt: skip
@@ -100,8 +79,21 @@ def run_lesson(
         ))  # fmt: skip
     given = {key: checked(key, value) for key, value in given.items()}
     axes = _axes_wanted(plot, across, up)
-    if any((data, target, positive, *axes, drop, options not in (None, ReadOptions()))):
-        given["dataset"] = read_dataset(data, target, options, positive, axes, drop)
+    if any(
+        (
+            data,
+            target,
+            positive,
+            *axes,
+            drop,
+            keep,
+            categorical,
+            options not in (None, ReadOptions()),
+        )
+    ):
+        given["dataset"] = read_dataset(
+            data, target, options, positive, axes, drop, keep, categorical
+        )
     with styled():
         return _page_builder(name)(**given)
 

@@ -35,9 +35,14 @@ def checked(setting: str, value: object) -> object:
     return value
 
 
+def split_numbers(text: str) -> list[str]:
+    """Split a list of numbers, also as typed on a Chinese keyboard or copied from a page."""
+    return re.findall(r"[^\s,，、;；\[\]()]+", text)
+
+
 def _listed_numbers(text: str) -> list[float]:
-    try:  # as typed on a Chinese keyboard, or copied from a page, too
-        return [float(word) for word in re.findall(r"[^\s,，、;；\[\]()]+", text.replace("−", "-"))]
+    try:
+        return [float(word) for word in split_numbers(text.replace("−", "-"))]
     except ValueError:
         raise MelonError(tr(
             "{weights} takes numbers such as 0.5,-1,2, not {text}.",

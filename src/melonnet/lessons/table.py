@@ -30,7 +30,7 @@ _HAND_SIZED = 10  # numbers up to this are left as they are, for checking by han
 def read_dataset(
     data: PathLike | None, target: str | None, options: ReadOptions | None = None,
     positive: str | None = None, wanted: Sequence[str | None] = (None, None),
-    drop: Sequence[str] = (),
+    drop: Sequence[str] = (), keep: Sequence[str] = (), categorical: Sequence[str] = (),
 ) -> LessonData:  # fmt: skip
     """Read a table for a lesson.
 
@@ -42,10 +42,10 @@ def read_dataset(
             "To use a table of your own, give both {data} and {target}.",
             data=option("data", "FILE"), target=option("target", "COLUMN"),
         ))  # fmt: skip
-    table = _open_small(data, options or ReadOptions())
+    table = _open_small(data, options or ReadOptions(), as_text=[*categorical, *drop])
     target = find_column(list(table.frame.columns), target)
     are_classes = positive is not None or table.frame[target].nunique() == 2
-    problem = define_problem(table, [target], "classification" if are_classes else None, drop)
+    problem = define_problem(table, [target], "classification" if are_classes else None, drop, keep)
 
     notes = list(table.notes)
     notes += [
@@ -79,7 +79,7 @@ def read_dataset(
     return LessonData(file, X, Y, inputs, target, classes, axes, [size, *notes], file_rows)
 
 
-def _open_small(data: PathLike, options: ReadOptions) -> Table:
+def _open_small(data: PathLike, options: ReadOptions, as_text: Sequence[str]) -> Table:
     def too_large(size: str) -> MelonError:
         return MelonError(tr(
             "{file} has {size}, and a lesson takes at most {rows:,} rows and {megabytes} MB. "
@@ -90,7 +90,7 @@ def _open_small(data: PathLike, options: ReadOptions) -> Table:
     with suppress(OSError):  # the reader has better words for that
         if (megabytes := Path(data).stat().st_size / 1e6) > _MOST_MEGABYTES:
             raise too_large(f"{megabytes:,.0f} MB")
-    table = open_table(data, options)
+    table = open_table(data, options, text=as_text)
     if len(table.frame) > MOST_LESSON_ROWS:
         raise too_large(counted(len(table.frame), "row"))
     return table

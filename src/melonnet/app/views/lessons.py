@@ -1,19 +1,34 @@
 """Lessons, on the book's examples or on a table."""
 
+from typing import NamedTuple
+
 from flask import Blueprint, request
 from werkzeug import Response
 
 from melonnet.app import forms
-from melonnet.app.fields import Field, guessed, lesson_fields, listing
+from melonnet.app.fields import Field, field_of, guessed
 from melonnet.app.records import Run, Upload
 from melonnet.app.views.common import LESSON_TITLES, go_to, page, posted, start, store
 from melonnet.app.views.tables import look_at, runs_on
+from melonnet.commands.lesson import Lesson
 from melonnet.lessons import LESSONS, find_lesson, lesson_defaults
+from melonnet.lessons.settings import split_numbers
+from melonnet.lessons.weight_layout import describe_order
 from melonnet.messages import tr
 from melonnet.options import options_of
 from melonnet.tables.options import ReadOptions
 
 views = Blueprint("lessons", __name__, url_prefix="/lessons")
+
+_MOST_BOXES = 400  # more weights than this are typed as one list
+BoxRow = tuple[str, list[tuple[str, str]]]  # a heading, and each box's symbol and text
+
+
+class LessonForm(NamedTuple):
+    settings: list[Field]
+    table: list[Field]  # shown while a table is chosen
+    weights: Field  # one box for them all, which `boxes` replace if there are any
+    boxes: list[BoxRow]
 
 
 @views.get("")
@@ -34,6 +49,8 @@ def show() -> str:
 @views.post("/<name>")
 def begin(name: str) -> Response:
     name, form = find_lesson(name), posted()
+    if form.pop("weight", None):  # some boxes were filled in
+        form["weights"] = [",".join(box.strip() or "0" for box in request.form.getlist("weight"))]
     upload = store().find(Upload, forms.first(form, "data"))
     if upload and "data" in lesson_defaults(name):
         # The table is read as on its own page.
@@ -45,7 +62,7 @@ def begin(name: str) -> Response:
         }
         run = Run("lesson", shared | form | {"lesson": [name]}, upload.id, name=upload.name)
     else:
-        ours = {key: form[key] for key in lesson_fields(name) if key in form and key != "positive"}
+        ours = {key: form[key] for key in _setting_fields(name) if key in form}
         run = Run("lesson", ours | {"lesson": [name]})
     for earlier in runs_on(run.upload):
         if (earlier.form, earlier.language, earlier.state) == (run.form, run.language, "done"):
@@ -53,26 +70,46 @@ def begin(name: str) -> Response:
     return start(run)
 
 
-def form_of(run: Run) -> dict[str, list[Field]]:
-    """A lesson's settings; and the controls for its table, or else for the one last opened."""
-    settings = lesson_fields(run.form["lesson"][0])
-    positive = settings.pop("positive", None)
+def form_of(run: Run) -> LessonForm:
+    """Make a lesson's controls. Those for a table are for its own, or else the last one opened."""
+    name = run.form["lesson"][0]
+    settings = _setting_fields(name)
+    weights = settings.pop("weights")._replace(help=describe_order(name))
+    form = LessonForm([*settings.values()], [], weights, _weight_boxes(run))
     upload = store().find(Upload, run.upload) or next(iter(store().tables()), None)
-    if not (positive and upload):
-        return {"settings": [*settings.values()], "table": []}
-    look = look_at(upload, "lesson")
-    columns = listing(look.table.frame if look.table else ())
+    if not upload or "data" not in lesson_defaults(name):
+        return form
+    look, options = look_at(upload, "lesson"), Lesson.options()
+    columns = [*look.table.frame] if look.table else []
     source = Field("data", tr("Data"), "", {upload.id: upload.name}, tr("the book's example"))
-    table = [
-        Field(
-            "target",
-            tr("Column to predict"),
-            "",
-            columns,
-            guessed(forms.first(look.form, "target")),
-        ),
-        positive,
-        Field("across", tr("Input drawn across"), "", columns, guessed(None), "--plot"),
-        Field("up", tr("Input drawn up"), "", columns, guessed(None), "--plot"),
-    ]
-    return {"settings": [source, *settings.values()], "table": table}
+    target, across, up = (
+        field_of(options[key], columns)._replace(help="") for key in ("target", "across", "up")
+    )
+    target = target._replace(blank=guessed(forms.first(look.form, "target")))
+    table = [target, field_of(options["positive"]), across, up]
+    return form._replace(settings=[source, *form.settings], table=table)
+
+
+def _setting_fields(lesson: str) -> dict[str, Field]:
+    """Make a control for each setting that a lesson takes. Their labels need no further help."""
+    return {
+        name: field_of(Lesson.options()[name])._replace(
+            help="", blank=guessed(None if default is None else str(default))
+        )
+        for name, default in lesson_defaults(lesson).items()
+        if name != "data"
+    }
+
+
+def _weight_boxes(run: Run) -> list[BoxRow]:
+    """Lay out the run's starting weights; or return no rows, if only a typed list can hold them."""
+    upload, rows = store().find(Upload, run.upload), []
+    with forms.catching(Lesson):  # the run itself reports any mistake
+        table = {"data": store().path(upload)} if upload else {}
+        rows = forms.request_of(Lesson, run.form, **table).weight_rows()
+    count = sum(len(row.symbols) for row in rows)
+    typed = split_numbers(forms.first(run.form, "weights") or "") or [""] * count
+    if len(typed) != count or count > _MOST_BOXES:
+        return []
+    values = iter(typed)
+    return [(row.heading, [(symbol, next(values)) for symbol in row.symbols]) for row in rows]

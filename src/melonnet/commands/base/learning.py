@@ -30,9 +30,7 @@ class LearningRequest(Request):
         choices={"classification": mark("classification"), "regression": mark("regression")},
     )
     drop: tuple[str, ...] = shared.drop()
-    keep: tuple[str, ...] = shared.columns(
-        mark("Use a column that was left out."), mark("Use: input")
-    )
+    keep: tuple[str, ...] = shared.keep()
     categorical: tuple[str, ...] = shared.categorical()
     group: str | None = shared.columns(
         mark("Rows that share it are held out together."), mark("Group"), default=None

@@ -38,4 +38,5 @@ cluster = partial(
     front_ends=NOT_IN_APP,
 )
 drop = partial(columns, mark("Leave a column out."), mark("Use: left out"))
+keep = partial(columns, mark("Use a column that was left out."), mark("Use: input"))
 categorical = partial(columns, mark("Treat numbers as categories."), mark("Kind: categories"))

@@ -165,8 +165,11 @@ class DecisionPlot:
         if not self.is_slice:
             return []
         note = note or tr("a slice of {count} inputs", count=len(self.dataset.inputs))
-        place = {"xy": (0.5, 0), "xycoords": self.ax.xaxis.label, "ha": "center", "va": "bottom"}
-        return [self.ax.annotate(note, color=MUTED, size=8.5 if self._small else 9.5, **place)]
+        text = self.ax.annotate(
+            note, (0.5, 0), xycoords=self.ax.xaxis.label, ha="center", va="bottom", color=MUTED,
+            size=8.5 if self._small else 9.5,
+        )  # fmt: skip
+        return [text]
 
     def finish(self, caption: str = "") -> Plot:
         """Return the plot as a block. A small one leaves it to the text to explain a slice."""

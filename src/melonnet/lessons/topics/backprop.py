@@ -39,7 +39,7 @@ def build_page(
     check_seed_is_used(dataset, seed, weights)
     # XOR's first row is all zeros, and would move no v.
     position = _find_row(dataset, row) if row else 1 if dataset is XOR else 0
-    hidden = hidden or (2 if dataset is XOR else _HIDDEN)
+    hidden = hidden or default_hidden(dataset)
     setup = _Setup(dataset, hidden, _SEED if seed is None else seed, weights, eta, epochs)
     run = setup.train()
     lead = tr(
@@ -48,6 +48,10 @@ def build_page(
     )
     sections = [*dataset.introduction(), _one_step(run, position), _learning(setup, run)]
     return Page(tr("Back-propagation"), lead, sections, "误差逆传播")
+
+
+def default_hidden(dataset: LessonData) -> int:
+    return 2 if dataset is XOR else _HIDDEN
 
 
 def _find_row(dataset: LessonData, row: int) -> int:
