@@ -50,5 +50,7 @@ def is_na_a_gap(name: str, levels: Collection[str]) -> bool | None:
     folded = {level.lower() for level in others}
     if folded in _ANSWERS:
         return True
+    if "Na" in levels:  # sodium: no program writes a gap so
+        return False
     codes = sum(bool(_SHORT_CODE.fullmatch(level)) for level in others)
     return False if codes > 1 or folded & _REGIONS or _REGION.search(_words(name)) else None

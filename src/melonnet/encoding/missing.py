@@ -1,7 +1,8 @@
 """Numbers that stand for "no value", such as −9999.
 
-A number is taken for a code if it looks like one and stands alone, far outside the rest of its
+A number is suspected if it looks like a code and stands alone, far outside the rest of its
 column. Zeros, −1, a cap, a design's level and a rare large value all fail one test or the other.
+`table_codes` then clears the suspects that the rest of the table predicts.
 """
 
 import math
@@ -37,6 +38,7 @@ _SMALLEST_CODE = 99
 _MAX_CODES = 3  # at each end of a column
 _MIN_OTHER_ROWS = 5
 _FAR_RANGES = 3  # ranges away, for a value that might well be real
+_MIN_REPEATS, _VERY_FAR_RANGES, _MAX_DESIGN_LEVELS = 5, 10, 10  # for a value that has no pattern
 _IGNORED_TAIL = 0.05  # a long tail at the far end says nothing of this end
 # A design has at most so many levels: round ones, or each in about an even share of the rows.
 _LEVELS: dict[Pattern, int] = {"sure": 0, "likely": 5, "round": 10, "beside": 5}
@@ -79,6 +81,24 @@ def find_codes(values: Array, established: Collection[float] = ()) -> Codes:
         if all(_is_code(levels[at], counts[at], rest, levels[at] in known) for at in peeled):
             return tuple(levels[peeled].tolist())
     return ()
+
+
+def find_repeated_outliers(values: Array) -> Codes:
+    """Return any number, however it is spelt, that repeats very far from a measurement's others."""
+    found = []
+    for end in (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)):
+        if abs(end) < _SMALLEST_CODE or np.count_nonzero(values == end) < _MIN_REPEATS:
+            continue
+        rest = values[(values != end) & ~np.isnan(values)]
+        is_far = len(rest) and np.abs(rest - end).min() > _VERY_FAR_RANGES * np.ptp(rest)
+        if is_far and len(np.unique(rest)) > _MAX_DESIGN_LEVELS:
+            found.append(float(end))
+    return tuple(found)
+
+
+def is_always_code(value: float) -> bool:
+    """Return whether an outlying value is a negative run of nines, which needs no more evidence."""
+    return _pattern_of(value) == "sure"
 
 
 def outermost(values: Array) -> Array:
