@@ -77,7 +77,7 @@ def draw_waterfall(
     ax.set(xlim=(ends.min() - 0.05 * span, ends.max() + 0.32 * span), ylim=(len(ends) + 0.6, -0.6))
     ax.spines["left"].set_visible(False)
     name_ticks(ax.yaxis, [tr("baseline"), *names, tr("prediction")], room=40, size=9)
-    number_ticks(ax.xaxis, ticks=3, percent=is_share)
+    number_ticks(ax.xaxis, ticks=5, percent=is_share)
     if is_share:  # the room for the labels may reach past 100%
         ticks, (left, right) = ax.get_xticks(), ax.get_xlim()
         ax.set_xticks(ticks[(ticks >= max(left, 0)) & (ticks <= min(right, 1))])
@@ -110,7 +110,7 @@ def draw_beeswarm(explanation: Explanation, output: int = 0, ax: Axes | None = N
     ax.set_ylim(len(shown) - 0.45, -0.55)
     ax.spines["left"].set_visible(False)
     name_ticks(ax.yaxis, [columns[at].name for at in shown], room=20)
-    number_ticks(ax.xaxis, ticks=4, percent=_is_share(explanation))
+    number_ticks(ax.xaxis, ticks=6, percent=_is_share(explanation))
     name_axes(ax, tr("effect on {output}", output=output_label(explanation, output)))
     return ax
 
@@ -142,7 +142,7 @@ def draw_effect(
         ax.set_xlim(-0.6, len(levels) - 0.4)
         value_ticks(ax.xaxis, np.array(levels))
     ax.axhline(0, **GUIDE)
-    number_ticks(ax.yaxis, percent=_is_share(explanation))
+    number_ticks(ax.yaxis, ticks=7, percent=_is_share(explanation))
     name_axes(ax, short(spec.name, 32), tr("effect"))
     return ax
 
