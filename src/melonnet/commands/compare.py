@@ -66,6 +66,11 @@ class Compare(LearningRequest):
     )
     solver: tuple[str, ...] = _several("solver")
     start: tuple[str, ...] = _several("start")
+    peers: bool = declare(
+        mark("Also try a random forest, boosted trees, an SVM and a Gaussian process."),
+        mark("Other methods too"),
+        default=False,
+    )
     report: Path | None = shared.report()
     json: bool = shared.json()
     force: bool = shared.force()
@@ -101,7 +106,7 @@ class Compare(LearningRequest):
         monitor.note(*problem.notes)
         comparison = compare_choices(
             problem, self.settings, hidden=sizes, solver=self.solver, start=self.start,
-            progress=monitor.report_progress,
+            with_peers=self.peers, progress=monitor.report_progress,
         )  # fmt: skip
         monitor.note(*comparison.notes)
 

@@ -19,22 +19,25 @@ from melonnet.pages.svg import GREEN, INK, MUTED, SERIES, captioned, label, new_
 from melonnet.pages.wording import decimal, named, number, percent, series
 from melonnet.report.charts.axes import GUIDE, USUAL, add_legend, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
+from melonnet.report.studies.peers import peer_plots, peer_verdicts
 from melonnet.studies.comparing.choices import Choice
 from melonnet.studies.comparing.run import Comparison
-from melonnet.studies.comparing.trials import Trial
+from melonnet.studies.comparing.trials import PEER_TITLES, Trial
 
 _WHO = {
     "best": mark("the choice"),
     "default": mark("default model"),
     "linear": mark("linear model"),
+    **PEER_TITLES,
 }
 _MARKERS = "osD^v<>"
 
 
 def render_comparison(result: Comparison, file: str, command: str, notes: list[str]) -> str:
     """`command` trains the best choice on all the rows."""
+    error = _title(result, "error")
     with styled():
-        figures = Gallery([_errors(result), _overfitting(result)])
+        figures = Gallery([*peer_plots(result, error), _errors(result), _overfitting(result)])
     opening: list[Block] = [*verdicts(result), figures]
     sections = [
         Section("", opening),
@@ -65,6 +68,7 @@ def verdicts(result: Comparison) -> Iterator[Finding]:
         start=named(best.start),
     )
     yield Finding(words)
+    yield from peer_verdicts(result)
     default, linear = result.baselines["default"].error, result.baselines.get("linear")
     if linear and linear.error.value <= min(ours.high, default.high):
         yield Finding(tr("A linear model is as good as these networks, and simpler still."), True)
@@ -136,7 +140,10 @@ def final_grid(result: Comparison) -> Grid:
                 [_title(result, measure), value, interval, *(_figure(measure, v) for v in theirs)]
             )
     ours, *names = (tr(_WHO[who]) for who in result.final)
-    return Grid(["", ours, tr("95% interval"), *names], rows, text_columns=[0])
+    table = [["", ours, tr("95% interval"), *names], *rows]
+    if result.final.keys() & PEER_TITLES:  # so many methods fit only as rows
+        table = [list(line) for line in zip(*table, strict=True)]
+    return Grid(table[0], table[1:], text_columns=[0])
 
 
 def _layers(choice: Choice) -> str:
@@ -152,7 +159,9 @@ def _figure(measure: str, value: float) -> str:
     if measure.startswith("mape"):
         return percent(value)
     return (
-        number(value) if measure.startswith(("rmse", "mae", "bias", "log_loss")) else decimal(value)
+        number(value)
+        if measure.startswith(("rmse", "mae", "bias", "log_loss", "cost"))
+        else decimal(value)
     )
 
 
@@ -206,7 +215,8 @@ def _errors(result: Comparison) -> Plot:
     entries.append((chosen, tr(_WHO["best"])))
     bottom, top = ax.get_ylim()
     remark = ""
-    for (who, trial), colour in zip(result.baselines.items(), (INK, MUTED), strict=False):
+    ours = ((who, trial) for who, trial in result.baselines.items() if who not in PEER_TITLES)
+    for (who, trial), colour in zip(ours, (INK, MUTED), strict=False):
         if who == "linear" and trial.error.value > top + 2 * (top - bottom):
             remark = tr(
                 "The linear model is far above, at {error}.", error=number(trial.error.value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -11,7 +12,7 @@ from melonnet.evaluation.cross_validation import CrossValidation
 from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
-from melonnet.planning.given import seed_of
+from melonnet.planning.given import given_settings, seed_of
 from melonnet.planning.settings import Settings
 from melonnet.studies.comparing.choices import Choice, Hidden, list_choices
 from melonnet.studies.comparing.trials import Trial, divide_for_comparison, run_trial
@@ -19,13 +20,14 @@ from melonnet.text import quoted
 from melonnet.training.columns import find_classes, learn_encoder, learn_quantities
 from melonnet.training.data import RowSource
 from melonnet.training.examples import EncodedTable
+from melonnet.training.features import count_inputs
 from melonnet.training.fit import prepare_fit
 from melonnet.training.jobs import Progress
 from melonnet.workflow.fitting.study import scoring_schemes
 from melonnet.workflow.problem import Problem
 
 FEWEST_ROWS = 25
-SHARED_WITH_DEFAULT = ("random_state", "n_jobs", "split", "missing", "class_weight")
+SHARED_WITH_DEFAULT = ("random_state", "n_jobs", "split", "missing", "class_weight", "costs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Comparison:
     target: Target
     choices: list[Choice]
     trials: dict[Choice, Trial]  # of those that didn't diverge
-    baselines: dict[str, Trial]  # "default" and "linear", on the same folds
+    baselines: dict[str, Trial]  # "default", "linear" and any peers, on the same folds
     best: Choice
     final: dict[str, Trial]  # "best" and the baselines, on rows that were set aside
     choosing: ScoringScheme
@@ -97,9 +99,10 @@ def compare_choices(
     hidden: Hidden | None = None,
     solver: str | Iterable[str] | None = None,
     start: str | Iterable[str] | None = None,
+    with_peers: bool = False,
     progress: Progress | None = None,
 ) -> Comparison:
-    """`settings` are those that all the choices share."""
+    """Compare the choices, which share `settings`, with each other and with the baselines."""
     data, settings = problem.data, replace(settings, random_state=seed_of(settings))
     if data.count < FEWEST_ROWS:
         refusal = mark(
@@ -109,7 +112,7 @@ def compare_choices(
         raise MelonError(tr(refusal, count=data.count, fewest=FEWEST_ROWS))
     default = Settings(**{name: getattr(settings, name) for name in SHARED_WITH_DEFAULT})
     target = (
-        find_classes(data).counted_in([data.y])
+        find_classes(data).counted_in([data.y]).with_costs(given_settings(settings)["costs"])
         if problem.classify
         else learn_quantities(default, data)
     )
@@ -119,7 +122,14 @@ def compare_choices(
     folds, last = divide_for_comparison(
         EncodedTable(encoder, data), target, scheme, seed_of(settings)
     )
-    fits, started = (len(choices) + 1) * len(folds.folds) + 2, count()
+    peers = None
+    if with_peers:  # scikit-learn is slow to import
+        from melonnet.studies.comparing.peers import PeerTrials
+
+        encode = partial(learn_encoder, default, readings=problem.readings)
+        peers = PeerTrials(target, folds.rows.count, count_inputs(encoder), encode, settings)
+    others = len(peers.peers) if peers else 0
+    fits, started = (len(choices) + 1 + others) * len(folds.folds) + 2 + others, count()
 
     def trial(settings: Settings, folds: CrossValidation, stage: str) -> dict[str, Trial]:
         def fit(rows: RowSource) -> Model:
@@ -139,9 +149,14 @@ def compare_choices(
 
     def baselines(folds: CrossValidation) -> dict[str, Trial]:
         both = trial(default, folds, tr("Training the default model"))
-        return {"default": both.pop("network"), **both}
+        found = {"default": both.pop("network"), **both}
+        return found | (peers.run(folds, found["default"].clusters, announce) if peers else {})
 
-    trials, notes = {}, []
+    def announce(stage: str) -> None:
+        if progress:
+            progress(next(started) / fits, stage)
+
+    trials, notes = {}, list(peers.notes if peers else ())
     for number, choice in enumerate(choices, 1):
         stage = tr("Trying choice {number} of {count}", number=number, count=len(choices))
         try:
@@ -149,7 +164,7 @@ def compare_choices(
         except DivergedError as error:
             notes.append(tr("Choice {number} has no score. {cause}", number=number, cause=error))
     if not trials:
-        raise MelonError(notes[0])
+        raise MelonError(notes[-1])
     best = simplest_good(trials)
     beside = baselines(folds)
     final = {"best": trial(best.applied_to(settings), last, tr("Testing the best"))["network"]}

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,12 +21,20 @@ from melonnet.evaluation.cross_validation import (
 )
 from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.evaluation.scores import Score, mean_of, score
+from melonnet.messages import mark
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
 from melonnet.training.data import RowSource
 from melonnet.training.examples import EncodedTable
 
-_WINDOWS, _MOST_OWN_ROWS = 3, 5000
+MOST_TRAINING_ROWS_SCORED = 5000
+PEER_TITLES = {
+    "random_forest": mark("random forest"),
+    "boosting": mark("boosted trees"),
+    "svm": mark("support-vector machine"),
+    "gaussian_process": mark("Gaussian process"),
+}
+_WINDOWS = 3
 
 
 def divide_for_comparison(
@@ -66,7 +74,7 @@ class Trial:
     folds: list[Array]  # `CrossValidation.positions`
     own: list[Predicted]  # for each fold's training rows
     clusters: Array | None
-    weights: int  # in one network
+    weights: int | None  # in one network; None for a method that isn't one
     seconds: float  # for one fit; NaN for the linear model, which comes with the others
 
     @cached_property
@@ -79,9 +87,14 @@ class Trial:
         """The measure by which to choose."""
         return self.scores["error"]
 
-    def as_json(self) -> dict[str, float]:
+    def is_clearly_better(self, other: "Trial") -> bool:
+        """Return whether its squared errors on the same rows are smaller beyond chance."""
+        gains = other._squared_errors(other.tested) - self._squared_errors(self.tested)
+        return mean_of(gains, self.clusters).low > 0
+
+    def as_json(self) -> dict[str, Any]:
         """Each score held out and in training, and its standard deviation among the folds."""
-        facts = {"weights": self.weights, "seconds": self.seconds}
+        facts: dict[str, Any] = {"weights": self.weights, "seconds": self.seconds}
         held = [Predicted(*(part[rows] for part in self.tested)) for rows in self.folds]
         tested, own = ([self._score(fold) for fold in side] for side in (held, self.own))
         for measure, held_out in self.scores.items():
@@ -125,7 +138,7 @@ def run_trial(
         started = time.perf_counter()
         model = fit(rows)
         seconds.append(time.perf_counter() - started)
-        own.append(evaluate(model, rows.take(sample_rows(rows.count, _MOST_OWN_ROWS))))
+        own.append(evaluate(model, rows.take(sample_rows(rows.count, MOST_TRAINING_ROWS_SCORED))))
         return model
 
     tested, trials = folds.run(timed_fit), {}
