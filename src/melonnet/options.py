@@ -176,6 +176,8 @@ def _read_annotation(annotation: Any) -> tuple[type, bool, tuple[str, ...]]:
     if origin is tuple:
         kind, _, literals = _read_annotation(parts[0])
         return kind, True, literals
+    if origin is Mapping:  # typed as NAME=VALUE, once for each name
+        return str, True, ()
     if origin is Literal:
         return str, False, parts
     return annotation if annotation in (str, int, float, bool, Path) else object, False, ()

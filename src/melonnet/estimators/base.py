@@ -78,6 +78,9 @@ PARAMETERS = """
         scikit-learn's L2; an L1 penalty that reaches exact zeros; AdamW's decay; and the share
         of hidden units silenced at each step.
     class_weight : dict, "balanced" or None
+    costs : dict or None
+        What it costs to miss a class, such as `{"churned": 10}`; any other costs 1. `predict`
+        then chooses the class of least expected cost. The probabilities don't change.
     early_stopping : bool
         Watch a loss on validation rows, and restore the best weights.
     validation_fraction : float

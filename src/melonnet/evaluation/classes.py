@@ -90,12 +90,18 @@ def class_names(assessment: Assessment) -> list[str]:
     return assessment.target.class_names
 
 
+def chosen_classes(assessment: Assessment) -> Array:
+    """Return the position of each tested row's predicted class."""
+    assert isinstance(assessment.target, Classes)
+    return assessment.target.choose(assessment.predictions["network"])
+
+
 def each_class(assessment: Assessment) -> list[OneClass]:
     truth, y_pred = assessment.truth, assessment.predictions["network"]
     names = enumerate(class_names(assessment))
     if assessment.target.task == "multilabel":
         return [OneClass(n, truth[:, j] == 1, y_pred[:, j] > 0.5, y_pred[:, j]) for j, n in names]
-    best = y_pred.argmax(axis=1)
+    best = chosen_classes(assessment)
     return [OneClass(n, truth[:, 0] == j, best == j, y_pred[:, j]) for j, n in names]
 
 
@@ -114,7 +120,7 @@ def confusion(assessment: Assessment, label: int = 0) -> Confusion:
     if assessment.target.task == "multilabel":
         names, chosen = ["0", "1"], y_pred[:, label] > 0.5
     else:
-        names, chosen = class_names(assessment), y_pred.argmax(axis=1)
+        names, chosen = class_names(assessment), chosen_classes(assessment)
     actual = names + [tr("(unknown)")] * bool((truth < 0).any())
     counts = np.zeros((len(actual), len(names)), int)
     np.add.at(counts, (truth, chosen.astype(int)), 1)

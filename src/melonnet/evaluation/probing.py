@@ -12,7 +12,7 @@ import numpy as np
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, take_rows
-from melonnet.encoding.targets import Target
+from melonnet.encoding.targets import Classes, Target
 from melonnet.evaluation.assess import Assessment
 from melonnet.evaluation.scores import mean_of
 from melonnet.model.fitted import Member, Model
@@ -139,10 +139,10 @@ def spread(assessment: Assessment) -> Spread:
 
 def merits(target: Target, truth: Array, predicted: Array, scales: Array | None = None) -> Array:
     """A number for each row, whose mean is the headline score: R² or accuracy, over all targets."""
-    if target.task == "regression":
+    if not isinstance(target, Classes):
         scales = variances(truth) if scales is None else scales
         return np.asarray(1 - ((predicted - truth) ** 2 / scales).mean(axis=1))
-    chosen = predicted > 0.5 if target.task == "multilabel" else predicted.argmax(axis=1)[:, None]
+    chosen = predicted > 0.5 if target.multilabel else target.choose(predicted)[:, None]
     return np.asarray((chosen == truth).mean(axis=1))
 
 

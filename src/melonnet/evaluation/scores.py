@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from melonnet.arrays import Array
-from melonnet.encoding.targets import Target
+from melonnet.encoding.targets import Classes, Target
 from melonnet.messages import mark
 
 TITLES = {
@@ -26,8 +26,10 @@ TITLES = {
     "balanced_accuracy": mark("balanced accuracy"),
     "auc": mark("ROC AUC"),
     "log_loss": mark("log loss"),
+    "cost": mark("cost per row"),
 }
 _Z = 1.96
+_DOMINANT = 0.8  # of the rows: always guessing such a class is nearly as accurate as any model
 _NEAR_ZERO = 0.01  # of the median: one such target would swamp a mean of percentages
 
 
@@ -51,13 +53,42 @@ def score(
 ) -> dict[str, dict[str, Score]]:
     """For each target, its scores under the keys of `TITLES`; the first is the headline."""
     names = enumerate(target.names)
-    if target.task == "regression":
+    if not isinstance(target, Classes):
         return {name: _quantities(truth[:, j], predictions[:, j], clusters) for j, name in names}
     classes = partial(_classes, clusters=clusters, are_probabilities=are_probabilities)
     if target.task == "multilabel":
         pairs = np.stack([1 - predictions, predictions], axis=2)
-        return {name: classes(truth[:, j], pairs[:, j]) for j, name in names}
-    return {", ".join(target.names): classes(truth[:, 0], predictions)}
+        return {name: classes(truth[:, j], pairs[:, j], pairs[:, j].argmax(1)) for j, name in names}
+    y_true = truth[:, 0]
+    scores = classes(y_true, predictions, target.choose(predictions))
+    if are_probabilities and target.outputs > 1 and (usual := dominant_class(target)) is not None:
+        scores["auc"] = _auc(y_true != usual, -predictions[:, usual], clusters)
+    if target.costs:
+        scores["cost"] = mean_of(costs_of(target, y_true, predictions), clusters).within(0, np.inf)
+    leading = headline_measure(target, are_probabilities)
+    if math.isnan(scores[leading].value):  # the rows are all of one class
+        leading = "accuracy"
+    return {", ".join(target.names): {leading: scores[leading]} | scores}
+
+
+def headline_measure(target: Target, are_probabilities: bool = True) -> str:
+    """Return the measure that leads. Accuracy says little of a rare class, or of unequal costs."""
+    if not isinstance(target, Classes):
+        return "r2"
+    if are_probabilities and dominant_class(target) is not None:
+        return "auc"
+    return "cost" if target.costs else "accuracy"
+
+
+def dominant_class(target: Classes) -> int | None:
+    """Return the position of a class so common that all the others are rare, if there is one."""
+    is_dominant = not target.multilabel and target.shares.max(initial=0) > _DOMINANT
+    return int(target.shares.argmax()) if is_dominant else None
+
+
+def costs_of(target: Classes, y_true: Array, probabilities: Array) -> Array:
+    """Return what each row's predicted class costs. Missing a class new to the model costs 1."""
+    return np.where(target.choose(probabilities) == y_true, 0.0, np.r_[target.costs, 1][y_true])
 
 
 def mean_of(values: Array, clusters: Array | None = None) -> Score:
@@ -125,10 +156,14 @@ def _correlation(truth: Array, predicted: Array, clusters: Array | None) -> Scor
 
 
 def _classes(
-    truth: Array, probabilities: Array, clusters: Array | None, are_probabilities: bool
+    truth: Array,
+    probabilities: Array,
+    chosen: Array,
+    clusters: Array | None,
+    are_probabilities: bool,
 ) -> dict[str, Score]:
     """A row of a class that the model doesn't know, −1, counts as wrong."""
-    right = probabilities.argmax(axis=1) == truth
+    right = chosen == truth
     given = np.where(truth < 0, 0, probabilities[np.arange(len(truth)), truth])
     _, classes, counts = np.unique(truth, return_inverse=True, return_counts=True)
     recalls = np.bincount(classes, right) / counts
@@ -170,20 +205,29 @@ def _proportion(p: float, count: float) -> Score:
 
 
 def _auc(truth: Array, ranking: Array, clusters: Array | None) -> Score:
-    """The chance that a positive row outranks a negative one, with DeLong's variance."""
+    """Return the chance that a positive row outranks a negative one, with DeLong's variance."""
+    auc, influences = auc_influences(truth, ranking)
+    if math.isnan(auc):
+        return Score(auc)
+    variance, rarer = float(influences @ influences), min((truth == 1).sum(), (truth == 0).sum())
+    # As a proportion of so many trials, since a perfect ranking of a few rows isn't certainty.
+    trials = auc * (1 - auc) / variance if variance > 1e-15 else float(rarer)
+    return _proportion(auc, trials / _inflation(influences, clusters))
+
+
+def auc_influences(truth: Array, ranking: Array) -> tuple[float, Array]:
+    """Return the ROC AUC, and each row's share of its sampling error."""
     positives, negatives = ranking[truth == 1], ranking[truth == 0]
+    influences = np.zeros(len(truth))
     if not len(positives) or not len(negatives):
-        return Score(math.nan)
+        return math.nan, influences
 
     def share_below(these: Array, those: Array) -> Array:
         those = np.sort(those)
         return (those.searchsorted(these) + those.searchsorted(these, "right")) / (2 * len(those))
 
     wins, losses = share_below(positives, negatives), share_below(negatives, positives)
-    auc, influences = float(wins.mean()), np.zeros(len(truth))
+    auc = float(wins.mean())
     influences[truth == 1] = (wins - auc) / len(wins)
     influences[truth == 0] = (1 - losses - auc) / len(losses)
-    variance = float(influences @ influences)
-    # As a proportion of so many trials, since a perfect ranking of a few rows isn't certainty.
-    trials = auc * (1 - auc) / variance if variance > 1e-15 else min(len(wins), len(losses))
-    return _proportion(auc, trials / _inflation(influences, clusters))
+    return auc, influences

@@ -27,9 +27,14 @@ class Distribution:
 
     @classmethod
     def learn(cls, encoder: Encoder, table: Tabular) -> "Distribution":
-        most = min(max(_SAMPLE_VALUES // encoder.width, INVENTED_ROWS), _SAMPLE_ROWS)
-        channels = encoder.apply(take_rows(table, sample_rows(len(table), most)), np.float32)[0]
-        values, count = channels.T[encoder.starts[:-1]], len(channels)
+        rows = take_rows(table, _sample(len(table), encoder))
+        return cls.of_channels(encoder, encoder.apply(rows, np.float32)[0])
+
+    @classmethod
+    def of_channels(cls, encoder: Encoder, channels: Array) -> "Distribution":
+        """Learn from rows that are already encoded."""
+        values = channels[_sample(len(channels), encoder)].T[encoder.starts[:-1]]
+        count = values.shape[1]
         slices = min(max(count // _ROWS_PER_QUANTILE, 2), INVENTED_ROWS)
         ordered = np.sort(values, axis=1)
         ranks = np.array(
@@ -64,6 +69,10 @@ class Distribution:
         ranks = scores.argsort(axis=1).argsort(axis=1)
         each = zip(encoder.columns, self.quantiles, ranks, strict=True)
         return np.column_stack([_channels(c, quantiles)[order] for c, quantiles, order in each])
+
+
+def _sample(rows: int, encoder: Encoder) -> Array:
+    return sample_rows(rows, min(max(_SAMPLE_VALUES // encoder.width, INVENTED_ROWS), _SAMPLE_ROWS))
 
 
 def slice_middles(slices: int, count: int) -> Array:

@@ -87,6 +87,7 @@ def summarise(model: Model) -> dict[str, Any]:
         "targets": list(target.names),
         "classes": target.class_names if isinstance(target, Classes) else None,
         **(_quantities(target) if isinstance(target, Quantities) else {}),
+        **({"costs": _costs(target)} if isinstance(target, Classes) and target.costs else {}),
         **({"separable": model.step.separable} if model.step else {}),
         "rows": model.rows,
         "columns": columns,
@@ -96,6 +97,28 @@ def summarise(model: Model) -> dict[str, Any]:
         "settings": model.settings,
         "chosen": summarise_chosen(model.chosen),
     }
+
+
+def _costs(target: Classes) -> dict[str, float]:
+    return dict(zip(target.class_names, target.costs, strict=True))
+
+
+def _describe_costs(target: Classes) -> str:
+    costs = _costs(target)
+    if target.task == "binary":
+        (_, low), (name, high) = sorted(costs.items(), key=lambda pair: pair[1])
+        return tr(
+            "A missed {name} costs as much as {ratio:,.4g} false alarms, so it is predicted where "
+            "its probability is above {percent:.3g}%.",
+            name=quoted(name),
+            ratio=high / low,
+            percent=100 * low / (low + high),
+        )
+    named = [f"{quoted(name)} {cost:,.4g}" for name, cost in costs.items() if cost != 1]
+    return tr(
+        "The class of least expected cost is predicted. A miss costs 1, except for: {costs}.",
+        costs=commas(named),
+    )
 
 
 def _quantities(target: Quantities) -> dict[str, object]:
@@ -306,6 +329,8 @@ def _validation_sentence(model: Model) -> str:
 
 def _target_sentences(target: Target) -> Iterator[str]:
     if isinstance(target, Classes):
+        if len(set(target.costs)) > 1:
+            yield _describe_costs(target)
         return
     if target.missing:
         yield tr(

@@ -93,6 +93,12 @@ def refuse_clashes(given: GivenSettings, task: Task, has_validation: bool, parti
         mark("{class_weight} is for one column of classes."): (
             given["class_weight"] is not None and task in ("regression", "multilabel")
         ),
+        mark("{costs} is for one column of classes."): (
+            given["costs"] is not None and task in ("regression", "multilabel")
+        ),
+        mark("{costs} needs true probabilities, which {class_weight} distorts. Leave one out."): (
+            given["costs"] is not None and given["class_weight"] is not None
+        ),
         mark("{target_scale} is for regression."): (
             given.get("target_scale") == "log" and task != "regression"
         ),
@@ -112,6 +118,7 @@ def refuse_clashes(given: GivenSettings, task: Task, has_validation: bool, parti
     for sentence in filter(clashes.get, clashes):
         options = {
             "class_weight": option("class_weight"),
+            "costs": option("costs"),
             "adaptive": option("learning_rate", "adaptive"),
             "target_scale": option("target_scale", "log"),
             "poisson": option("loss", "poisson"),

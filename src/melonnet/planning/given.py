@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict, cast
 import numpy as np
 
 from melonnet.choices import Activation, Combine, Preprocess, Schedule, SolverName, Start
+from melonnet.planning.costs import read_costs
 from melonnet.planning.settings import (
     SETTINGS,
     Missing,
@@ -36,6 +37,7 @@ class GivenSettings(TypedDict, total=False):
     alpha: float
     l1: float
     class_weight: Mapping[Any, float] | Literal["balanced"] | None
+    costs: list[tuple[Any, float]] | None
     early_stopping: bool
     validation_fraction: float
     split: Split
@@ -55,6 +57,7 @@ def given_settings(settings: Settings) -> GivenSettings:
             values[name] = value if value is default else setting.rule.check(name, value)
     if isinstance(values.get("missing"), Iterable) and not isinstance(values["missing"], str):
         values["missing"] = [np.asarray(each).item() for each in values["missing"]]
+    values["costs"] = read_costs(values["costs"] or ()) or None
     if "hidden_layer_sizes" in values:
         values["hidden_layer_sizes"] = tuple(map(int, np.ravel(values["hidden_layer_sizes"])))
     return cast(GivenSettings, values)
@@ -78,7 +81,7 @@ def to_json(settings: Settings, seed: int) -> dict[str, object]:
 
 
 def from_json(stored: Mapping[str, object]) -> dict[str, Any]:
-    restorers = {"hidden_layer_sizes": tuple, "class_weight": dict}
+    restorers = {"hidden_layer_sizes": tuple, "class_weight": dict, "costs": dict}
     return {
         name: restorers.get(name, list)(value) if isinstance(value, list) else value
         for name, value in stored.items()

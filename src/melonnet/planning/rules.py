@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_args
 from melonnet.errors import SettingError
 from melonnet.messages import mark, option, tr
 from melonnet.options import Option
+from melonnet.planning.costs import read_costs
 from melonnet.planning.sizes import format_layers, parse_layers
 from melonnet.text import commas
 
@@ -102,6 +103,11 @@ CLASS_WEIGHTS = Rule(
     _are_class_weights,
     mark("{name} must be 'balanced' or, in Python, a dict of weights, 0 or more; not {value}."),
     str,
+)
+COSTS = Rule(
+    lambda v: v is None or read_costs(v) is not None,
+    mark("{name} takes one cost above 0 for a class, as in churned=10, not {value}."),
+    object,
 )
 CELLS = Rule(
     _are_cells, mark("{name} must be 'auto', 'none' or a list of numbers and words, not {value}.")

@@ -231,6 +231,16 @@ class Settings:
             balanced=mark("balanced"),
         ),
     )
+    costs: Mapping[Any, float] | None = _setting(
+        None,
+        rules.COSTS,
+        Option(
+            mark("Missing this class costs X, and another 1, as in churned=10."),
+            mark("Costs of missing a class"),
+            "CLASS=X",
+            flag="--cost",
+        ),
+    )
     early_stopping: bool | Auto = _auto(
         SWITCH,
         shown("--early-stopping", mark("Early stopping"), mark("Keep the best epoch's weights.")),

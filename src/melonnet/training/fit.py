@@ -15,6 +15,7 @@ from melonnet.encoding.missing import TargetCodes, every_code
 from melonnet.encoding.targets import Classes, Quantities, Target, refuse_negative_counts
 from melonnet.errors import MelonError
 from melonnet.messages import tr
+from melonnet.model.distribution import Distribution
 from melonnet.model.fingerprints import hash_rows
 from melonnet.model.fitted import Model
 from melonnet.parallel.blas import one_blas_thread
@@ -110,6 +111,8 @@ def prepare_fit(
         return PreparedFit(
             table, target, partial(fit_perceptron, settings, table.rows, encoder, target)
         )
+    else:
+        target = target.with_costs(dict(given["costs"] or ()))
 
     data = _weighed(settings, target, data) if isinstance(data, Dataset) else data
     if validation is not None:
@@ -132,10 +135,10 @@ def prepare_fit(
             builder = Builder(settings, plan, data, weighted, chosen, progress)
             model = builder.build(target, validation, earlier)
         if earlier:
-            return model
+            return replace(model, target=target) if isinstance(target, Classes) else model
         sample = data.sample()
         domain = with_measured(learn_domain(encoder, sample.X), target, data.targets)
-        model = replace(model, domain=domain)
+        model = replace(model, domain=domain, distribution=Distribution.learn(encoder, sample.X))
         if one_epoch or settings.preprocess is None:
             return model
         leverage = learn_leverage(encoder, sample.X, sample.groups, data.count)

@@ -16,6 +16,7 @@ from melonnet.engine.solvers.perceptron import Learned, PerceptronRule, learn
 from melonnet.engine.solvers.separability import is_separable
 from melonnet.errors import MelonError, SettingError
 from melonnet.messages import mark, option, tr
+from melonnet.model.distribution import Distribution
 from melonnet.model.fingerprints import merge
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals
@@ -126,6 +127,7 @@ def zero_perceptron(encoder: Encoder, target: Classes, channels: Array) -> Model
         intervals=Intervals(np.empty((0, target.outputs))),
         fingerprints=np.empty(0, np.uint32),
         step=StepFunction(at_zero=0),
+        distribution=Distribution.of_channels(encoder, channels),
     )
 
 

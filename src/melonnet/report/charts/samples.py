@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from melonnet.arrays import Array
 from melonnet.evaluation.assess import Assessment
-from melonnet.evaluation.classes import class_names
+from melonnet.evaluation.classes import chosen_classes, class_names
 from melonnet.evaluation.coverage import COVERAGE
 from melonnet.messages import tr
 from melonnet.pages.svg import GREEN, INK, RED, new_axes
@@ -24,13 +24,13 @@ def draw_samples(
     `bounds` are the prediction intervals that `row_intervals` returns.
     """
     rows = np.arange(len(assessment.truth))
-    if assessment.testing.kind == "later" and assessment.data.times is not None:
+    if assessment.scheme.kind == "later" and assessment.data.times is not None:
         rows = np.argsort(assessment.data.times, kind="stable")
     rows = rows[:MOST_SAMPLES]
     target = assessment.target
     actual, y_pred = (
         assessment.truth[rows, which],
-        assessment.answers["network"][rows],
+        assessment.predictions["network"][rows],
     )
     is_regression = target.task == "regression"
     ax = ax or new_axes(WIDE[0], WIDE[1] if is_regression else 1.3 + 0.25 * max(y_pred.shape[1], 2))
@@ -41,7 +41,7 @@ def draw_samples(
         predicted = y_pred[:, which] > 0.5
         name_ticks(ax.yaxis, ["0", "1"])
     else:
-        predicted = y_pred.argmax(axis=1)
+        predicted = chosen_classes(assessment)[rows]
         name_ticks(ax.yaxis, class_names(assessment), 16)
     x, size = np.arange(1, len(actual) + 1), 5 if len(actual) <= 100 else 3.5
     (true,) = ax.plot(x, actual, "o", color=INK, ms=size, mfc="none", mew=0.8, zorder=3)

@@ -112,7 +112,9 @@ def compare_choices(
         raise MelonError(tr(refusal, count=data.count, fewest=FEWEST_ROWS))
     default = Settings(**{name: getattr(settings, name) for name in SHARED_WITH_DEFAULT})
     target = (
-        find_classes(data).counted_in([data.y]).with_costs(given_settings(settings)["costs"])
+        find_classes(data)
+        .counted_in([data.y])
+        .with_costs(dict(given_settings(settings)["costs"] or ()))
         if problem.classify
         else learn_quantities(default, data)
     )
