@@ -44,6 +44,12 @@ class Lines(NamedTuple):
     lines: Sequence[str]
 
 
+class Command(NamedTuple):
+    """A command line for a page's reader to copy."""
+
+    line: str
+
+
 class Finding(NamedTuple):
     """A conclusion, set apart from the text around it."""
 
@@ -82,7 +88,7 @@ class Player(NamedTuple):
 
 
 # Text is a paragraph.
-Block = str | Gallery | Grid | Beside | Points | Lines | Finding | Headline | Player
+Block = str | Gallery | Grid | Beside | Points | Lines | Command | Finding | Headline | Player
 
 
 class Section(NamedTuple):

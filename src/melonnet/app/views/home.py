@@ -18,11 +18,11 @@ from melonnet.workflow.samples import SAMPLES, load_sample
 
 views = Blueprint("home", __name__)
 _ABOUT = {
-    "iris": mark("Tell a flower's species from four measurements"),
-    "wine": mark("Tell a wine's cultivar from its chemistry"),
-    "breast_cancer": mark("Tell whether a tumour is benign"),
-    "digits": mark("Read a handwritten digit from 64 pixels"),
-    "diabetes": mark("Predict how far a disease goes in a year"),
+    mark("iris"): mark("Tell a flower's species from four measurements"),
+    mark("wine"): mark("Tell a wine's cultivar from its chemistry"),
+    mark("breast_cancer"): mark("Tell whether a tumour is benign"),
+    mark("digits"): mark("Read a handwritten digit from 64 pixels"),
+    mark("diabetes"): mark("Predict how far a disease goes in a year"),
 }
 
 

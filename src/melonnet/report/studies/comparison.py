@@ -13,16 +13,29 @@ from matplotlib.lines import Line2D
 from melonnet.encoding.targets import Classes
 from melonnet.evaluation.scores import TITLES, Score
 from melonnet.messages import mark, ntr, tr
-from melonnet.pages.blocks import Block, Finding, Gallery, Grid, Page, Plot, Points, Section
+from melonnet.options import options_of
+from melonnet.pages.blocks import (
+    Block,
+    Command,
+    Finding,
+    Gallery,
+    Grid,
+    Page,
+    Plot,
+    Points,
+    Section,
+)
 from melonnet.pages.page import render
 from melonnet.pages.svg import GREEN, INK, MUTED, SERIES, captioned, label, new_axes, styled
 from melonnet.pages.wording import decimal, named, number, percent, series
+from melonnet.planning.settings import Settings
 from melonnet.report.charts.axes import GUIDE, USUAL, add_legend, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
 from melonnet.report.studies.peers import peer_plots, peer_verdicts
 from melonnet.studies.comparing.choices import Choice
 from melonnet.studies.comparing.run import Comparison
 from melonnet.studies.comparing.trials import PEER_TITLES, Trial
+from melonnet.text import display_width
 
 _WHO = {
     "best": mark("the choice"),
@@ -43,7 +56,7 @@ def render_comparison(result: Comparison, file: str, command: str, notes: list[s
         Section("", opening),
         Section(tr("The choices"), [compared_on(result), choice_grid(result)]),
         Section(tr("The final test"), [tested_on(result), final_grid(result)]),
-        Section(tr("Next"), [tr("To train the choice on all the rows:"), Finding(command)]),
+        Section(tr("Next"), [tr("To train the choice on all the rows:"), Command(command)]),
     ]
     if notes:
         sections.append(Section(tr("Notes"), [Points(notes)]))
@@ -64,8 +77,8 @@ def verdicts(result: Comparison) -> Iterator[Finding]:
         "{solver} and the start {start}.",
         sum(best.hidden),
         units=" + ".join(map(str, best.hidden)) or 0,
-        solver=named(best.solver),
-        start=named(best.start),
+        solver=named(_words("solver", best.solver)),
+        start=named(_words("start", best.start)),
     )
     yield Finding(words)
     yield from peer_verdicts(result)
@@ -115,7 +128,8 @@ def choice_grid(result: Comparison) -> Grid:
             if choice == result.best
             else "+" * bool(trial and trial.error.value <= result.limit)
         )
-        name = " ".join(filter(None, [_layers(choice), *compress(choice[1:], varies), sign]))
+        method = _words("solver", choice.solver), _words("start", choice.start)
+        name = " ".join(filter(None, [_layers(choice), *compress(method, varies), sign]))
         rows.append([name, *(cells(trial) if trial else ["–"] * 5)])
     rows += [[tr(_WHO[who]), *cells(trial)] for who, trial in result.baselines.items()]
     names = [tr("hidden"), *compress([tr("solver"), tr("start")], varies)]
@@ -144,6 +158,11 @@ def final_grid(result: Comparison) -> Grid:
     if result.final.keys() & PEER_TITLES:  # so many methods fit only as rows
         table = [list(line) for line in zip(*table, strict=True)]
     return Grid(table[0], table[1:], text_columns=[0])
+
+
+def _words(setting: str, value: str) -> str:
+    """Return the translated name of one of a setting's choices, as the app's forms show it."""
+    return tr(options_of(Settings)[setting].choices[value])
 
 
 def _layers(choice: Choice) -> str:
@@ -178,7 +197,9 @@ def _lines(result: Comparison) -> dict[str, dict[int, Trial]]:
     """For each solver and start, its trials by their sizes' places on the axis."""
     sizes, lines = _sizes(result), defaultdict[str, dict[int, Trial]](dict)
     for choice, trial in result.trials.items():
-        name = choice.solver if choice.start == "random" else f"{choice.solver} + {choice.start}"
+        name = _words("solver", choice.solver)
+        if choice.start != "random":
+            name += f" + {_words('start', choice.start)}"
         lines[name][sizes.index(_layers(choice))] = trial
     return {name: dict(sorted(line.items())) for name, line in lines.items()}
 
@@ -266,6 +287,6 @@ def _finish(ax: Axes, result: Comparison, entries: list[tuple[Artist, str]]) -> 
         entries,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=4 if len(entries) == 4 else 3,
+        ncols=3 if max(display_width(name) for _, name in entries) < 16 else 2,
         borderpad=0,
     )

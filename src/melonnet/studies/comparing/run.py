@@ -80,12 +80,9 @@ class Comparison:
                 scheme.folds,
                 rows=scheme.rows,
             )
-        words = ntr(
-            "{rows:,} held-out rows",
-            "{rows:,} rows in {count} folds",
-            scheme.folds,
-            rows=scheme.rows,
-        )
+        words = tr("{rows:,} rows in {count} folds", rows=scheme.rows, count=scheme.folds)
+        if scheme.folds == 1:
+            words = tr("{rows:,} held-out rows", rows=scheme.rows)
         whole = mark("{rows}, with each {group} held out whole")
         return (
             tr(whole, rows=words, group=quoted(scheme.group)) if scheme.kind == "groups" else words
