@@ -1,14 +1,17 @@
 """How far a row lies from the training rows, judged from a summary that holds none of them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from melonnet.arrays import Array
+from melonnet.arrays import Array, sample_rows
 from melonnet.engine.network import Network, blend
 
 _BLOCK_ROWS = 1024  # whose outputs stay in the cache
 _ORDINARY_SHARE, _FAR = 0.02, 9  # of the rows; times the limit
+_SCREENED_ROWS = 10_000
+_NO_ROWS = np.empty(0, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,36 +33,42 @@ class Leverage:
 
     def __call__(self, channels: Array) -> Array:
         """Return the leverage (rows,) of encoded rows (rows, channels)."""
-        return self._leverages(channels)[0]
+        return self._ratios(channels)[:, 0] * self.limit
 
     def unlike_rows(self, channels: Array, ignore_chance: bool = False) -> Array:
         """Return the positions of the rows past a limit.
 
         With `ignore_chance`, return none if they are as few and as near as in an ordinary table.
+        A long table is then judged from a sample first.
         """
+        if ignore_chance and len(channels) > 2 * _SCREENED_ROWS:
+            sample = channels[sample_rows(len(channels), _SCREENED_ROWS)]
+            if not len(self.unlike_rows(sample, ignore_chance)):
+                return _NO_ROWS
         ratios = self._ratios(channels)
-        rows = (ratios > 1).nonzero()[0]
-        if ignore_chance and 0 < len(rows) <= _ORDINARY_SHARE * len(channels):
-            return rows if ratios.max() > _FAR else rows[:0]
-        return rows
+        if not np.count_nonzero(is_past := ratios > 1):
+            return _NO_ROWS
+        rows = np.flatnonzero(is_past.any(axis=1))
+        is_ordinary = len(rows) <= _ORDINARY_SHARE * len(channels) and ratios.max() <= _FAR
+        return _NO_ROWS if ignore_chance and is_ordinary else rows
 
     def novelty(self, channels: Array) -> Array:
         """Return 0 for each ordinary row, and up to 1 as a row's leverage passes a limit."""
-        novelty: Array = 1 - 1 / np.sqrt(np.maximum(self._ratios(channels), 1))
+        novelty: Array = 1 - 1 / np.sqrt(self._ratios(channels).max(axis=1, initial=1))
         return novelty
 
     def _ratios(self, channels: Array) -> Array:
-        full, linear = self._leverages(channels)
-        return np.asarray(np.maximum(full / self.limit, linear / self.linear_limit))
-
-    def _leverages(self, channels: Array) -> tuple[Array, Array]:
-        """Return each row's leverage on all the features, and on the linear ones."""
+        """Return each row's full and linear leverages over their limits, as (rows, 2)."""
         if len(channels) > _BLOCK_ROWS:
             starts = range(0, len(channels), _BLOCK_ROWS)
-            full, linear = np.hstack(
-                [self._leverages(channels[at:][:_BLOCK_ROWS]) for at in starts]
-            )
-            return full, linear
+            return np.vstack([self._ratios(channels[at : at + _BLOCK_ROWS]) for at in starts])
         whitened = blend([self.network], [1.0], channels)
-        first = whitened[:, : self.linear_outputs]
-        return np.vecdot(whitened, whitened), np.vecdot(first, first)
+        ratios: Array = np.square(whitened, out=whitened) @ self._inverse_limits
+        return ratios
+
+    @cached_property
+    def _inverse_limits(self) -> Array:
+        is_linear = np.arange(self.network.sizes[-1]) < self.linear_outputs
+        return np.column_stack(
+            [np.ones(len(is_linear)) / self.limit, is_linear / self.linear_limit]
+        )
