@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from melonnet.errors import MelonError
-from melonnet.tables import parquet
 from melonnet.tables.excel import write as xlsx
 from melonnet.tables.write import check_format, own_columns, write_blocks
 
@@ -116,12 +115,9 @@ def test_an_interrupted_write_leaves_the_earlier_file(suffix, saved):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_formats_that_cannot_be_written(monkeypatch):
+def test_formats_that_cannot_be_written():
     with pytest.raises(MelonError, match=r"out\.xls .*\.xlsx"):
         check_format("out.xls")
-    monkeypatch.setattr(parquet, "find_spec", lambda name: None)
-    with pytest.raises(MelonError, match="pip install pyarrow"):
-        check_format("out.parquet")
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet"])

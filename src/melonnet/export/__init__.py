@@ -69,8 +69,6 @@ def is_export(path: PathLike) -> bool:
 
 
 def _onnx(model: Model, _: str) -> bytes:
-    if find_spec("onnx") is None:
-        raise MelonError(tr("Writing ONNX needs the onnx package: pip install onnx"))
     from melonnet.export.onnx.model import to_onnx
 
     serialised: bytes = to_onnx(model).SerializeToString()

@@ -31,7 +31,6 @@ from melonnet.parallel.cluster import (
     explaining_failure,
     wait_for_worker,
 )
-from melonnet.tables.parquet import require_pyarrow
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -140,7 +139,6 @@ class Partitions(Blocks[T]):
 
     def shuffled(self: "Partitions[Array]", record: np.dtype[Any], count: int) -> list[Future]:
         """Redistribute arrays of `record` into `count` others, by and sorted by their "key"."""
-        require_pyarrow()
         import dask.dataframe as dd
 
         frames = dd.from_delayed(

@@ -39,14 +39,7 @@ _WIDE = mark("Each row of {variables} is read as a sample. If each column is one
 
 
 def read_matlab(path: Path, request: ReadRequest) -> Iterator[RawTable]:
-    with _refusing_damage():
-        listing = _list_variables(path)
-    matrices = {
-        name: shape
-        for name, shape, kind in listing
-        if kind not in _NOT_MATRICES and len(shape) == 2 and all(shape) and name[:2] != "__"
-    }
-    shapes = _choose(matrices, request.options.variable)
+    shapes = _choose(list_matrices(path), request.options.variable)
     limits.check(sum(map(prod, shapes.values())), limits.MATRIX_CELLS, "cells")
     in_columns, notes = _samples_in_columns(shapes, request)
     limits.check(_width(shapes, in_columns), limits.COLUMNS, "columns")
@@ -71,6 +64,17 @@ def read_matlab(path: Path, request: ReadRequest) -> Iterator[RawTable]:
         {"format": "MATLAB"},
     )
     yield replace(raw, notes=notes)
+
+
+def list_matrices(path: Path) -> Shapes:
+    """Return the shape of each matrix in a file, by its name."""
+    with _refusing_damage():
+        listing = _list_variables(path)
+    return {
+        name: shape
+        for name, shape, kind in listing
+        if kind not in _NOT_MATRICES and len(shape) == 2 and all(shape) and name[:2] != "__"
+    }
 
 
 def _list_variables(path: Path) -> list[tuple[str, tuple[int, ...], str]]:

@@ -1,9 +1,8 @@
-"""Reading and writing Parquet, which needs the `parquet` extra."""
+"""Reading and writing Parquet."""
 
 import datetime as dt
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +25,7 @@ _MIXED_TYPES = mark(
 )
 
 
-def require_pyarrow() -> None:
-    if find_spec("pyarrow") is None:
-        raise MelonError(tr("Parquet needs another package: pip install pyarrow"))
-
-
 def read_parquet(path: Path, request: ReadRequest) -> Iterator[RawTable]:
-    require_pyarrow()
     import pyarrow as pa
 
     first = 1

@@ -17,7 +17,7 @@ from melonnet.errors import MelonError
 from melonnet.files import PathLike, replacing
 from melonnet.messages import mark, tr
 from melonnet.tables import limits
-from melonnet.tables.parquet import own_parquet_columns, require_pyarrow, write_parquet
+from melonnet.tables.parquet import own_parquet_columns, write_parquet
 from melonnet.text import commas, narrow, printable
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -33,8 +33,6 @@ def check_format(path: PathLike) -> None:
     if suffix not in _FORMATS:
         problem = mark("Can't tell which format to write {file} in. End its name in {endings}.")
         raise MelonError(tr(problem, file=path, endings=commas(_FORMATS)))
-    if suffix == ".parquet":
-        require_pyarrow()
 
 
 def own_columns(path: PathLike) -> list[str] | None:

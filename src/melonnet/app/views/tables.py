@@ -1,5 +1,6 @@
 """A table's page: its first rows, every guess, and the forms that start work on it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from melonnet.app.views.common import go_to, kept, page, posted, start, store
 from melonnet.commands import COMMANDS
 from melonnet.commands.base.learning import LearningRequest
 from melonnet.commands.inspect import Inspect
+from melonnet.errors import MelonError
 from melonnet.files import Named
 from melonnet.messages import reworded, tr
 from melonnet.model.summary import LEFT_OUT
@@ -23,6 +25,7 @@ from melonnet.pages.tables import FIRST_ROWS, MOST_COLUMNS, spell_rows
 from melonnet.pages.wording import count_columns, count_rows
 from melonnet.planning.given import given_settings
 from melonnet.tables.excel.workbook import sheet_names
+from melonnet.tables.matlab import list_matrices
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.workflow.fitting.study import problem_from_table
@@ -72,6 +75,9 @@ def show(id: str, job: str) -> str:
 def _parts_of(upload: Upload, table: Table | None) -> list[str]:
     """List a workbook's sheets, or a MATLAB file's matrices."""
     path = Path(store().path(upload))
+    if path.suffix == ".mat":
+        with suppress(MelonError):
+            return list(list_matrices(path))
     return sheet_names(path) if table and "sheet" in table.facts else []
 
 
