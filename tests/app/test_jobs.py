@@ -14,6 +14,7 @@ import melonnet
 from melonnet.cli import main
 
 expect = pytest.importorskip("playwright.sync_api").expect
+pytestmark = pytest.mark.slow
 PATIENCE = 120_000  # in milliseconds; the first fit may have to compile
 HEAT = "<img src=x onerror=alert(1)>"  # a name that must stay text on every page
 QUICK = {"Hidden units": "3", "Epochs": "30", "Networks": "2"}
@@ -124,8 +125,9 @@ def test_a_tables_guesses_are_shown_and_overruled(page, tmp_path):
     drop(page, None, path)
     expect(field(page, "Sheet").locator(":checked")).to_have_text("auto: old")
     field(page, "Header row").fill("0")
-    field(page, "Header row").blur()
+    field(page, "Header row").press("Enter")  # which asks for a preview, and trains nothing
     expect(page.locator(".preview th").first).to_have_text("column 1")
+    expect(field(page, "Column to predict")).to_have_value("column 2")
     field(page, "Header row").fill("")
     field(page, "Sheet").select_option("new")
     expect(page.locator(".preview th")).to_have_text(list(coatings()))
@@ -160,8 +162,9 @@ def test_a_bad_files_message_is_beside_the_control_that_settles_it(page, tmp_pat
     expect(page.get_by_role("alert")).to_have_count(0)
 
     train(page, Epochs="many")
-    expect(box).to_contain_text("--epochs takes a whole number, not 'many'.")
+    expect(box).to_contain_text("“Epochs” takes a whole number, not 'many'.")
     expect(box.get_by_label("Epochs")).to_be_focused()
+    expect(box.get_by_role("alert")).to_be_in_viewport(ratio=1)
 
 
 def test_too_large_a_file_is_not_sent(page, tmp_path):
@@ -204,7 +207,7 @@ def test_a_report_has_its_command_and_earlier_runs(page, trained, tmp_path, monk
     score = report(page).locator(".contenders strong").first.inner_text()
     shutil.copy(folder / "coatings.csv", tmp_path)
     repeat(page, tmp_path, monkeypatch)
-    ours, theirs = (melonnet.load(each / "coatings.melon") for each in (folder, tmp_path))
+    ours, theirs = (melonnet.load(each / "coatings_gloss.melon") for each in (folder, tmp_path))
     np.testing.assert_allclose(ours.predict(coatings(3)), theirs.predict(coatings(3)))
 
     page.get_by_role("link", name="← coatings.csv").click()
@@ -217,7 +220,7 @@ def test_a_report_has_its_command_and_earlier_runs(page, trained, tmp_path, monk
 
 def test_what_if_follows_the_inputs_and_finds_the_best(page, trained, monkeypatch):
     address, folder = trained
-    model, shown = melonnet.load(folder / "coatings.melon"), page.locator("#figures .value")
+    model, shown = melonnet.load(folder / "coatings_gloss.melon"), page.locator("#figures .value")
 
     def predicted(heat, passes, resin):
         row = pd.DataFrame({HEAT: [heat], "passes": [passes], "resin": [resin]})
@@ -252,14 +255,13 @@ def test_what_if_follows_the_inputs_and_finds_the_best(page, trained, monkeypatc
 
 
 def test_a_saved_model_predicts_and_exports(page, trained, tmp_path):
-    path = trained[1] / "coatings.melon"
+    path = trained[1] / "coatings_gloss.melon"
     drop(page, None, path)
     page.get_by_role("link", name="Predict").click()
     new = coatings(4, rows=5).drop(columns="gloss")
     drop(page, new.drop(columns="passes"), tmp_path / "short.csv")
     expect(page.get_by_role("alert")).to_contain_text("short.csv lacks the model's column 'passes'")
-    page.get_by_role("link", name="Predict", exact=True).click()
-    drop(page, new, tmp_path / "new.csv")
+    drop(page, new, tmp_path / "new.csv")  # corrected, on the page of the mistake
     table = pd.read_excel(download(page, "Download the predictions", tmp_path), engine="openpyxl")
     expected = melonnet.load(path).predict(new)
     np.testing.assert_allclose(table["predicted_gloss"], expected, rtol=1e-5)
@@ -268,13 +270,15 @@ def test_a_saved_model_predicts_and_exports(page, trained, tmp_path):
     page.goto(f"{trained[0]}/downloads")
     assert "Predicting gloss" in download(page, "Report page", tmp_path).read_text("utf-8")
     assert "error_gloss" in pd.read_csv(download(page, "Tested rows", tmp_path))
-    assert "coatings_model_predict(" in download(page, "C source", tmp_path).read_text("utf-8")
+    assert "coatings_gloss_model_predict(" in download(page, "C source", tmp_path).read_text(
+        "utf-8"
+    )
     module = runpy.run_path(download(page, "Python module", tmp_path))
     np.testing.assert_allclose(module["predict"](new), expected, rtol=1e-4)
     for name in ("Excel workbook", "ONNX model"):
         assert melonnet.export.is_export(download(page, name, tmp_path))
-    page.get_by_role("link", name="Equations").click()
-    expect(page.locator("li", has_text="Equations").get_by_role("alert")).to_contain_text("network")
+    expect(page.locator("li", has_text="Equations")).to_contain_text("“Networks: 1”")
+    expect(page.get_by_role("link", name="Equations")).to_have_count(0)
 
 
 def test_compare_and_forecast_the_same_table(page, tmp_path):
@@ -286,7 +290,7 @@ def test_compare_and_forecast_the_same_table(page, tmp_path):
     drop(page, table, tmp_path / "load.csv")
     page.get_by_role("link", name="Compare").click()
     field(page, "Hidden units").fill("1..2")
-    field(page, "lm").check()
+    field(page, "Levenberg-Marquardt").check()
     page.locator("summary", has_text="Settings").click()
     field(page, "Epochs").fill("5")
     page.get_by_role("button", name="Compare").click()
@@ -339,7 +343,7 @@ def test_the_keyboard_is_enough_and_the_language_reaches_the_report(page):
     go(page.get_by_role("button", name="iris"), "Enter")
     go(page.locator(".panel summary"), "Enter")
     go(page.locator("[name=hidden_layer_sizes]"), "2")
-    go(page.locator("[name=solver]"), "l", "b")
+    go(page.locator("[name=solver]"), "l", "-")
     settled(page)
     go(page.locator("[name=n_networks]"), "1", "Enter")
     expect(report(page).locator("html")).to_have_attribute("lang", "zh-CN")

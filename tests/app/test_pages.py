@@ -58,8 +58,8 @@ class App:
         return started
 
     def commands(self, run):
-        found = re.search(r'(?s)class="command"><code>(.*?)</code>', page := self.text(run))
-        assert found, page
+        found = re.search(r'(?s)class="command"><code>(.*?)</code>', self.text(run))
+        assert found, self.store.find(Run, run[-16:]).result
         return found[1].splitlines()
 
 
@@ -193,7 +193,7 @@ def test_a_cancel_while_the_worker_starts_leaves_the_app_working(tmp_path):
     while app.worker._current is None:
         time.sleep(0.001)
     app.post(f"{first}/cancel")
-    assert app.commands(app.run("/lessons/neuron")) == ["melonnet lesson neuron"]
+    assert app.commands(app.run("/lessons/neuron")) == ["melonnet lesson neuron --out neuron.html"]
 
 
 def test_one_table_is_removed_alone(app):

@@ -277,5 +277,5 @@ def test_a_short_design_is_scored_run_by_run_beside_a_quadratic(melonnet):
     runs.to_csv("runs.csv", index=False)
     lines = melonnet("fit runs.csv --target y --task regression").out.splitlines()
     start = lines.index("Scored on all 15 rows, by 15-fold cross-validation:")
-    assert "quadratic" in lines[start + 1]
-    assert float(lines[start + 2].split()[1]) > 0.95
+    assert "quadratic" in lines[start + 2]
+    assert float(lines[start + 4].replace(">", "").split()[1]) > 0.95

@@ -50,7 +50,7 @@ def failing(error):
 
 
 def test_stream_is_advised_only_where_it_would_help(melonnet, houses, monkeypatch):
-    monkeypatch.setattr("melonnet.tables.read.read_grids", failing(MemoryError()))
+    monkeypatch.setattr("melonnet.tables.read.read_raw_tables", failing(MemoryError()))
     assert "--stream" in melonnet(QUICK).err
     for line in (f"{QUICK} --stream", "inspect houses.csv"):
         advice = melonnet(line).err

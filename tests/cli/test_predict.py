@@ -84,7 +84,7 @@ def test_names_do_not_act_on_the_terminal(melonnet, houses):
     hostile = houses.rename(columns={"area": "\x1b[2J[bold]area"}).replace({"A": "\x1b]0;x\x07"})
     hostile.to_csv("t.csv", index=False)
     for line in (
-        f"fit t.csv --target zone {QUICK}",
+        f"fit t.csv --target 1 {QUICK}",
         "inspect t.csv",
         "inspect t.melon",
         "predict t.melon t.csv",

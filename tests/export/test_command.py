@@ -1,6 +1,5 @@
 """`melonnet export` and `export_model`: which file is written, and when none is."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -47,11 +46,9 @@ def test_a_saved_model_exports_as_the_estimator_does(run, fit, tmp_path, name):
         ("copy.py", "./copy.py", "is also an input"),
         ("model.melon", "notes.md", "--force"),
         ("model.melon", "new.md", "--preprocess standard and --networks 1"),
-        ("model.melon", "out.onnx", "pip install onnx"),
     ],
 )
-def test_a_refusal_is_plain_and_changes_no_file(run, tmp_path, monkeypatch, model, out, message):
-    monkeypatch.setitem(sys.modules, "onnx", None)
+def test_a_refusal_is_plain_and_changes_no_file(run, tmp_path, model, out, message):
     (tmp_path / "copy.py").write_bytes((tmp_path / "model.melon").read_bytes())
     (tmp_path / "notes.md").write_text("mine")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}

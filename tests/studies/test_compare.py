@@ -91,10 +91,10 @@ def test_a_choice_that_diverges_has_no_score(fits):
     [
         (20, {}, "20 labelled rows are too few"),
         (99, {"hidden": range(1, 999)}, "998 choices"),
-        (99, {"hidden": [4, -1]}, "hidden_layer_sizes"),
+        (99, {"hidden": [4, -1]}, "hidden must be"),
         (99, {"solver": ["adam", "adm"]}, "'adm'"),
         (99, {"solver": ["adam", "lm"], "dropout": 0.1}, "no effect"),
-        (99, {"epochs": 5}, "no setting 'epochs'"),
+        (99, {"epoch": 5}, "no option 'epoch'. Did you mean 'epochs'"),
     ],
 )
 def test_a_refusal_comes_before_any_training(fits, rows, options, cause):

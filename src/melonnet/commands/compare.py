@@ -16,7 +16,8 @@ from melonnet.messages import mark, option, tr
 from melonnet.options import declare, group_of
 from melonnet.pages.blocks import Block, Lines
 from melonnet.planning.settings import SETTINGS, Settings
-from melonnet.planning.sizes import format_layers, parse_sizes
+from melonnet.planning.sizes import format_layers
+from melonnet.studies.comparing.sizes import parse_sizes
 
 if TYPE_CHECKING:
     import pandas as pd

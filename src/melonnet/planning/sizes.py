@@ -36,24 +36,3 @@ def parse_layers(text: str) -> Layers:
 def format_layers(layers: Iterable[int] | int) -> str:
     """Spell hidden layers as `parse_layers` reads them."""
     return ",".join(map(str, layers if isinstance(layers, Iterable) else [layers])) or "0"
-
-
-def parse_sizes(text: str) -> list[Layers]:
-    """Read the networks to compare: "4..12" and "4 6 8" are several, and "16,8" is one."""
-    if ends := re.fullmatch(r" *(\d{1,4}) *(\.\.|[-~～–]) *(\d{1,4}) *", text):
-        low, high = int(ends[1]), int(ends[3])
-        if ends[2] == ".." and low <= high:
-            return [(size,) if size else () for size in range(low, high + 1)]
-        raise MelonError(
-            tr(
-                "For each size from {low} to {high}, give {sizes}; for two layers, {layers}.",
-                low=min(low, high),
-                high=max(low, high),
-                sizes=option("hidden", f"{min(low, high)}..{max(low, high)}"),
-                layers=option("hidden", f"{low},{high}"),
-            )
-        )
-    if ".." in text:
-        refusal = mark("{name} takes a range such as 4..12, not {text}.")
-        raise MelonError(tr(refusal, name=option("hidden"), text=quoted(text)))
-    return [parse_layers(each) for each in re.split(r"(?<=\d)[ 、]+(?=\d)", text)]
