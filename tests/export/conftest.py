@@ -188,7 +188,7 @@ class CReader:
         strict = ["-std=c99", "-Wall", "-Wextra", "-Werror", *options]
         library = path.with_suffix(".so")
         subprocess.run(["gcc", *strict, "-shared", "-fPIC", path, "-o", library, "-lm"], check=True)
-        library = ctypes.CDLL(library)
+        self.library = library = ctypes.CDLL(library)
         self.function = library[f"{name}_predict"]
         self.width = len(re.findall(r"(?m)^ \* out\[", self.text))
         self.outputs = list((ctypes.c_char_p * self.width).in_dll(library, f"{name}_outputs"))

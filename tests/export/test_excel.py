@@ -23,6 +23,7 @@ TASKS = {
     "skewed": (FEW, {"preprocess": "standard", "solver": "lbfgs", "activation": "tanh"}),
     "floored": (FEW, {"activation": "relu", "max_iter": 60}),
     "binary": (["colour", "ripe"], {"activation": "logistic"}),
+    "multiclass": (FEW, {"costs": {"好瓜": 5, "007": 0.5}}),
     "multilabel": (FEW, {"activation": "identity"}),
     "one-hot": (FEW, {"hidden_layer_sizes": ()}),
 }

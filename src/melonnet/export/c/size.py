@@ -1,6 +1,9 @@
 """How much machine code a compiler makes of the generated functions, estimated from their text."""
 
+import math
 import re
+
+from melonnet.messages import mark, tr
 
 # Each pattern's bytes are a little over what `gcc -Os` spends on it for x86-64, whose code is
 # longer than ARM's or RISC-V's. tests/export/test_c_size.py holds the sum to the compiler's.
@@ -23,3 +26,8 @@ def code_size(functions: str) -> int:
     code = re.sub(r"(?s)/\*.*?\*/", "", functions)
     fixed = _PADDING + _CATEGORIES * ("melon_code" in code)
     return fixed + sum(size * len(re.findall(each, code)) for each, size in _BYTES.items())
+
+
+def describe_size(size: int) -> str:
+    sentence = mark("Compiled by gcc -Os, its C takes at most {size:,} bytes ({kilobytes:,}k).")
+    return tr(sentence, size=size, kilobytes=math.ceil(size / 1024))
