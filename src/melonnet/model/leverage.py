@@ -9,7 +9,7 @@ from melonnet.arrays import Array, sample_rows
 from melonnet.engine.network import Network, blend
 
 _BLOCK_ROWS = 1024  # whose outputs stay in the cache
-_ORDINARY_SHARE, _FAR = 0.02, 9  # of the rows; times the limit
+_ORDINARY_SHARE, _FAR = 0.02, 9  # of the rows; times the linear limit
 _SCREENED_ROWS = 10_000
 _NO_ROWS = np.empty(0, np.intp)
 
@@ -49,7 +49,7 @@ class Leverage:
         if not np.count_nonzero(is_past := ratios > 1):
             return _NO_ROWS
         rows = np.flatnonzero(is_past.any(axis=1))
-        is_ordinary = len(rows) <= _ORDINARY_SHARE * len(channels) and ratios.max() <= _FAR
+        is_ordinary = len(rows) <= _ORDINARY_SHARE * len(channels) and ratios[:, 1].max() <= _FAR
         return _NO_ROWS if ignore_chance and is_ordinary else rows
 
     def novelty(self, channels: Array) -> Array:
