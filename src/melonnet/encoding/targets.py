@@ -1,6 +1,6 @@
 """What a model predicts, and the numbers that stand for it in training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -34,6 +34,7 @@ _GAPS = mark(
     "The target {name} is missing (NaN) in {count:,} row(s), first in row {row}. "
     "Leave those rows out."
 )
+_NO_VALUES = mark("The target {name} is missing (NaN) in every row.")
 _NOT_POSITIVE = mark("{option} needs targets above zero, but {name} goes down to {least:g}.")
 _MIXED = mark("The labels of {name} mix text and numbers.")
 _ONE_CLASS = mark("The target {name} has only one class, {label}. A classifier needs two or more.")
@@ -98,18 +99,19 @@ def take_targets(y: Any, rows: NDArray[Any]) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class LogScale:
-    """A network learns (ln y − centre) / scale. `smearing` makes its answer a mean again."""
+    """A network learns (ln y − centre) / scale. `smearing` makes its prediction a mean again."""
 
     centres: Floats
     scales: Floats
     smearing: Floats
+    linear: tuple[int, ...] = ()  # targets that take no logarithm, and have a smearing of 1
 
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
     """Regression. Unless there is a `log`, a network learns (y − centre) / scale.
 
-    Each array has a value for each target.
+    Each array has a value for each target. Of several, those that a row lacks are NaN.
     """
 
     names: tuple[str, ...]
@@ -127,6 +129,8 @@ class Quantities:
         measured = list(each(_extents, blocks))
         names = measured[0][0]
         extents = totals(lambda block: block[1], measured)
+        if empty := [name for name, e in zip(names, extents, strict=True) if not e.count]:
+            raise MelonError(tr(_NO_VALUES, name=quoted(empty[0])))
         means, spreads, least = np.array([(e.mean, e.std, e.least) for e in extents]).T
         centres, scales = np.zeros(len(names)), np.ones(len(names))
         if scaled:
@@ -145,7 +149,8 @@ class Quantities:
 
     def _logs(self, values: Floats) -> Floats:
         if (values <= 0).any():
-            name, least = quoted(self.names[values.min(axis=0).argmin()]), values.min()
+            least = np.nanmin(values)
+            name = quoted(self.names[np.argwhere(values == least)[0, 1]])
             log = option("target_scale", "log")
             raise MelonError(tr(_NOT_POSITIVE, option=log, name=name, least=least))
         return np.log(values)
@@ -164,18 +169,40 @@ class Quantities:
     def outputs(self) -> int:
         return len(self.names)
 
+    @cached_property
+    def is_logged(self) -> NDArray[np.bool_]:
+        """Whether each target is learned on a log scale."""
+        return np.array([bool(self.log and j not in self.log.linear) for j in range(self.outputs)])
+
+    def select(self, positions: Sequence[int]) -> "Quantities":
+        """Return some of the targets."""
+        at, log = list(positions), None
+        if self.log and self.is_logged[at].any():
+            linear = tuple(np.flatnonzero(~self.is_logged[at]).tolist())
+            log = LogScale(self.log.centres[at], self.log.scales[at], self.log.smearing[at], linear)
+        arrays = (a[at] for a in (self.centres, self.scales, self.means, self.least, self.floors))
+        centres, scales, means, least, floors = arrays
+        names = tuple(self.names[j] for j in at)
+        missing = self.missing and tuple(self.missing[j] for j in at)
+        return Quantities(names, centres, scales, means, least, floors, log, missing)
+
     def truth(self, y: Any) -> Floats:
-        """`y` as a matrix in its own units."""
+        """Return `y` as a matrix in its own units."""
         return _numbers(_same_width(y, self.names), self.names)
 
     def encode(self, y: Any) -> Floats:
         return self.scaled(self.truth(y))
 
     def transformed(self, values: Floats) -> Floats:
-        return self._logs(values) if self.log else values
+        """Return the values, with logarithms in place of those that are learned as such."""
+        if self.log is None:
+            return values
+        return np.where(self.is_logged, self._logs(np.where(self.is_logged, values, 1)), values)
 
     def untransformed(self, values: Floats) -> Floats:
-        return np.exp(values.clip(-_LARGEST_LOG, _LARGEST_LOG)) if self.log else values
+        if self.log is None:
+            return values
+        return np.where(self.is_logged, np.exp(values.clip(-_LARGEST_LOG, _LARGEST_LOG)), values)
 
     def scaled(self, values: Floats) -> Floats:
         """Values in the targets' units, as a network learns them."""
@@ -199,8 +226,8 @@ class Quantities:
         is_scaled = self.log or self.centres.any() or (self.scales != 1).any()
         return bool(is_scaled), bool((self.floors > -np.inf).any())
 
-    def predictions(self, answers: Floats) -> Floats:
-        return answers[:, 0] if len(self.names) == 1 else answers
+    def predictions(self, y_pred: Floats) -> Floats:
+        return y_pred[:, 0] if len(self.names) == 1 else y_pred
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,11 +248,10 @@ class Classes:
     def learn(cls, y: Any, labels: Any = None) -> "Classes":
         """`labels` names every class, where `y` may lack some. Shares await `counted_in`."""
         values, names = as_target_array(y)
-        _refuse_gaps(values, names)
         if len(names) > 1:
-            ticks = _ticks(values)
-            multilabel = bool((ticks.sum(axis=1) != 1).any())
+            multilabel = bool((_ticks(values).sum(axis=1) != 1).any())  # as with any gap
             return cls(names, np.arange(len(names)), np.empty(0), multilabel)
+        _refuse_gaps(values, names)
         try:
             labels = np.unique(pd.unique(values[:, 0]) if labels is None else labels)
         except TypeError:
@@ -240,11 +266,19 @@ class Classes:
     def counted_in(self, blocks: Iterable[Any]) -> "Classes":
         def count(y: Any) -> tuple[Any, Any]:
             codes, size = self.encode(y), len(self.labels)
-            counts = codes.sum(axis=0) if self.multilabel else np.bincount(codes[:, 0], None, size)
-            return counts, len(codes)
+            if self.multilabel:
+                return np.nansum(codes, axis=0), (~np.isnan(codes)).sum(axis=0)
+            return np.bincount(codes[:, 0], None, size), len(codes)
 
         counts, rows = totals(count, blocks)
+        if self.multilabel and not rows.all():
+            raise MelonError(tr(_NO_VALUES, name=quoted(self.names[rows.argmin()])))
         return replace(self, shares=counts / rows)
+
+    def select(self, positions: Sequence[int]) -> "Classes":
+        """Return some of a multilabel target's labels."""
+        names, shares = tuple(self.names[j] for j in positions), self.shares[list(positions)]
+        return Classes(names, np.arange(len(names)), shares, multilabel=True)
 
     def with_costs(self, costs: Mapping[Any, float] | None) -> "Classes":
         """Set the cost of missing each of some classes, given by label or name. Others cost 1."""
@@ -284,13 +318,13 @@ class Classes:
     def truth(self, y: Any) -> NDArray[Any]:
         """A column of each row's class, −1 for an unknown one; if multilabel, the 0/1 matrix."""
         values = _same_width(y, self.names)
+        if self.multilabel:
+            return _ticks(values)
         _refuse_gaps(values, self.names)
         if len(self.names) == 1:
             codes: NDArray[Any] = pd.Index(self.labels).get_indexer(values[:, 0])
             return codes[:, None]
         ticks = _ticks(values)
-        if self.multilabel:
-            return ticks
         return np.where(ticks.sum(axis=1) == 1, ticks.argmax(axis=1), -1)[:, None]
 
     def encode(self, y: Any) -> NDArray[Any]:
@@ -306,11 +340,11 @@ class Classes:
         """A network's outputs as a probability for every class."""
         return np.hstack([1 - outputs, outputs]) if self.outputs == 1 else outputs
 
-    def predictions(self, answers: Floats) -> NDArray[Any]:
+    def predictions(self, y_pred: Floats) -> NDArray[Any]:
         """Labels, in the form in which they came."""
         if self.multilabel:
-            return (answers > 0.5).astype(int)
-        best = self.choose(answers)
+            return (y_pred > 0.5).astype(int)
+        best = self.choose(y_pred)
         chosen: NDArray[Any] = self.labels[best]
         return chosen if len(self.names) == 1 else (best[:, None] == self.labels).astype(int)
 
@@ -335,6 +369,7 @@ def _extents(y: Any) -> tuple[tuple[str, ...], list[Extent]]:
 
 
 def _without_wild(values: Floats) -> Floats:
+    values = values[~np.isnan(values)]
     distances = np.abs(values - np.median(values))
     if not distances.any():
         return values
@@ -356,19 +391,22 @@ def _numbers(values: NDArray[Any], names: tuple[str, ...]) -> Floats:
     if values.dtype.kind not in "biuf" or np.isinf(values).any():
         columns = zip(values.T, names, strict=True)
         values = np.column_stack([parse(pd.Series(c), Reading("number"), n) for c, n in columns])
-    _refuse_gaps(values, names)
+    if len(names) == 1:
+        _refuse_gaps(values, names)
     return values.astype(np.float64, copy=False)
 
 
-def _ticks(values: NDArray[Any]) -> NDArray[np.int8]:
-    if not np.isin(values, (0, 1)).all():
+def _ticks(values: NDArray[Any]) -> NDArray[Any]:
+    """Return 0/1 labels as integers or, if there are gaps, as floats."""
+    gaps = pd.isna(values)
+    if not np.isin(values[~gaps], (0, 1)).all():
         raise MelonError(tr(_NOT_TICKS))
-    return values.astype(np.int8)
+    return np.where(gaps, np.nan, values).astype(float) if gaps.any() else values.astype(np.int8)
 
 
 def _refuse_gaps(values: NDArray[Any], names: tuple[str, ...]) -> None:
     gaps = pd.isna(values)
     if gaps.any():
         row, column = np.argwhere(gaps)[0]
-        count = gaps.any(axis=1).sum()
+        count = gaps[:, column].sum()
         raise MelonError(tr(_GAPS, name=quoted(names[column]), count=count, row=row + 1))

@@ -61,6 +61,15 @@ class Clip(NamedTuple):
         return np.clip(x, self.low, self.high)
 
 
+class Exp(NamedTuple):
+    """Replace each column whose `applies` is 1 by its exponential."""
+
+    applies: Array
+
+    def __call__(self, x: Array) -> Any:
+        return np.where(self.applies, FUNCTIONS["exp"](x), x)
+
+
 class Narrow(NamedTuple):
     """Round to float32 as training did, since a steep ramp would magnify the difference."""
 
@@ -132,7 +141,7 @@ class Sum(NamedTuple):
         return sum(each.share * run(each.features + each.layers, x) for each in self.networks)
 
 
-Step = Union[Take, Sine, Match, Affine, Clip, Narrow, Fill, Dense, Activation, Sum]  # noqa: UP007
+Step = Union[Take, Sine, Match, Affine, Clip, Exp, Narrow, Fill, Dense, Activation, Sum]  # noqa: UP007
 
 
 def run(steps: list[Step], x: Array) -> Array:

@@ -174,7 +174,7 @@ def _link(model: Model) -> Iterator[op.Step]:
     zeros = np.zeros(target.outputs)
     if log := target.log:
         yield op.Affine(zeros, log.scales, log.centres + np.log(log.smearing))
-        yield op.Activation(function := "exp")
+        yield op.Exp(1.0 * target.is_logged) if log.linear else op.Activation(function := "exp")
     else:
         yield op.Affine(zeros, target.scales, target.centres)
     if (target.floors > (0 if function == "exp" else -inf)).any():

@@ -29,7 +29,7 @@ from melonnet.model.drift import Drift
 from melonnet.model.extrapolation import Band, widened_bounds
 from melonnet.model.fallback import Fallback, route
 from melonnet.model.fingerprints import hash_examples
-from melonnet.model.intervals import Intervals
+from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.leverage import Leverage
 from melonnet.model.member import Member as Member
 from melonnet.model.output import InverseLink, OutputFunction
@@ -55,7 +55,7 @@ class Model:
     rows: int  # that it was trained on
     settings: dict[str, object]  # as the user gave them
     chosen: ResolvedSettings
-    intervals: Intervals
+    intervals: Intervals | IntervalsByTarget
     fingerprints: Array  # see `model.fingerprints`
     baseline: Network | None = None  # a linear model of the same rows, to compare scores with
     surface: Network | None = None  # and for a designed experiment, a quadratic one
@@ -86,7 +86,7 @@ class Model:
         """Each member's share of each output, as (members, outputs). Every column sums to 1."""
         shares = np.zeros((len(self.members), self.target.outputs))
         for row, member in zip(shares, self.members, strict=True):
-            row[list(member.targets) or slice(None)] = member.share
+            row[list(member.targets) or slice(None)] = member.shares or member.share
         return shares
 
     @property
@@ -151,7 +151,7 @@ class Model:
 
         With `ignore_chance`, pass over the few such rows that any ordinary table has.
         """
-        rows = self.leverage.unlike_rows(channels, ignore_chance) if self.leverage else np.empty(0)
+        rows = self.leverage.unlike_rows(channels, ignore_chance) if self.leverage else np.arange(0)
         for cells in unusual_cells:
             rows = rows[~np.isin(rows, cells.rows)]
         return [*unusual_cells, UnlikeRows(rows)] if len(rows) else list(unusual_cells)
@@ -185,10 +185,10 @@ class Model:
 
         For a target that a member doesn't predict, it repeats the ensemble's prediction.
         """
-        networks, shares = self.weighted_networks[0], self.member_shares[:, None]
-        z = np.array([self.output.net_inputs([net], [1.0], channels) for net in networks])
-        z = np.where(shares > 0, z, (shares * z).sum(axis=0))
-        return np.array([self.decode(own / self.temperature) for own in z])
+        pairs, shares = zip(*self.weighted_networks, strict=True), self.member_shares[:, None]
+        z = np.array([self.output.net_inputs([net], [weight], channels) for net, weight in pairs])
+        alone = np.where(shares > 0, z / np.where(shares > 0, shares, 1), z.sum(axis=0))
+        return np.array(list(map(self.decode, alone)))
 
     def hash_rows(self, X: Any, y: Any) -> Array:
         """Return a hash of each row's inputs and targets, of the kind that `fingerprints` keeps."""
@@ -196,7 +196,7 @@ class Model:
         if isinstance(target, Classes):
             Y = target.truth(y)
         else:  # a value with no logarithm was in no training row, so any other will do
-            Y = target.scaled(target.truth(y).clip(_TINY if target.log else -np.inf))
+            Y = target.scaled(target.truth(y).clip(np.where(target.is_logged, _TINY, -np.inf)))
         return hash_examples(self.encode(table)[0], Y, self.encoder.hash_others(table))
 
     def baseline_predictions(self, channels: Array) -> Iterator[tuple[str, Array]]:

@@ -21,14 +21,18 @@ _TOO_FEW = mark(
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """Errors are on the target's own scale, or are differences of logarithms if it is logged."""
+    """Held-out errors, on the target's own scale or, if it is logged, on the log scale."""
 
     residuals: Array  # (rows, targets): held-out errors over their rows' scales, sorted; or none
     signed: bool = False  # if not, only their sizes were kept, and intervals are symmetric
     scalers: tuple[Network, ...] = ()  # each predicts log(scale); with none, every scale is 1
 
+    @property
+    def has_errors(self) -> bool:
+        return len(self.residuals) > 0
+
     def offsets(self, coverage: float) -> tuple[Array, Array]:
-        """For each target, what to add to a prediction for each bound, at a scale of 1."""
+        """Return, for each target, what to add for each bound where the scale is 1."""
         if not 0 < coverage < 1:
             raise MelonError(tr(_BAD_COVERAGE, coverage=coverage))
         count, level = len(self.residuals), (1 + coverage) / 2 if self.signed else coverage
@@ -43,10 +47,31 @@ class Intervals:
         return np.minimum(below, 0), np.maximum(above, 0)
 
     def scales(self, channels: Array, outputs: Array) -> Array:
-        """From rows (rows, channels) and their predictions (rows, targets) in a network's units."""
+        """Return each row's scales, given its predictions (rows, targets) in a network's units."""
         if not self.scalers:
             return np.ones(outputs.shape)
         inputs = np.hstack([channels, outputs], dtype=np.float32)
         z = np.mean([net.net_inputs(inputs) for net in self.scalers], axis=0, dtype=np.float64)
         scales: Array = np.exp(z.clip(math.log(_NARROWEST), math.log(_WIDEST)))
         return scales
+
+
+@dataclass(frozen=True, eq=False)
+class IntervalsByTarget:
+    """The `Intervals` of targets that were trained apart, by those targets' positions."""
+
+    parts: dict[tuple[int, ...], Intervals]
+
+    @property
+    def has_errors(self) -> bool:
+        return all(part.has_errors for part in self.parts.values())
+
+    def offsets(self, coverage: float) -> tuple[Array, Array]:
+        below, above = self._joined([np.array(p.offsets(coverage)) for p in self.parts.values()])
+        return below, above
+
+    def scales(self, channels: Array, outputs: Array) -> Array:
+        return self._joined([p.scales(channels, outputs[:, at]) for at, p in self.parts.items()])
+
+    def _joined(self, columns: list[Array]) -> Array:
+        return np.hstack(columns)[:, np.concatenate(list(self.parts)).argsort()]

@@ -1,9 +1,10 @@
 """One trained network of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from melonnet.arrays import Array
 from melonnet.choices import Method
 from melonnet.engine.history import History
 from melonnet.engine.network import Network
@@ -21,6 +22,7 @@ class Member:
     history: History
     state: SolverState | None = None  # survives pickling, but isn't saved to a model file
     targets: tuple[int, ...] = ()  # the positions of those that it predicts, if not all
+    shares: tuple[float, ...] = ()  # of each of its targets, if they differ; `share` is their mean
 
     @property
     def hidden_sizes(self) -> tuple[int, ...]:
@@ -36,14 +38,18 @@ class Member:
         return self.solver in ("ridge", "quadratic")
 
     def network_for(self, outputs: int) -> Network:
-        """Return the network with all of a model's outputs. Other members' targets get zero."""
-        if not self.targets:
+        """Return a network with all of a model's outputs, which adds `share` times them to the
+        ensemble. Other members' targets get zero."""
+        if not (self.targets or self.shares):
             return self.network
-        network, (weights, biases) = self.network, self.network.layers[-1]
-        wide = Network.zeros(
-            (*network.sizes[:-1], outputs), network.activation, weights.dtype, network.features
-        )
-        hidden = network.layout[-1].weights
-        wide.params[:hidden] = network.params[:hidden]
-        wide.params[hidden:].reshape(-1, outputs)[:, self.targets] = np.vstack([weights, biases])
-        return wide
+        own = np.eye(outputs)[list(self.targets) or slice(None)]
+        relative = np.divide(self.shares or (self.share,), self.share)
+        return mix_outputs(self.network, own * relative[:, None])
+
+
+def mix_outputs(network: Network, matrix: Array) -> Network:
+    """Return the network whose outputs are this one's times a matrix (outputs, new outputs)."""
+    start, params = network.layout[-1].weights, network.params
+    last = params[start:].reshape(-1, len(matrix)) @ matrix  # the weights, and then the biases
+    resized = replace(network, sizes=(*network.sizes[:-1], matrix.shape[1]))
+    return resized.with_params(np.append(params[:start], last).astype(params.dtype))

@@ -55,6 +55,7 @@ class Candidate:
     learning_rate_init: float | None = None
     weight_decay: float | None = None
     dropout: float | None = None
+    targets: tuple[str, ...] | None = None  # that it was tried for, if not all
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def learn_drifts(model: Model, X: Tabular, y: object) -> tuple[Drift, ...]:
         for channel, column in zip(encoder.starts, encoder.columns, strict=False)
         if isinstance(column, NumberColumn) and column.reading.kind == "date"
     }
-    if not (dates and isinstance(target, Quantities) and len(model.intervals.residuals)):
+    if not (dates and isinstance(target, Quantities) and model.intervals.has_errors):
         return ()
     rows = sample_rows(len(X), _MAX_ROWS)
     channels, truth = model.encode(take_rows(X, rows))[0], target.truth(y)[rows]

@@ -79,7 +79,7 @@ def resume(earlier: Model, plan: Plan, factory: JobFactory, trainer: EnsembleTra
         rows=factory.examples.everything().count,
         chosen=record_continued(plan, earlier.chosen, members),
         target=target,
-        intervals=Intervals(earlier.intervals.residuals[:0]),  # of other weights than these
+        intervals=Intervals(np.empty((0, target.outputs))),  # of other weights than these
         leverage=None,  # of the earlier rows alone
         drifts=(),
         fingerprints=merge(earlier.fingerprints, factory.examples.fingerprints),

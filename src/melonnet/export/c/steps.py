@@ -96,6 +96,8 @@ class Statements:
                 ]
             case op.Match(level):
                 return unless(-1, "if ({0} >= 0 && !isnan(v)) v = v == {0};", level=level)
+            case op.Exp(applies):
+                return [f"if ({element('logged', applies)} > 0) v = {_ACTIVATIONS['exp']};"]
             case op.Fill(value):
                 return [f"if (isnan(v)) v = {element('fill', value)};"]
             case op.Sine(period, phase):

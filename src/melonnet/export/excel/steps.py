@@ -13,6 +13,7 @@ _FORMULAS: dict[object, str] = {
     op.Match: "IF({level}<0,{x},1*({x}={level}))",
     op.Affine: "(({x}-{origin})*{slope}+{shift})",
     op.Clip: "IF({x}<{low},{low},IF({x}>{high},{high},{x}))",
+    op.Exp: "IF({applies}>0,EXP(IF({x}>700,700,{x})),{x})",
     op.Narrow: "({x}*536870913-({x}*536870913-{x}))",  # Veltkamp's split, by 2²⁹ + 1, keeps 24 bits
     op.Fill: "_xlfn.IFNA({x},{value})",
 }

@@ -97,7 +97,9 @@ def _outputs(
         formula, style = calculations.for_this_row(answers, j), "General"
         if isinstance(target, Quantities):
             # A log scale's small values matter as much as its large ones.
-            size = min(target.scales[j], target.least[j]) if target.log else target.scales[j]
+            size = (
+                min(target.scales[j], target.least[j]) if target.is_logged[j] else target.scales[j]
+            )
             style = _decimals(size) if program.allows_gaps else style
         elif program.choice == "label":
             (labels,) = lists.table(name, [tr("class")], ([label] for label in program.labels))

@@ -115,6 +115,9 @@ def _step(graph: Graph, step: op.Step, x: Value, dtype: np.dtype) -> Value:
                 if np.isfinite(limit).any():
                     x = graph("Where", graph(beyond, x, constant(limit)), constant(limit), x)
             return x
+        case op.Exp(applies):
+            raised = _step(graph, op.Activation("exp"), x, dtype)
+            return graph("Where", graph.constant(applies > 0, bool), raised, x)
         case op.Narrow():
             return x  # `_run` has cast it
         case op.Fill(value):

@@ -70,7 +70,7 @@ class Predictor:
         assert isinstance(target, Quantities)
         lower, upper = model.interval(channels, predicted, COVERAGE)
         margins = ndtri((1 + COVERAGE) / 2) * self.spreads(channels)
-        least = np.maximum(target.floors, 0 if target.log else -np.inf)
+        least = np.maximum(target.floors, np.where(target.is_logged, 0, -np.inf))
         if model.leverage:
             h = model.leverage(channels).clip(max=model.leverage.limit)
             lower = np.where(pushed[0], self._shifted(lower, -SELECTION * np.sqrt(h)), lower)
@@ -96,7 +96,9 @@ class Predictor:
         target, shift = self.model.target, errors[:, None] * self.errors
         if not isinstance(target, Quantities):
             return np.asarray(expit(log_odds(values) + shift))
-        return np.asarray(values * np.exp(shift.clip(-50, 50)) if target.log else values + shift)
+        return np.asarray(
+            np.where(target.is_logged, values * np.exp(shift.clip(-50, 50)), values + shift)
+        )
 
 
 def log_odds(probabilities: Array) -> Array:

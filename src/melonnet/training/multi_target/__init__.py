@@ -1,0 +1,1 @@
+"""Several targets: dividing them into sets that train apart, and joining the sets' models."""
