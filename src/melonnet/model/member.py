@@ -37,6 +37,11 @@ class Member:
         """Whether it was solved for directly, with no epochs, as ridge regression is."""
         return self.solver in ("ridge", "quadratic")
 
+    def divided_by(self, temperature: float) -> "Member":
+        """Return the member with a temperature folded into its last layer."""
+        scaling = np.eye(self.network.sizes[-1]) / temperature
+        return replace(self, network=mix_outputs(self.network, scaling))
+
     def network_for(self, outputs: int) -> Network:
         """Return a network with all of a model's outputs, which adds `share` times them to the
         ensemble. Other members' targets get zero."""

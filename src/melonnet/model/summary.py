@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import compress
 from typing import Any
 
 from melonnet.encoding.columns import Column, NumberColumn, TextColumn
@@ -31,6 +32,7 @@ LEFT_OUT: dict[LeftOut, str] = {
     "row_number": mark("it numbers the rows"),
     "group": mark("it says which rows belong together"),
     "identity": mark("it names who or what a few rows are about"),
+    "person": mark("it identifies people"),
     "own_text": mark("every row has its own text, like a name"),
     "nearly_own_text": mark("nearly every row has its own text, like a name"),
 }
@@ -124,7 +126,8 @@ def _describe_costs(target: Classes) -> str:
 def _quantities(target: Quantities) -> dict[str, object]:
     floors = zip(target.names, target.floors.tolist(), strict=True)
     return {
-        "target_scale": "log" if target.log else "linear",
+        "target_scale": "log" if target.is_logged.all() else "mixed" if target.log else "linear",
+        "logged_targets": list(compress(target.names, target.is_logged)),
         "target_floors": {name: floor for name, floor in floors if floor > -math.inf},
         "target_missing": list(map(list, target.missing)),
     }
@@ -181,7 +184,11 @@ def _why_useless(column: Column) -> str | None:
         return tr("no use: it is blank")
     if isinstance(column, TextColumn):
         if len(column.code_counts) < 2:
-            return tr("no use: no value repeats") if column.rare else tr("no use: it never varies")
+            return (
+                tr("no use: its values are not stored")
+                if column.rare
+                else tr("no use: it never varies")
+            )
     elif column.least == column.most:
         is_flag = column.gaps and column.least
         return tr("only whether it is blank") if is_flag else tr("no use: it never varies")
@@ -249,7 +256,13 @@ def name_kind(model: Model, member: Member) -> str:
     """By its solver, and by its hidden layers too if another kind has the same solver."""
     name, sizes = tr(SOLVER_NAMES[member.solver]), _hidden_sizes(member)
     solvers = [members[0].solver for members in kinds(model).values()]
-    return f"{name} ({sizes})" if sizes and solvers.count(member.solver) > 1 else name
+    name = f"{name} ({sizes})" if sizes and solvers.count(member.solver) > 1 else name
+    return _for_targets(model, member, name)
+
+
+def _for_targets(model: Model, member: Member, text: str) -> str:
+    names = [model.target.names[j] for j in member.targets]
+    return tr("{networks}, for {names}", networks=text, names=listed(names)) if names else text
 
 
 def _hidden_sizes(member: Member) -> str:
@@ -269,10 +282,10 @@ def describe_networks(model: Model) -> list[str]:
             units=units if sizes else tr("no hidden layer"),
             solver=tr(SOLVER_NAMES[members[0].solver]),
         )
-        if len(members) < len(model.members):
+        if len(members) < sum(each.targets == members[0].targets for each in model.members):
             share = sum(member.share for member in members)
             line = tr("{kind}: {share:.0%} of the vote", kind=line, share=share)
-        lines.append(line)
+        lines.append(_for_targets(model, members[0], line))
     return lines
 
 
@@ -314,7 +327,7 @@ def describe_training(model: Model) -> list[str]:
         sentence = mark("The data determine {some:,.1f} of its {total:,} parameters.")
         lines.append(tr(sentence, some=some, total=main.n_parameters))
     if diverged:
-        lines.append(tr("{count} more diverged, and had no say.", count=diverged))
+        lines.append(tr("{count} more diverged, and were left out.", count=diverged))
     return lines
 
 
@@ -340,10 +353,10 @@ def _target_sentences(target: Target) -> Iterator[str]:
     if target.log:
         yield tr(
             "Training used the logarithm of {names}; predictions are still estimates of the mean.",
-            names=listed(target.names),
+            names=listed(list(compress(target.names, target.is_logged))),
         )
-    for name, floor in zip(target.names, target.floors, strict=True):
-        if floor > -math.inf and not (target.log and floor <= 0):
+    for name, floor, is_logged in zip(target.names, target.floors, target.is_logged, strict=True):
+        if floor > -math.inf and not (is_logged and floor <= 0):
             yield tr(
                 "No prediction of {name} is below {floor:,.6g}.", name=quoted(name), floor=floor
             )
@@ -358,6 +371,7 @@ def _network(model: Model, member: Member) -> dict[str, Any]:
         "parameters": member.n_parameters,
         "effective_parameters": history.effective_parameters,
         "share": float(member.share),
+        "targets": [model.target.names[j] for j in member.targets] or list(model.target.names),
         "epochs": history.epochs,
         "kept_epoch": history.kept_epoch,
         "stopped_because": why_stopped(model, member),

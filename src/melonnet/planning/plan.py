@@ -32,6 +32,7 @@ MAX_LAYERS, MAX_NETWORKS = 100, 1_000
 _FEW_HELD = 100  # a model that so few rows chose does too well on them
 _FEWEST_FOR_LOG = 30
 _FOLDS, _MOST_FOLDS, _SHARED_FRACTION = 5, 10, 0.15
+_CONTINUED_FRACTION = 0.25  # these rows also decide whether training further helped at all
 _MOST_REFITTED = 100_000  # rows; with more, those held out would add next to nothing
 
 _ONE_ROW = mark("{fraction} needs more than 1 sample to divide.")
@@ -60,6 +61,7 @@ class Plan:
     cross_checks: bool = False  # whether intervals need a cross-validation of their own
     may_penalise: bool = False  # whether that cross-validation may add an L2 penalty
     tries_log: bool = False  # whether a skewed target is tried on a log scale
+    may_revert: bool = False  # whether further training is kept only as far as it helps
 
     @property
     def trial_holdout(self) -> Holdout:
@@ -121,7 +123,8 @@ def _single_plan(given: GivenSettings, summary: TableSummary, recipe: Recipe) ->
     stops = holdout.kind != "none" and given.get("early_stopping", True)
     refits = is_tiny or (stops and _holds_out_latest(holdout, summary))
     recipe = recipe.with_stopping(stops, given, is_tiny)
-    return Plan(recipe.objective.loss, (recipe,), holdout, refits)
+    may_revert = summary.continues and stops and _is_open_ended(given)
+    return Plan(recipe.objective.loss, (recipe,), holdout, refits, may_revert=may_revert)
 
 
 def _holds_out_latest(holdout: Holdout, summary: TableSummary) -> bool:
@@ -172,11 +175,19 @@ def _given_holdout(given: GivenSettings, summary: TableSummary) -> Holdout | Non
     return replace(_no_holdout(given, summary), kind="shared", fraction=fraction)
 
 
+def _is_open_ended(given: GivenSettings) -> bool:
+    """Return whether the user has left it to us how long to train."""
+    return "max_iter" not in given and given["preprocess"] is not None
+
+
 def _single_holdout(given: GivenSettings, summary: TableSummary, recipe: Recipe) -> Holdout:
     none, may_resume = _no_holdout(given, summary), resumes(given, summary)
-    by_default = given["preprocess"] is not None and recipe.name != "bayes" and not may_resume
+    is_watched = _is_open_ended(given) if may_resume else given["preprocess"] is not None
+    by_default = is_watched and recipe.name != "bayes"
     if not given.get("early_stopping", by_default) or given.get("validation_fraction") == 0:
         return none
+    if summary.continues and _is_open_ended(given) and summary.rows > 1:
+        return replace(none, kind="shared", fraction=_CONTINUED_FRACTION)
     is_short = summary.rows < MIN_ROWS_TO_VALIDATE
     # On folds, "best" would pick the network that drew the easiest one.
     if recipe.combine == "best" or recipe.count == 1 or may_resume or none.ordered:

@@ -34,6 +34,7 @@ class TableSummary:
     numbers: int = 0  # columns of them
     has_validation: bool = False
     partial: bool = False
+    continues: bool = False  # from an earlier model
     is_truth_table: bool = False  # most combinations of two-valued columns, once each
     is_design: bool = False  # a short experiment, with a few levels of each factor
     has_groups: bool = False

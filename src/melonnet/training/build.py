@@ -7,19 +7,26 @@ from functools import cached_property
 import numpy as np
 
 from melonnet.arrays import sample_rows
-from melonnet.encoding.targets import Quantities, Target, is_skewed
+from melonnet.blocks import each
+from melonnet.encoding.targets import Quantities, Target, is_skewed, refuse_negative_counts
+from melonnet.model.fingerprints import hash_rows
 from melonnet.model.fitted import Model
 from melonnet.model.intervals import Intervals
+from melonnet.parallel.blas import one_blas_thread
 from melonnet.parallel.executors import Executor
-from melonnet.planning.given import seed_of, to_json
-from melonnet.planning.plan import Plan
+from melonnet.planning.candidates import linear_recipe, names_a_network
+from melonnet.planning.designs import is_design, is_truth_table
+from melonnet.planning.given import given_settings, seed_of, to_json
+from melonnet.planning.plan import Plan, make_plan
+from melonnet.planning.recipes import TableSummary
 from melonnet.planning.settings import Settings
-from melonnet.training.calibration import calibrate, smeared_in_sample, with_piled_floors
+from melonnet.training.calibration import calibrate, narrowed, smeared_in_sample, with_piled_floors
 from melonnet.training.chosen import record_plan
 from melonnet.training.copies import has_copies
-from melonnet.training.data import Dataset, RowSource
 from melonnet.training.examples import EncodedTable, Examples, InMemory
+from melonnet.training.features import count_inputs, count_numbers
 from melonnet.training.jobs import JobFactory, Progress
+from melonnet.training.multi_target.sets import LearningTask
 from melonnet.training.partitions.shuffled import OnCluster
 from melonnet.training.portfolio.blend import HeldOut
 from melonnet.training.portfolio.ensemble import EnsembleTrainer
@@ -29,29 +36,42 @@ from melonnet.training.stream.buckets import OnDisk
 from melonnet.training.trials import cross_check, favours_log
 
 _TRIAL_ROWS = 8000
+_MOST_ROWS_FOR_COPIES = 2000  # a longer table has enough distinct rows, whatever it repeats
 
 
 class Builder:
-    """Trains a model by a plan. `table` is the sample of `rows`: all of them, if in memory."""
+    """Plans one set of networks, and trains them. `table` has the encoding of the task's rows."""
 
     def __init__(
-        self, settings: Settings, plan: Plan, rows: RowSource, table: EncodedTable,
-        executor: Executor, progress: Progress | None,
+        self, settings: Settings, task: LearningTask, table: EncodedTable,
+        *, one_epoch: bool, with_baseline: bool,
     ) -> None:  # fmt: skip
-        self._settings, self._plan, self._data, self._table = settings, plan, rows, table
-        self._executor, self._progress, self._seed = executor, progress, seed_of(settings)
-        self._encoder, self._dtype = table.encoder, plan.recipes[0].dtype
+        self._settings, self._task, self._data = settings, task, task.rows
+        self._table, self._encoder = table.with_rows(task.rows.sample()), table.encoder
+        self.summary = _summarise(settings, task, self._table, one_epoch)
+        plan = make_plan(settings, self.summary)
+        if with_baseline:
+            plan = replace(plan, baseline=linear_recipe(self.summary, plan.loss))
+        if plan.loss == "poisson":
+            for rows in filter(None, [task.validation, task.rows]):
+                list(each(lambda y: refuse_negative_counts(task.target.truth(y)), rows.targets))
+        self._plan, self._dtype = plan, plan.recipes[0].dtype
 
-    def build(self, target: Target, validation: Dataset | None, earlier: Model | None) -> Model:
-        plan, checked, held = self._plan, None, None
-        if isinstance(target, Quantities) and earlier is None:
-            target = self._choose_scale(target)
-            if plan.cross_checks:
-                plan, checked = cross_check(plan, self._trial(target))
-        if validation is not None:
-            held = self._table.with_rows(validation).examples(target, self._dtype).everything()
+    def build(self, executor: Executor, progress: Progress | None) -> Model:
+        self._executor, self._progress, self._seed = executor, progress, seed_of(self._settings)
+        (target, _, validation, earlier), plan = self._task, self._plan
+        checked = held = None
         with ExitStack() as stack:
-            factory = self._factory(target, self._examples(target, stack), self._progress)
+            # A plain network has no use for BLAS, and `partial_fit` no time to spare.
+            if plan.baseline:
+                stack.enter_context(one_blas_thread())
+            if isinstance(target, Quantities) and earlier is None:
+                target = self._choose_scale(target)
+                if plan.cross_checks:
+                    plan, checked = cross_check(plan, self._trial(target))
+            if validation is not None:
+                held = self._table.with_rows(validation).examples(target, self._dtype).everything()
+            factory = self._factory(target, self._examples(target, stack), progress)
             trainer = EnsembleTrainer(plan, factory, held)
             if earlier is None:
                 return self._from_scratch(plan, factory, trainer, checked)
@@ -68,6 +88,8 @@ class Builder:
         if isinstance(target, Quantities):
             if held := checked or ensemble.held:
                 target, intervals = calibrate(factory, held, plan.loss)
+                if checked and ensemble.held:
+                    intervals = narrowed(intervals, checked, ensemble.held, plan.loss)
             else:
                 target = smeared_in_sample(target, factory, ensemble.members)
         return Model(
@@ -129,4 +151,39 @@ class Builder:
         return JobFactory(
             self._encoder, target, examples, self._seed, self._executor, progress,
             self._plan.networks, records_validation=not self._plan.refits,
+            averages_copies=self.summary.copies > 0,
         )  # fmt: skip
+
+
+def _summarise(
+    settings: Settings, task: LearningTask, table: EncodedTable, one_epoch: bool
+) -> TableSummary:
+    """Return what the plan needs to know of the task's rows, of which `table` is the sample."""
+    target, count = task.target, task.rows.count
+    rows, inputs = table.rows, count_inputs(table.encoder)
+    is_whole = not one_epoch and rows.count == count
+    return TableSummary(
+        target.task,
+        rows=count,
+        inputs=inputs,
+        outputs=target.outputs,
+        numbers=count_numbers(table.encoder),
+        has_validation=task.validation is not None,
+        continues=task.earlier is not None,
+        partial=one_epoch,
+        is_truth_table=is_whole and is_truth_table(rows.X),
+        is_design=is_whole and target.task == "regression" and is_design(rows.X, inputs),
+        has_groups=rows.groups is not None,
+        has_times=rows.times is not None,
+        copies=_count_copies(settings, table, target) if is_whole else 0,
+    )
+
+
+def _count_copies(settings: Settings, table: EncodedTable, target: Target) -> int:
+    count = table.rows.count
+    is_portfolio = settings.split == "auto" and not names_a_network(given_settings(settings))
+    if count > _MOST_ROWS_FOR_COPIES or not is_portfolio:
+        return 0
+    encoded = table.examples(target)
+    is_copied = has_copies(encoded.X, encoded.Y, table.encoder)
+    return count - len(np.unique(hash_rows(encoded.X))) if is_copied else 0

@@ -28,6 +28,7 @@ _SCALED_FROM, _SCALER_ROWS, _SCALER_VALUES = 100, 20_000, 2_000_000
 _SCALERS, _UNITS, _STEPS = 5, 16, 800
 _WORTHWHILE = 0.98  # of a constant scale's loss
 _PILED, _FEWEST_PILED = 0.1, 5  # a floor holds that share of the rows, and that many
+_OPTIMISM = 12  # errors on n validation rows understate new rows' by up to this many parts in n
 _MISSED = 5  # negative values that the errors would have led us to expect
 
 
@@ -50,6 +51,23 @@ def calibrate(factory: JobFactory, held: HeldOut, loss: Loss) -> tuple[Quantitie
     return target, Intervals(ordered, signed, scalers)
 
 
+def narrowed(intervals: Intervals, folds: HeldOut, validation: HeldOut, loss: Loss) -> Intervals:
+    """Shrink cross-validated intervals where the model's own validation errors are far smaller.
+
+    Each fold trained a single network, which may have stuck in a local minimum that the best of
+    several starts escapes. Validation rows flatter the model that they chose, so their errors are
+    first inflated, and the more so the fewer they are.
+    """
+    theirs, ours = (
+        np.average(np.abs(predictions(loss, held.z[0]) - held.Y), axis=0, weights=held.weight)
+        for held in (folds, validation)
+    )
+    bound = ours * (1 + _OPTIMISM / len(validation.Y))
+    return replace(
+        intervals, residuals=intervals.residuals * (bound / theirs.clip(1e-300)).clip(max=1)
+    )
+
+
 def smeared(target: Quantities, Y: Array, outputs: Array, weight: Array) -> Quantities:
     """Add Duan's smearing factor, by which exp(mean logarithm) falls short of the mean."""
     if target.log is None:
@@ -68,7 +86,9 @@ def smeared_in_sample(
     if target.log is None:
         return target
     X, Y, *_ = gather(factory.examples.sample(_SCALER_ROWS).blocks)
-    outputs = np.sum([each.share * each.network.net_inputs(X) for each in members], axis=0)
+    outputs = np.sum(
+        [m.share * m.network_for(target.outputs).net_inputs(X) for m in members], axis=0
+    )
     return smeared(target, Y, outputs, np.ones(len(X)))
 
 

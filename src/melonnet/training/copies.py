@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from melonnet.arrays import Array
 from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.encoder import Encoder
+from melonnet.engine.rows import Rows, gather
 from melonnet.model.fingerprints import hash_rows
 
 _FEWEST_CONDITIONS = 10  # one for each of the most folds
@@ -38,6 +39,20 @@ def has_copies(channels: Array, Y: Array, encoder: Encoder) -> bool:
         if are_copies or not isinstance(column, TextColumn)
     )
     return combinations >= _SPARSE * len(distinct)
+
+
+def with_copies_averaged(rows: Rows) -> Rows:
+    """Replace rows that have the same inputs by one, with their mean target and total weight.
+
+    A least-squares fit is the same, but leave-one-out and Bayesian evidence then count each set
+    of conditions once, and so don't mistake its own noise for a signal.
+    """
+    X, Y, weight, _ = gather(rows.blocks)
+    weight = weight if len(weight) else np.ones(len(X))
+    _, first, condition = np.unique(hash_rows(X), return_index=True, return_inverse=True)
+    totals = np.bincount(condition, weight)
+    means = np.column_stack([np.bincount(condition, weight * y) / totals for y in Y.T])
+    return Rows.of(X[first], means, X.dtype, totals / totals.mean())
 
 
 def join_groups(groups: Array, copies: Array) -> Array:

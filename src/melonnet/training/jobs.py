@@ -13,12 +13,14 @@ from melonnet.engine.network import Network
 from melonnet.engine.searches.search import Search
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.solvers.marquardt import Marquardt
+from melonnet.engine.solvers.ridge import Ridge
 from melonnet.engine.starts import randomise
 from melonnet.engine.state import SolverState
 from melonnet.messages import mark, tr
 from melonnet.parallel.executors import Executor
 from melonnet.parallel.jobs import Job, Outcome
 from melonnet.planning.recipes import Recipe
+from melonnet.training.copies import with_copies_averaged
 from melonnet.training.examples import Examples, Split
 from melonnet.training.features import FINENESS, design_inputs, groups_of
 
@@ -45,6 +47,7 @@ class JobFactory:
     records_validation: bool = (
         True  # held-out rows every epoch, even if they won't stop the training
     )
+    averages_copies: bool = False  # for the solvers that choose their own penalty
     _finished: int = 0
     _designs: dict[tuple[str, float, float], Array] = field(default_factory=dict)
 
@@ -74,9 +77,12 @@ class JobFactory:
         elif isinstance(solver, Marquardt) and solver.bayes and recipe.combine == "best":
             solver = replace(solver, first_ridge=_FIRST_RIDGES[number % len(_FIRST_RIDGES)])
         seed = int(np.random.SeedSequence([self.seed, number, 1]).generate_state(1)[0])
+        train = split.train
+        if self.averages_copies and isinstance(solver, Ridge | Marquardt):
+            train = with_copies_averaged(train)
         held = split.held if recipe.stopping.early or self.records_validation else None
         return Job(
-            start, split.train, recipe.objective, solver, recipe.stopping, held, seed, state, search
+            start, train, recipe.objective, solver, recipe.stopping, held, seed, state, search
         )
 
     def run(self, jobs: list[Job]) -> list[Outcome]:

@@ -8,18 +8,25 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from melonnet.arrays import Array
-from melonnet.encoding.targets import LogScale, Quantities, Target
+from melonnet.blocks import each
+from melonnet.encoding.targets import LogScale, Quantities
 from melonnet.engine.network import Network
+from melonnet.model.fingerprints import fingerprint, merge
 from melonnet.model.fitted import Model
 from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.member import Member, mix_outputs
-from melonnet.training.multi_target.sets import TargetSet
+from melonnet.training.multi_target.sets import LearningTask, TargetSet, model_for
 
 
-def join_models(target: Target, parts: Mapping[TargetSet, Model]) -> Model:
-    """Return one model of all of `target`. Its rows and fingerprints are still one part's."""
-    models, order = list(parts.values()), np.concatenate(list(parts)).argsort()
-    largest = max(models, key=lambda model: model.rows)
+def join_models(
+    task: LearningTask, sets: Sequence[TargetSet], trained: Mapping[TargetSet, Model]
+) -> Model:
+    """Return one model of all the task's targets. A set that wasn't trained stays as it was."""
+    target, rows, _, earlier = task
+    kept = {own: model_for(earlier, own) for own in sets if earlier and own not in trained}
+    parts = {own: trained.get(own) or kept[own] for own in sets}
+    models, order = list(parts.values()), np.concatenate(sets).argsort()
+    largest = max(trained.values(), key=lambda model: model.rows)
     candidates = tuple(
         replace(candidate, targets=model.target.names)
         for model in models
@@ -30,9 +37,10 @@ def join_models(target: Target, parts: Mapping[TargetSet, Model]) -> Model:
     if isinstance(target, Quantities):
         learned = [model.target for model in models if isinstance(model.target, Quantities)]
         target = _join_quantities(target, learned, order)
-    return replace(
+    joined = replace(
         largest,
         target=target,
+        rows=rows.count,
         members=tuple(_members(parts)),
         temperature=1.0,
         chosen=replace(largest.chosen, candidates=candidates, diverged=diverged),
@@ -40,6 +48,8 @@ def join_models(target: Target, parts: Mapping[TargetSet, Model]) -> Model:
         baseline=_side_by_side([model.baseline for model in models], order),
         surface=_side_by_side([model.surface for model in models], order),
     )
+    seen = each(lambda block: fingerprint(joined.hash_rows(block.X, block.y)), rows.blocks)
+    return replace(joined, fingerprints=merge(*seen, *[earlier.fingerprints] if earlier else []))
 
 
 def _members(parts: Mapping[TargetSet, Model]) -> Iterator[Member]:
@@ -47,8 +57,8 @@ def _members(parts: Mapping[TargetSet, Model]) -> Iterator[Member]:
     firsts = accumulate((len(model.chosen.candidates) for model in parts.values()), initial=0)
     for (own, model), first in zip(parts.items(), firsts, strict=False):
         for member in model.members:
-            network = mix_outputs(member.network, np.eye(len(own)) / model.temperature)
-            yield replace(member, network=network, targets=own, candidate=first + member.candidate)
+            member = member.divided_by(model.temperature)
+            yield replace(member, targets=own, candidate=first + member.candidate)
 
 
 def _join_quantities(whole: Quantities, parts: Sequence[Quantities], order: Array) -> Quantities:

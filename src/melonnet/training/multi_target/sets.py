@@ -1,23 +1,70 @@
 """Which targets train together, and on which rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array
 from melonnet.blocks import each
-from melonnet.encoding.targets import Target
+from melonnet.encoding.targets import Target, as_target_array
+from melonnet.errors import MelonError
+from melonnet.messages import tr
 from melonnet.model.fitted import Model
+from melonnet.model.intervals import Intervals
 from melonnet.model.member import Member, mix_outputs
-from melonnet.training.data import Dataset
+from melonnet.training.data import Dataset, RowSource
 
+R = TypeVar("R", bound=RowSource)
 TargetSet = tuple[int, ...]  # positions among the targets
-_MOST_APART = 8  # more targets than this share networks, or the fit would take too long
+_MOST_APART = 0  # more targets than this share networks, or the fit would take too long
+
+
+class LearningTask(NamedTuple):
+    """Targets to learn, the rows to learn them from, and any model to continue from."""
+
+    target: Target
+    rows: RowSource
+    validation: Dataset | None
+    earlier: Model | None
+
+    def divided(self, sets: Sequence[TargetSet]) -> Iterator["LearningTask"]:
+        """Yield a task for each set of the targets, with the rows that have those."""
+        if len(sets) == 1:
+            yield self
+            return
+        for own in sets:
+            select = partial(_rows_for, self.target, own)
+            rows, validation = (
+                self.rows.changed(select),
+                self.validation and select(self.validation),
+            )
+            yield LearningTask(
+                self.target.select(own),
+                rows.checked() if rows.count else rows,
+                validation if validation and validation.count else None,
+                self.earlier and model_for(self.earlier, own),
+            )
+
+
+def with_any_target(rows: R) -> R:
+    """Leave out the rows that lack all of several targets. A gap in a lone target is refused."""
+    y = as_target_array(rows.sample().y)[0]
+    if y.shape[1] == 1 or (rows.location == "memory" and not pd.isna(y).all(axis=1).any()):
+        return rows
+    kept = rows.changed(_labelled)
+    if not kept.count:
+        raise MelonError(tr("No row has a value for any of the targets."))
+    return kept
+
+
+def _labelled(rows: Dataset) -> Dataset:
+    is_blank = pd.isna(as_target_array(rows.y)[0]).all(axis=1)
+    return rows.without(np.flatnonzero(is_blank)) if is_blank.any() else rows
 
 
 def target_sets(
@@ -47,7 +94,7 @@ def _gap_patterns(target: Target, y: Any) -> Array:
     return np.asarray(pd.factorize(np.array([column.tobytes() for column in gaps], object))[0])
 
 
-def rows_for(target: Target, own: TargetSet, rows: Dataset) -> Dataset:
+def _rows_for(target: Target, own: TargetSet, rows: Dataset) -> Dataset:
     """Return the rows that have a set's targets, with only those targets."""
     y = pd.DataFrame(target.truth(rows.y)[:, own], columns=[target.names[j] for j in own])
     rows, is_whole = replace(rows, y=y), y.notna().all(axis=1).to_numpy()
@@ -67,6 +114,7 @@ def model_for(model: Model, own: TargetSet) -> Model:
     return replace(
         model,
         target=model.target.select(own),
+        intervals=Intervals(np.empty((0, len(own)))),
         members=members,
         chosen=replace(model.chosen, candidates=tuple(candidates)),
         baseline=baseline,

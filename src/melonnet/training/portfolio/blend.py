@@ -27,7 +27,21 @@ class HeldOut(NamedTuple):
     folds: Array = _NONE  # (rows,)
 
     def mixed(self, shares: Array) -> "HeldOut":
-        return self._replace(z=[np.tensordot(shares, self.z, axes=1)])
+        """Blend the candidates by their shares: (candidates, outputs), or one column for all."""
+        if shares.shape[1] == 1:
+            return self._replace(z=[np.tensordot(shares[:, 0], self.z, axes=1)])
+        return self._replace(z=[np.einsum("co,cro->ro", shares, self.z)])
+
+
+def choose_blend(loss: str, held: HeldOut, priors: Sequence[float]) -> Array:
+    """Return `choose_factors` as a column for each quantity, or as one column for all classes."""
+    if loss.endswith("cross_entropy") or held.Y.shape[1] > 1:
+        return choose_factors(loss, held, priors)[:, None]
+    columns = (
+        held._replace(z=[z[:, [j]] for z in held.z], Y=held.Y[:, [j]])
+        for j in range(held.Y.shape[1])
+    )
+    return np.column_stack([choose_factors(loss, column, priors) for column in columns])
 
 
 def choose_factors(loss: str, held: HeldOut, priors: Sequence[float]) -> Array:

@@ -22,7 +22,7 @@ from melonnet.training.examples import Split
 from melonnet.training.jobs import JobFactory
 from melonnet.training.portfolio.blend import (
     HeldOut,
-    choose_factors,
+    choose_blend,
     choose_temperature,
     unexplained,
 )
@@ -58,7 +58,9 @@ class EnsembleTrainer:
         held = out_of_fold(list(networks.values()), self._splits)
         shares, temperature = self._blend(list(networks), held)
         held = held and held.mixed(shares)
-        kept = {recipe: share for recipe, share in zip(networks, shares, strict=True) if share}
+        kept = {
+            recipe: share for recipe, share in zip(networks, shares, strict=True) if share.any()
+        }
         networks = {recipe: networks[recipe] for recipe in kept}
         if self._plan.refits and self._splits[0].held:
             networks = self._refit(networks)
@@ -66,8 +68,9 @@ class EnsembleTrainer:
                 temperature *= 1 + _REFIT_CONFIDENCE * min(unexplained(self._plan.loss, held), 1)
         members = tuple(
             Member(
-                each.network, float(kept[recipe]) / len(nets), recipe.name,
+                each.network, float(kept[recipe].mean()) / len(nets), recipe.name,
                 screening.tried.index(recipe), each.history, each.state,
+                shares=tuple((kept[recipe] / len(nets)).tolist()) if np.ptp(kept[recipe]) else (),
             )
             for recipe, nets in networks.items()
             for each in nets.values()
@@ -75,16 +78,20 @@ class EnsembleTrainer:
         return Ensemble(members, temperature, held, screening.tried, len(screening.failures))
 
     def _blend(self, recipes: Sequence[Recipe], held: HeldOut | None) -> tuple[Array, float]:
-        """Return each candidate's share of the ensemble, and the temperature."""
+        """Return the shares, as `HeldOut.mixed` takes them, and the temperature."""
         loss, classifies = self._plan.loss, isinstance(self._target, Classes)
         if held is None or (classifies and not np.ptp(held.Y)):  # one class would teach certainty
-            return np.eye(len(recipes))[0], 1.0
+            return np.eye(len(recipes), 1), 1.0
         if len(self._plan.recipes) > 1:
-            factors = choose_factors(loss, held, [recipe.prior for recipe in recipes])
-            return factors / factors.sum(), float(1 / factors.sum())
+            factors = choose_blend(loss, held, [recipe.prior for recipe in recipes])
+            return factors / factors.sum(axis=0), float(1 / factors[:, 0].sum())
         if classifies and self._plan.calibrates:
-            return np.ones(1), choose_temperature(loss, held)
-        return np.ones(1), 1.0
+            return np.ones((1, 1)), choose_temperature(loss, held)
+        return np.ones((1, 1)), 1.0
+
+    @property
+    def validation(self) -> Rows | None:
+        return self._splits[0].held
 
     def train_further(self, members: Sequence[Member]) -> tuple[Member, ...]:
         """Train existing networks further."""
@@ -94,21 +101,13 @@ class EnsembleTrainer:
             if start.params.dtype != recipe.dtype:  # the rows are in the new solver's precision
                 start, state = start.with_params(start.params.astype(recipe.dtype)), None
             jobs.append(self._factory.job(recipe, number, self._splits[0], start, state))
-        kinds = sorted({member.candidate for member in members})
+        candidates = sorted({member.candidate for member in members})
         for member, result in zip(members, self._factory.run(jobs), strict=True):
             if isinstance(result, DivergedError):
                 raise self._advice(result)
-            history = member.history.then(result.history)
-            moved.append(
-                Member(
-                    result.network,
-                    member.share,
-                    recipe.name,
-                    kinds.index(member.candidate),
-                    history,
-                    result.state,
-                )
-            )
+            history, at = member.history.then(result.history), candidates.index(member.candidate)
+            member = replace(member, solver=recipe.name, candidate=at, history=history)
+            moved.append(replace(member, network=result.network, state=result.state))
         return tuple(moved)
 
     def baseline(self, recipe: Recipe | None) -> Network | None:

@@ -11,7 +11,7 @@ from melonnet.planning.plan import Plan
 from melonnet.planning.recipes import Recipe
 from melonnet.training.examples import Split
 from melonnet.training.jobs import JobFactory
-from melonnet.training.portfolio.blend import HeldOut, choose_factors, unexplained
+from melonnet.training.portfolio.blend import HeldOut, choose_blend, unexplained
 
 _BLENDING_ROWS, _BLENDING_VALUES = 100_000, 4_000_000  # plenty to choose a few shares by
 _SCREENING_ROWS = 100  # held-out rows that it takes to tell a weak candidate
@@ -64,8 +64,8 @@ class Screening:
         if not (has_rivals and (held := out_of_fold(list(self.networks.values()), self._splits))):
             return None
         priors = [recipe.prior for recipe in self.networks]
-        factors = choose_factors(self._plan.loss, held, priors)
-        best = list(self.networks)[factors.argmax()]
+        factors = choose_blend(self._plan.loss, held, priors).sum(axis=1)
+        best = list(self.networks)[int(factors.argmax())]
         self.networks = dict(compress(self.networks.items(), factors))
         return best
 
