@@ -4,6 +4,8 @@ from melonnet.lessons import LESSONS, run_lesson
 from melonnet.lessons.page import as_html
 from melonnet.pages.page import write_page
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"width": 390, "height": 800}
 DRAWN = """svg => [...svg.querySelectorAll("path, image, use, text")]
     .filter(part => part.getBoundingClientRect().width).map(part => part.outerHTML).join()"""

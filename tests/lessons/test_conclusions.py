@@ -12,6 +12,8 @@ from melonnet.lessons import run_lesson
 from melonnet.lessons.drawing import frames
 from melonnet.pages.blocks import Finding, Grid
 
+pytestmark = pytest.mark.slow
+
 TABLES = ["melons", "iris", "wine", "diabetes"]
 BUNDLED = {"iris": 1, "wine": 1, "diabetes": 4}  # every so many rows
 

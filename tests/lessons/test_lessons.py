@@ -63,6 +63,7 @@ def test_every_sum_in_the_backprop_step_works_out_as_printed():
     assert "had not reached the target of 0.005 after 3 epochs" in findings(lesson)
 
 
+@pytest.mark.slow
 def test_the_backprop_lesson_learns_xor_also_from_the_manuals_weights(taught):
     manual = (Path(__file__).parents[2] / "docs" / "lessons.md").read_text("utf-8")
     weights = re.search(r"lesson backprop --weights (\S+)", manual)[1]
@@ -89,6 +90,7 @@ def test_a_half_is_rounded_away_from_zero():
     ]
 
 
+@pytest.mark.slow
 def test_both_modes_start_alike_and_count_their_updates(taught):
     (grid,) = blocks(taught("standard-vs-accumulated"), Grid)
     standard, accumulated = (row for row in grid.rows if row[0])
@@ -99,6 +101,7 @@ def test_both_modes_start_alike_and_count_their_updates(taught):
         assert grid.rows[at][1:] == [f"{epochs:,}", f"{epochs * per_epoch:,}", "0.0050", "4 of 4"]
 
 
+@pytest.mark.slow
 def test_each_remedy_beats_none(taught):
     (grid,) = blocks(taught("overfitting"), Grid)
     rows = {name: cells for name, *cells in grid.rows}
@@ -173,6 +176,7 @@ def test_a_picture_has_a_legend_and_says_when_its_line_is_out_of_view(theta, is_
     assert [text.get_text() for text in plane.ax.figure.legends[0].texts] == ["y = 0", "y = 1"]
 
 
+@pytest.mark.slow
 def test_a_long_run_makes_a_small_page(table):
     random = np.random.default_rng(0)
     rows = [f"{a},{b},{int(c > 0)}" for a, b, c in random.normal(size=(400, 3))]
@@ -181,6 +185,7 @@ def test_a_long_run_makes_a_small_page(table):
     assert len(as_html(lesson).encode()) < 1e6
 
 
+@pytest.mark.slow
 def test_the_terminal_spells_out_what_it_cannot_show(taught):
     assert "y^1 = f(".encode("gbk") in legible(page_as_text(taught("backprop")), "gbk").encode(
         "gbk"

@@ -82,6 +82,7 @@ def shown(*values):
     return pytest.approx(list(values), abs=5.1e-5)
 
 
+@pytest.mark.slow
 def test_overfitting(conclude):
     verdicts = Counter()
     for name, eta, hidden in itertools.product(list(TABLES)[:4], RATES, SIZES):

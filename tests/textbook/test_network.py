@@ -103,6 +103,7 @@ def test_predictions_take_the_targets_shape():
         assert (net.predict(X).shape, net.predict(X[0]).shape) == (y.shape, y[0].shape)
 
 
+@pytest.mark.slow
 def test_two_hidden_units_with_ten_restarts_solve_xor_on_twenty_seeds():
     for seed in range(20):
         net = BPNetwork((2,), restarts=10, random_state=seed).fit(CORNERS, XOR)
@@ -110,6 +111,7 @@ def test_two_hidden_units_with_ten_restarts_solve_xor_on_twenty_seeds():
         assert net.predict(CORNERS).round().tolist() == XOR
 
 
+@pytest.mark.slow
 def test_annealing_escapes_where_descent_has_stalled():
     runs = [
         BPNetwork(2, eta=2, mode="accumulated", init=(-3, 3), random_state=seed).fit(CORNERS, XOR)

@@ -3,14 +3,14 @@
 import textwrap
 from collections.abc import Iterable
 
-_WIDTH = 80  # before any indent
+_LINE_LENGTH = 80  # before any indent
 
 
 def bracketed(items: Iterable[str], brackets: str = "[]") -> str:
     """Join items with commas inside brackets, wrapping between items where a line is full."""
     lines = [""]
     for item in items:
-        if lines[-1] and len(lines[-1]) + len(item) > _WIDTH:
+        if lines[-1] and len(lines[-1]) + len(item) > _LINE_LENGTH:
             lines.append("")
         lines[-1] += f"{item}, "
     body = "\n".join(line.rstrip() for line in lines)

@@ -22,7 +22,7 @@ from melonnet.tables.read import ReadOptions, Table, open_table
 from melonnet.text import listed, prose, quoted, semicolons
 from melonnet.workflow.problem import define_problem
 
-MOST_LESSON_ROWS, MOST_LESSON_INPUTS, MOST_OUTPUTS = 5_000, 200, 10
+MOST_LESSON_ROWS, MOST_LESSON_INPUTS, MOST_LESSON_CLASSES = 5_000, 200, 10
 _MOST_MEGABYTES = 20
 _HAND_SIZED = 10  # numbers up to this are left as they are, for checking by hand
 
@@ -115,18 +115,18 @@ def _classes(values: pd.Series, positive: str | None, notes: list[str]) -> tuple
             ))  # fmt: skip
         classes.remove(positive)
         classes = [classes[0] if len(classes) == 1 else tr("not {name}", name=positive), positive]
-    if len(classes) > MOST_OUTPUTS:
+    if len(classes) > MOST_LESSON_CLASSES:
         raise MelonError(tr(
             "{name} has {count:,} classes, and a lesson takes at most {most}. Name one with "
             "{positive}, to set it against the rest.",
-            name=name, count=len(classes), most=MOST_OUTPUTS, positive=option("positive"),
+            name=name, count=len(classes), most=MOST_LESSON_CLASSES, positive=option("positive"),
         ))  # fmt: skip
     Y = (values.astype(str).to_numpy()[:, None] == np.array(classes, object)).astype(float)
     if len(classes) == 2:
         one = quoted(classes[1])
         notes.append(tr("y is 1 where {name} is {one}, and otherwise 0.", name=name, one=one))
         return Y[:, 1:], classes
-    names = listed(classes, MOST_OUTPUTS)
+    names = listed(classes, MOST_LESSON_CLASSES)
     notes.append(tr("Each class of {name} has an output unit: {names}.", name=name, names=names))
     return Y, classes
 

@@ -20,7 +20,9 @@ TRIAL_RATES = (0.05, 0.15, 0.5, 1.5, 5.0, 15.0, 50.0)
 _STARTS, _TRIAL_EPOCHS = 3, 1000
 MOST_ERROR_IF_LEARNED = 0.9  # as a share of the baseline's error
 _RISE_COST = 5
-_SLACK = 0.04  # of the way from the floor to the baseline; on XOR, that makes the usual target
+_TARGET_MARGIN = (
+    0.04  # of the way from the floor to the baseline; on XOR, that makes the usual target
+)
 
 
 class TrialRuns:
@@ -54,10 +56,10 @@ class TrialRuns:
     def target(self) -> float:
         """The usual target error if it is reachable and worthwhile; or else one near the floor."""
         baseline = self.dataset.baseline
-        if self.floor < TARGET_ERROR < 1.25 * _SLACK * baseline:
+        if self.floor < TARGET_ERROR < 1.25 * _TARGET_MARGIN * baseline:
             return TARGET_ERROR
         highest = MOST_ERROR_IF_LEARNED * baseline
-        exact = min(self.floor + _SLACK * (baseline - self.floor), highest)
+        exact = min(self.floor + _TARGET_MARGIN * (baseline - self.floor), highest)
         step = 10.0 ** (np.floor(np.log10(exact)) - 1)  # of the second significant digit
         return float(f"{min(exact // step + 1, highest // step) * step:.2g}")
 

@@ -32,7 +32,7 @@ Each cell is read as a number, and STEPS take a row of those to its answers.
 The code comes first, then the columns, then the weights.
 """\
 '''
-_ENTRY = '''\
+_PREDICT_SOURCE = '''\
 def answers(table: Any) -> Array:
     x = read(table, COLUMNS, NAMED)
     blocks = np.array_split(x, 1 + len(x) // 4096)  # features take far more room than cells
@@ -43,7 +43,7 @@ def predict(columns: Any) -> Array:
     """Return, for each row, {0}."""
     return {1}
 '''
-_PROBABILITIES = '''\
+_PREDICT_PROBA_SOURCE = '''\
 def predict_proba(columns: Any) -> Array:
     """Return, for each row, the probability of each of CLASSES."""
     return answers(columns)
@@ -70,8 +70,8 @@ def to_python(model: Model) -> str:
     meaning, prediction = _PREDICTIONS["value" if len(program.labels) == 1 else program.choice]
     if program.costs:
         prediction = prediction.replace(_BEST, _CHEAPEST)
-    entry = _ENTRY.format(meaning, prediction)
-    entries = [entry, _PROBABILITIES] if program.has_probabilities else [entry]
+    entry = _PREDICT_SOURCE.format(meaning, prediction)
+    entries = [entry, _PREDICT_PROBA_SOURCE] if program.has_probabilities else [entry]
     parts = [heading, *_code(), *entries, *_constants(model, program)]
     return "\n\n".join(parts) + "\n"
 

@@ -14,12 +14,13 @@ from melonnet.lessons.drawing.frames import during
 from melonnet.lessons.drawing.plane import DecisionPlot
 from melonnet.lessons.notation import counted, factor, num, sum_of_products, vector
 from melonnet.lessons.run import check_seed_is_used
+from melonnet.lessons.topics.xor_proof import is_xor, xor_proof
 from melonnet.messages import mark, option, tr
 from melonnet.pages.blocks import Block, Finding, Frame, Grid, Page, Player, Section
 from melonnet.text import listed, prose, quoted
 from melonnet.textbook import Neuron
 
-_MOST_LISTED, _MOST_STEPS, _DEFAULT_EPOCHS = 40, 120, 1000
+_MOST_LISTED, _MOST_STEPS, _EPOCHS_IF_UNSOLVED = 40, 120, 1000
 _MOST_IN_A_CELL = 4  # inputs; more are listed in a table of their own
 _AS_IN_THE_BOOK = mark(
     "η = {eta}, and a net input of exactly zero gives ŷ = 1, as the book's sgn(0) = 1 does."
@@ -85,7 +86,7 @@ class _PerceptronRun:
             np.random.default_rng(seed).shuffle(self.order)
         self._fit(max_iter=most)
         self.needed = model.n_iter_ if model.converged_ else None
-        self._fit(max_iter=epochs or self.needed or min(_DEFAULT_EPOCHS, most), trace=True)
+        self._fit(max_iter=epochs or self.needed or min(_EPOCHS_IF_UNSOLVED, most), trace=True)
         assert model.trace_ is not None
         self.trace = model.trace_.assign(row=self.order[model.trace_.row])
         # Visit i finds the weights, which end with θ, in row i and leaves them in row i + 1.
@@ -129,8 +130,8 @@ class _PerceptronRun:
         if len(dataset.inputs) > _MOST_IN_A_CELL:
             rows = [*zip([*dataset.inputs, "θ"], map(num, self.kept), strict=True)]
             blocks.append(Grid([tr("input"), tr("weight kept")], rows, (0,), open_rows=40))
-        if _is_xor(dataset):
-            blocks += _xor_proof(bool(model.at_zero))
+        if is_xor(dataset):
+            blocks += xor_proof(bool(model.at_zero))
         title = tr("Learning {table}", table=dataset.title)
         return Section(title, [*blocks, Finding(self._conclusion())])
 
@@ -217,7 +218,7 @@ class _PerceptronRun:
         if self.needed:
             advice = option("epochs", self.needed)
             return tr("Run again with {epochs}: it then makes none.", epochs=advice)
-        if _is_xor(self.dataset):
+        if is_xor(self.dataset):
             return tr("As the four inequalities show, no line separates the classes.")
         if self.model.separable_ is None:
             return tr("The table is too large to tell quickly whether any line would do.")
@@ -245,32 +246,6 @@ class _PerceptronRun:
                 first=first, again=again, start=start,
             )  # fmt: skip
         return prose([course, self._verdict(), self._score()])
-
-
-def _is_xor(dataset: LessonData) -> bool:
-    """Return whether the rows are those of XOR, in any order and with any repeats."""
-    rows, xor = (np.unique(np.hstack([each.X, each.Y]), axis=0) for each in (dataset, XOR))
-    return np.array_equal(rows, xor)
-
-
-def _xor_proof(fires_at_zero: bool) -> list[Block]:
-    """Show that the four rows' conditions on the weights contradict one another."""
-    off, on = ("<", "≥") if fires_at_zero else ("≤", ">")
-    sums = "0", "w₂", "w₁", "w₁ + w₂"
-    rows = [
-        [vector(x), num(y), f"{total} {on if y else off} θ"]
-        for x, (y,), total in zip(XOR.X, XOR.Y, sums, strict=True)
-    ]
-    contradiction = tr(
-        "Adding the middle two gives {middle}. Adding the first and the last gives {outer}. Both "
-        "can't hold, so no weights will do, however long the rule runs. It takes a hidden layer.",
-        middle=f"w₁ + w₂ {on} 2θ", outer=f"w₁ + w₂ {off} 2θ",
-    )  # fmt: skip
-    return [
-        tr("Why can't one neuron learn XOR? Each row sets a condition on the weights:"),
-        Grid(["x", "y", tr("condition")], rows, (0,)),
-        contradiction,
-    ]
 
 
 def _described(weights: Array) -> str:

@@ -17,7 +17,7 @@ from melonnet.pages.wording import named, short
 from melonnet.report.charts.networks import draw_training
 from melonnet.text import prose
 
-_MOST_TERMS, _MOST_UNITS_LISTED = 6, 8
+_MOST_TERMS_IN_RULE, _MOST_UNITS_LISTED = 6, 8
 _CYCLE_NAMES = {
     "day": mark("{wave} of the time of day of {name}"),
     "week": mark("{wave} of the weekday of {name}"),
@@ -83,7 +83,7 @@ def _rule(model: Model, names: list[str], weights: Array, thresholds: Array) -> 
     test = f"Σ w·x {sign} θ"
     if model.target.task == "multilabel":
         return tr("Each label has a unit, and is given where {test}.", test=test)
-    if len(names) <= _MOST_TERMS:
+    if len(names) <= _MOST_TERMS_IN_RULE:
         terms = (
             f"{_six_digits(w)} × {short(name, 36)}"
             for name, (w,) in zip(names, weights, strict=True)
