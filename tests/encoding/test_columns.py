@@ -14,46 +14,17 @@ def learned(name, cells):
     return Encoder.learn(pd.DataFrame({name: cells}), "auto").columns[0]
 
 
-def each(template, count=12):
-    return [template.format(i) for i in range(10, 10 + count)]
+@pytest.mark.parametrize(("count", "stored"), [(30, 30), (200, 1)])
+def test_among_many_values_only_those_that_five_rows_share_are_stored(count, stored):
+    values = [f"value {n}" for n in range(count)]
+    assert len(learned("anything", 2 * values + 3 * values[:1]).levels) == stored
 
 
-PEOPLE = {
-    "anything": each("value {}", 200),
-    "Patient Name": each("p{}"),
-    "客户姓名": each("甲{}"),
-    "contact": each("user{}@example.com"),
-    "reach": each("+1 202 555 01{}"),
-    "tel": each("555 01{}"),
-    "手机号": [13800000000 + i for i in range(12)],
-    "谁": [surname + "某某" for surname in "王李张刘陈杨赵吴周徐"],
-    "who": [
-        f"{first} {last}" for first in ("John", "Jane") for last in ("Doe", "Roe", "Poe", "Moe")
-    ],
-}
-THINGS = {
-    "variety": each("V{}", 30),
-    "variety name": each("V{}", 30),
-    "品种名称": ["白菜", "黄瓜", "高粱", "玉米", "小麦", "水稻", "大豆", "花生", "番茄"],
-    "apple": [f"{a} {b}" for a in ("Red", "Golden", "Pink") for b in ("Lady", "Gala", "Star")],
-    "phone": ["basic", "smart", "none at all"],
-}
-
-
-@pytest.mark.parametrize("name", PEOPLE)
-def test_a_value_that_may_be_a_persons_is_stored_only_if_five_rows_share_it(name):
-    first, second, *_ = values = PEOPLE[name]
-    column = learned(name, 2 * values + 3 * [first] + 2 * [second])
-    assert column.levels == (str(first),)
-
-
-@pytest.mark.parametrize("name", THINGS)
-def test_a_few_things_with_three_replicates_each_all_stay(name):
-    assert learned(name, 3 * THINGS[name]).levels == tuple(sorted(THINGS[name]))
-
-
-def test_a_count_of_phones_stays_a_number():
-    assert learned("mobile", rng.lognormal(17, 1.5, 50).round() + 1e6).reading.kind == "number"
+@pytest.mark.parametrize("cells", [[101, 102] * 9, ["Ann", "Bob"] * 9])
+def test_no_value_of_a_personal_column_is_stored(cells):
+    table = pd.DataFrame({"who": cells, "what": ["a", "b"] * 9})
+    who, what = Encoder.learn(table, "auto", is_personal=lambda name, _: name == "who").columns
+    assert (who.levels, who.rare, what.levels) == ((), 18, ("a", "b"))
 
 
 MONTHS = pd.date_range("1990-01-01", periods=60, freq="MS")

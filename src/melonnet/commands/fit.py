@@ -209,6 +209,7 @@ class FitResult(Result):
             "model": self._out and str(self._out),
             "unlabelled_rows": self._problem.unlabelled,
             "group": self._problem.source.group,
+            "labels": self._problem.roles.labels,
             "time": self._problem.source.time,
             "test": test and scores_as_json(test),
             "other_tests": [scores_as_json(other) for other in test.others] if test else [],

@@ -14,7 +14,6 @@ from melonnet.arrays import Array
 from melonnet.cells.readings import Reading
 from melonnet.cells.spelling import as_text
 from melonnet.encoding.missing import Codes, find_codes, without
-from melonnet.encoding.people import marks_people
 from melonnet.encoding.statistics import Extent, as_floats
 
 Floats = NDArray[np.float64]
@@ -143,7 +142,10 @@ class TextColumn:
     rare: int
 
     @classmethod
-    def learn(cls, name: str, reading: Reading, cells: pd.Series, most: int) -> "TextColumn":
+    def learn(
+        cls, name: str, reading: Reading, cells: pd.Series, most: int, keeps_rare: bool = False
+    ) -> "TextColumn":
+        """Keep the `most` commonest values. Of many, pool the rare ones unless `keeps_rare`."""
         counts: Counter[str] = Counter()
         found = cells.value_counts()
         for level, count in zip(found.index.tolist(), found.tolist(), strict=True):
@@ -151,11 +153,15 @@ class TextColumn:
         ranked = sorted(counts, key=lambda level: (-counts[level], level))
         seen_once = sum(count == 1 for count in counts.values())
         are_names = seen_once >= _MIN_SINGLE_NAMES and 2 * seen_once > counts.total()
-        if are_names or len(ranked) > _FEW_LEVELS or marks_people(name, ranked):
+        if are_names or (len(ranked) > _FEW_LEVELS and not keeps_rare):
             ranked = [level for level in ranked[:most] if counts[level] >= _MIN_ROWS_TO_STORE]
         levels = tuple(sorted(ranked[:most]))
         kept = tuple(counts[level] for level in levels)
         return cls(name, reading, int(cells.isna().sum()), levels, kept, counts.total() - sum(kept))
+
+    def without_levels(self) -> "TextColumn":
+        """Return the column with all its rows pooled, so that it tells a network nothing."""
+        return replace(self, levels=(), counts=(), rare=sum(self.code_counts), gaps=0)
 
     def tally(self, cells: pd.Series) -> Array:
         """Count the rows of each level, then those of any other text, then the blank ones."""

@@ -1,7 +1,7 @@
 """A table's columns to a compact matrix, in the same way for training and ever after."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +28,6 @@ from melonnet.encoding.missing import (
     share_codes,
     spell_code,
 )
-from melonnet.encoding.people import are_phone_numbers
 from melonnet.encoding.plain import PlainNumbers
 from melonnet.encoding.statistics import as_floats
 from melonnet.encoding.unusual_cells import UnusualCells
@@ -37,6 +36,7 @@ from melonnet.messages import mark, ntr, option, tr
 from melonnet.text import listed, quoted
 
 C = TypeVar("C", NumberColumn, TextColumn)
+IsPersonal = Callable[[str, pd.Series], bool]  # of a column's name and its typed cells
 
 _LEVELS_PER_COLUMN, _LEVELS_IN_ALL, _LEVELS_AT_LEAST = 500, 2000, 20
 _MAX_ROWS_BY_CELL = (
@@ -71,12 +71,14 @@ class Encoder:
         missing: tuple[str, ...] | None = None,
         established: Codes = (),
         ends: Mapping[str, NDArray[np.float64]] | None = None,
+        is_personal: IsPersonal | None = None,
     ) -> "Encoder":
         """Learn how to encode a table. `readings` are those of columns read from a file.
 
         `missing` are more cells that are gaps; if it is empty, no codes are looked for either.
         `established` are codes that were found in the targets. If the table is a sample, `ends`
-        are the `outermost` values of some columns in the whole.
+        are the `outermost` values of some columns in the whole. No value is stored of a column
+        that `is_personal`, unless it is among the `readings`, whose reader has decided on it.
         """
         names, named, readings = names_of(table), header(table) is not None, readings or {}
         _refuse_repeats(names)
@@ -94,10 +96,11 @@ class Encoder:
             cells, reading = (
                 (parse(cells, reading, name), reading) if reading else infer(cells, name, missing)
             )
-            if reading.kind == "number" and are_phone_numbers(name, as_floats(cells)):
-                reading = Reading("text", missing=reading.missing)
-                cells = parse(cells, reading, name)
-            if reading.kind == "text":
+            if is_personal and name not in readings and is_personal(name, cells):
+                if reading.kind != "text":
+                    reading = Reading("text", missing=reading.missing)
+                learned[name] = TextColumn.learn(name, reading, parse(cells, reading, name), most=0)
+            elif reading.kind == "text":
                 texts.append((name, reading, cells))
             elif reading.kind == "number" and missing != ():
                 values = completed(as_floats(cells), (ends or {}).get(name))
@@ -119,12 +122,14 @@ class Encoder:
         return cls(tuple(learned[name] for name in names), named, preprocess)
 
     @classmethod
-    def learn_unscaled(cls, table: Tabular, missing: tuple[str, ...] | None) -> "Encoder":
+    def learn_unscaled(
+        cls, table: Tabular, missing: tuple[str, ...] | None, is_personal: IsPersonal | None = None
+    ) -> "Encoder":
         """Learn a "standard" encoding, but leave a table of only numbers in its own units."""
         is_plain = isinstance(table, np.ndarray) and not missing and np.isfinite(table).all()
         if is_plain and not may_hold_codes(table):
             return replace(cls.learn(table, None), preprocess="standard")
-        encoder = cls.learn(table, "standard", missing=missing)
+        encoder = cls.learn(table, "standard", missing=missing, is_personal=is_personal)
         numbers = [
             NumberColumn(c.name, c.reading, c.gaps, missing=c.missing, blank=c.blank)
             for c in encoder.columns

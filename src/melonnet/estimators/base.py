@@ -28,7 +28,7 @@ from melonnet.planning.recipes import MIN_ROWS_TO_VALIDATE
 from melonnet.planning.settings import Settings
 from melonnet.training.columns import holds_codes
 from melonnet.training.data import Dataset
-from melonnet.training.fit import prepare_fit
+from melonnet.training.labels.finding import describe_people, fit_finding_groups
 
 _NOT_AN_MLP = mark("An MLP can't be trained with {solver}. Use melonnet.Perceptron.")
 _UNWATCHED = mark(
@@ -174,7 +174,7 @@ class NetworkEstimator(Settings, ModelEstimator):
         earlier = getattr(self, "model_", None) if partial or self.warm_start else None
         with opened(data) as rows:
             self._check_target(rows.sample().y)
-            self.model_ = model = prepare_fit(
+            self.model_ = model = fit_finding_groups(
                 self,
                 rows,
                 classify=isinstance(self, ClassifierMixin),
@@ -182,11 +182,11 @@ class NetworkEstimator(Settings, ModelEstimator):
                 one_epoch=partial,
                 progress=_print_news if self.verbose else None,
                 **options,
-            ).train()
-            notes = []
+            )
+            notes = [] if earlier else list(describe_people(model.encoder, rows.sample().X))
             if isinstance(target := model.target, Quantities) and (codes := target.missing):
                 count = sum(each(lambda y: int(holds_codes(y, codes).sum()), rows.targets))
-                notes = describe_left_out(target.names, codes, count)
+                notes += describe_left_out(target.names, codes, count)
             if model.encoder.codes != (earlier.encoder.codes if earlier else ()):
                 notes += model.encoder.describe_codes(each(as_tabular, rows.inputs))
         warn_of(notes, stacklevel=3)

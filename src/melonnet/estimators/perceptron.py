@@ -26,8 +26,10 @@ from melonnet.model.summary import describe_verdict
 from melonnet.model.upgrade import upgrade_perceptron
 from melonnet.planning import rules
 from melonnet.planning.settings import SETTINGS, Missing, Seed
+from melonnet.roles.people import identifies_people
 from melonnet.training.data import Dataset
 from melonnet.training.examples import EncodedTable, InMemory
+from melonnet.training.labels.finding import describe_people
 from melonnet.training.perceptron import (
     PerceptronOptions,
     should_fire,
@@ -198,10 +200,13 @@ class Perceptron(Classifier):
     def _learn_encoder(self, data: Dataset) -> Encoder:
         missing = stated_gaps(self.missing, self.preprocess)
         if self.preprocess == "auto":
-            encoder = Encoder.learn_unscaled(data.X, missing)
+            encoder = Encoder.learn_unscaled(data.X, missing, identifies_people)
         else:
-            encoder = Encoder.learn(data.X, self.preprocess, missing=missing)
-        warn_of(encoder.describe_codes(data.inputs), stacklevel=4)
+            encoder = Encoder.learn(
+                data.X, self.preprocess, missing=missing, is_personal=identifies_people
+            )
+        notes = [*encoder.describe_codes(data.inputs), *describe_people(encoder, data.X)]
+        warn_of(notes, stacklevel=4)
         return encoder
 
     def _random(self) -> np.random.RandomState:

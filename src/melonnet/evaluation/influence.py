@@ -53,10 +53,7 @@ class Influence:
 
 def measure_influence(model: Model, assessment: Assessment) -> Influence:
     """Responses are over the training rows if those are at hand: later dates are only a corner."""
-    # The models that are tested on new labels lack that column, so another test ranks them.
-    tests = (assessment, *assessment.others)
-    ranking = next(t for t in tests if t.parts[0].model.encoder.names == model.encoder.names)
-    return Influence(model, (assessment.training or assessment).data.X, _rank(ranking))
+    return Influence(model, (assessment.training or assessment).data.X, _rank(assessment))
 
 
 def _rank(assessment: Assessment) -> list[Importance]:

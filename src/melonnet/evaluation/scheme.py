@@ -20,6 +20,9 @@ class ScoringScheme:
     group: str | None = None  # the table's column of groups, whether or not this test used it
     time: str | None = None  # likewise
     among: int = 0  # the file's rows, if only a sample of them was scored
+    counter: str | None = None  # a row number that the tested models had as an input
+    # The option, "keep" or "drop", and its column, if the models differ from the saved one by it.
+    alternative: tuple[str, str] | None = None
 
     @property
     def is_ordered(self) -> bool:
@@ -27,11 +30,11 @@ class ScoringScheme:
 
     @property
     def column(self) -> str | None:
-        """That chose the rows."""
+        """The column by which the rows were chosen."""
         return {"groups": self.group, "later": self.time}.get(self.kind)
 
     def describe(self) -> str:
-        """Words to follow "Scored on"."""
+        """Return words to follow "Scored on"."""
         rows, group = self._rows(), quoted(self.group)
         if self.kind == "groups":
             return tr("{rows}, with each {group} held out whole", rows=rows, group=group)

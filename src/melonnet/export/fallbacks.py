@@ -25,7 +25,9 @@ def joined_vote(model: Model, sets: Sequence[Sequence[op.Network]]) -> op.Sum:
     networks = [_placed(each, 0, width) for each in sets[0]]
     for number, fallback in enumerate(model.fallbacks, 1):
         channel, _ = fallback.locate(model.encoder)
-        features = {id(each.features): _around(each.features, channel) for each in sets[number]}
+        bounds = np.where(np.arange(model.encoder.width) == channel, 0, np.inf)
+        pooled = op.Clip(-bounds, bounds)  # as `model.fallback.route` does
+        features = {id(each.features): [pooled, *each.features] for each in sets[number]}
         networks += [
             _placed(each._replace(features=features[id(each.features)]), number * outputs, width)
             for each in sets[number]
@@ -80,11 +82,3 @@ def _placed(network: op.Network, first: int, width: int) -> op.Network:
     margins = (first, width - first - len(last.biases))
     last = op.Dense(np.pad(last.weights, [(0, 0), margins]), np.pad(last.biases, margins))
     return network._replace(layers=[*hidden, last])
-
-
-def _around(features: list[op.Step], channel: int) -> list[op.Step]:
-    """Return a fallback's features for the main model's channels, which include one more."""
-    return [
-        op.Take(step.positions + (step.positions >= channel)) if isinstance(step, op.Take) else step
-        for step in features
-    ]

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Fallback:
-    """A model of the same rows without one text column, validated on new values of that column.
+    """A model of the same rows that ignores one text column, validated on its new values.
 
-    Its encoder is the main model's, less the column.
+    Its encoder is the main model's, but pools all of that column's values into one.
     """
 
     column: str
@@ -49,7 +49,9 @@ def route(
         is_known = channels[remaining, at] < levels
         rows, remaining = remaining[~is_known], remaining[is_known]
         if len(rows):
-            parts.append((rows, compute(fallback.model, np.delete(channels[rows], at, 1), rows)))
+            pooled = channels[rows]
+            pooled[:, at] = 0
+            parts.append((rows, compute(fallback.model, pooled, rows)))
     if not parts:
         return compute(main, channels, remaining)
     if len(remaining):

@@ -6,12 +6,11 @@ from typing import Any
 import pandas as pd
 
 from melonnet.evaluation.assess import Assessment
-from melonnet.evaluation.scheme import ScoringScheme
+from melonnet.evaluation.outlook import expectations
 from melonnet.evaluation.scores import TITLES, Score
 from melonnet.messages import tr
 from melonnet.pages.blocks import Block, Grid
-from melonnet.pages.wording import decimal, interval, named, number, percent
-from melonnet.text import prose
+from melonnet.pages.wording import decimal, interval, number, percent
 
 SPELLINGS: dict[str, Callable[[float], str]] = {
     **dict.fromkeys(["accuracy", "balanced_accuracy"], percent),
@@ -30,10 +29,23 @@ def score_blocks(assessment: Assessment, is_brief: bool = False) -> Iterator[Blo
     if assessment.repeats:
         counts = {"repeats": assessment.repeats, "rows": len(assessment.truth)}
         yield tr("{repeats:,} of these {rows:,} rows repeat a training row.", **counts)
-    for other in filter(assessment.differs_from, assessment.others):
-        yield introduce(other.scheme)
-        yield from score_grids(other, ("r2", "accuracy") if is_brief else measures)
+    yield from outlook_grid(assessment)
     yield from assessment.cautions
+
+
+def outlook_grid(assessment: Assessment) -> Iterator[Grid]:
+    """Yield one table of what to expect for each kind of new row, if the kinds differ."""
+    expected = expectations(assessment)
+    if len(expected) < 2:
+        return
+    measure, has_errors = expected[0].measure, expected[0].mean_error is not None
+    spell = SPELLINGS.get(measure, number)
+    head = [tr("If new rows are"), tr("expect {measure}", measure=tr(TITLES[measure]))]
+    rows = [
+        [each.rows, spell(each.score), *[number(each.mean_error or 0)] * has_errors]
+        for each in expected
+    ]
+    yield Grid(head + [tr(TITLES["mae"])] * has_errors, rows, (0,))
 
 
 def score_grids(
@@ -57,24 +69,6 @@ def score_grids(
     return (Grid([title, *head], rows, (0,), open_rows=10) for title, rows in tables.items())
 
 
-def introduce(scheme: ScoringScheme) -> str:
-    """Introduce the table of a test other than the leading one."""
-    return prose([name_question(scheme), tr("Scored on {rows}:", rows=scheme.describe())])
-
-
-def name_question(scheme: ScoringScheme) -> str:
-    """Say which kind of new row a test other than the leading one is about."""
-    if scheme.kind == "groups":
-        return tr("For a new {group}, the score is different.", group=named(scheme.group or ""))
-    if scheme.kind == "later":
-        return tr("For later dates, the score is different.")
-    if scheme.kind == "last":
-        return tr("For the end of the file, the score is different.")
-    if scheme.group:
-        return tr("For a {group} already seen, the score is different.", group=named(scheme.group))
-    return tr("For rows in among the training rows, the score is different.")
-
-
 def contender_name(assessment: Assessment, who: str) -> str:
     is_regression = assessment.target.task == "regression"
     guess = tr("Always the average") if is_regression else tr("Always the commonest")
@@ -88,6 +82,7 @@ def scores_as_json(assessment: Assessment) -> dict[str, Any]:
         "method": scheme.describe(),
         "split": scheme.kind,
         "column": scheme.column,
+        "option": scheme.alternative and dict([scheme.alternative]),
         "rows": len(assessment.truth),
         "repeated_rows": assessment.repeats,
         "scores": {

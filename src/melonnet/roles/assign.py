@@ -29,7 +29,7 @@ from melonnet.text import quoted
 _MIN_STATED_GROUPS = 3  # to test on, to validate on and to train on
 _MIN_PEOPLE = 5  # to hold out whole
 _MIN_ROWS_TO_MEASURE = 10
-_MIN_COST = 0.02  # in R², of leaving people out, for it to be worth measuring properly
+_MIN_GAIN = 0.02  # in R²
 
 
 class StatedRoles(NamedTuple):
@@ -143,20 +143,27 @@ class RoleFinder:
     def _use_named(self, grouping: Grouping) -> None:
         name, roles, cells = grouping.column, self.roles, self._table[grouping.column]
         roles.grouping, roles.group_count = grouping, self._count(grouping)
-        if roles.left_out.get(name) == "person" and not cells.dropna().is_unique:
-            groups = pd.factorize(grouping.keys(cells))[0]
-            sample = GroupSampler(self._table[self._inputs], self._Y).sample(groups)
-            gain = gain_from_groups(name, sample)
-            roles.doubtful += [name] * bool(gain.of_variance >= _MIN_COST and gain.t >= 1.5)
         if name in roles.left_out:
+            roles.doubtful += [name] * (roles.left_out[name] == "person" and self._helps(grouping))
             return
         found = find_group_columns(self._table, self._Y, self._inputs, [name])
-        if found and found[0].is_label and not cells.dropna().is_unique:
+        is_label = found[0].is_label if found else is_text(cells) and self._helps(grouping)
+        if is_label and not cells.dropna().is_unique:
             roles.labels.append(name)
-        is_idle_label = not found and (is_text(cells) or holds_whole_numbers(cells))
+        is_idle_label = not (found or is_label) and (is_text(cells) or holds_whole_numbers(cells))
         has_few_rows = self._has_few_rows_each(roles.group_count)
         if is_idle_label and has_few_rows and self._may_leave_out(name):
             roles.left_out[name] = "group"
+
+    def _helps(self, grouping: Grouping) -> bool:
+        """Return whether knowing a row's group helps enough for a fit to be worth measuring it."""
+        cells = self._table[grouping.column]
+        if cells.dropna().is_unique:
+            return False
+        groups = pd.factorize(grouping.keys(cells))[0]
+        sample = GroupSampler(self._table[self._inputs], self._Y).sample(groups)
+        gain = gain_from_groups(grouping.column, sample)
+        return bool(gain.of_variance >= _MIN_GAIN and gain.t >= 1.5)
 
     def _use_found(self, found: GroupColumn) -> None:
         name, roles, cells = found.name, self.roles, self._table[found.name]

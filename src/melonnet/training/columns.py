@@ -30,6 +30,7 @@ from melonnet.encoding.targets import MAX_CLASSES, Classes, Quantities, as_quant
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.planning.settings import Settings
+from melonnet.roles.people import identifies_people
 from melonnet.training.data import Dataset, RowSource
 
 Data = TypeVar("Data", bound=RowSource)
@@ -86,8 +87,9 @@ def learn_encoder(
 ) -> Encoder:
     sample, missing = data.sample(), stated_gaps(settings.missing, settings.preprocess)
     learn = partial(
-        Encoder.learn, sample.X, settings.preprocess, readings, missing, every_code(target_codes)
-    )
+        Encoder.learn, sample.X, settings.preprocess, readings, missing, every_code(target_codes),
+        is_personal=identifies_people,
+    )  # fmt: skip
     if data.location == "memory" or settings.preprocess is None:
         return learn()
     encoder = (draft := learn()).tallied(data.inputs)

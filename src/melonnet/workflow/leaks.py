@@ -1,4 +1,4 @@
-"""Inputs that restate the target, and so give a score that new rows are unlikely to earn."""
+"""Inputs that give the target away: a column that restates it, or the terms of its formula."""
 
 from collections.abc import Iterator
 
@@ -11,15 +11,16 @@ from melonnet.messages import option, tr
 from melonnet.text import listed, quoted
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_SUMMED = 20, 2_000, 200
+_TOLERANCE = 1e-3  # of the target's standard deviation, for rounding
 _FEWEST_STEPS = 5  # values of a column that rises with the target; fewer may be a real cause
 
 
 def restatements(
     X: pd.DataFrame, y: pd.DataFrame, classify: bool, time: str | None = None
 ) -> Iterator[str]:
-    """A sentence for each target that some of the inputs give away.
+    """Yield a sentence for each target that some of the inputs give away.
 
-    A lone input is meant to, and a steady trend is no fault of the `time`.
+    A table's only input is meant to, and a steady trend with the `time` is no fault.
     """
     if len(X) < _FEWEST_ROWS or X.shape[1] < 2:
         return
@@ -28,14 +29,20 @@ def restatements(
     for target, answers in y.iloc[rows].items():
         if classify:
             classes = pd.factorize(answers)[0]
-            names = [name for name, cells in X.items() if _sorts_classes(cells, classes)]
+            names = [name for name, cells in X.items() if _tells_the_class(cells, classes)]
         else:
             numbers = {
                 name: as_floats(cells) for name, cells in X.items() if cells.dtype.kind in "iufM"
             }
             values = as_floats(answers)
-            names = [name for name, x in numbers.items() if _rises_with(x, values)]
-            names = names or _terms(numbers, values)
+            names = [name for name, x in numbers.items() if _is_monotonic_in(x, values)]
+            if not names and (formula := _formula(numbers, values)):
+                yield tr(
+                    "The target {target} follows a formula: {formula}. The score holds for new "
+                    "rows in which all of its terms are known.",
+                    target=quoted(target),
+                    formula=formula,
+                )
         if names and names != [time]:
             yield tr(
                 "The target {target} is restated by {names}: it can be read off almost exactly. "
@@ -46,8 +53,8 @@ def restatements(
             )
 
 
-def _sorts_classes(cells: pd.Series, classes: Array) -> bool:
-    """Whether a column's categories, its ranges or just its blanks tell the class."""
+def _tells_the_class(cells: pd.Series, classes: Array) -> bool:
+    """Return whether a column's categories, its ranges or just its blanks tell the class."""
     minority = len(classes) - np.bincount(classes).max()
     if minority < _FEWEST_ROWS / 2:
         return False
@@ -68,8 +75,8 @@ def _sorts_classes(cells: pd.Series, classes: Array) -> bool:
     return bool(changes == classes.max())
 
 
-def _rises_with(x: Array, y: Array) -> bool:
-    """Or falls: whether sorting by the target sorts the column, but for ties and a few slips."""
+def _is_monotonic_in(x: Array, y: Array) -> bool:
+    """Return whether sorting by the target sorts the column, up or down, but for a few slips."""
     pairs = np.unique((y + 1j * x)[~np.isnan(x)])  # sorted by y; a mass of zeros counts once
     _, levels, counts = np.unique(pairs.imag, return_inverse=True, return_counts=True)
     if len(counts) < _FEWEST_STEPS or np.isnan(x).mean() > 0.5 or counts.max() > len(pairs) / 2:
@@ -81,15 +88,34 @@ def _rises_with(x: Array, y: Array) -> bool:
     return any(np.quantile(slip, 0.95) <= len(ranks) / 200 for slip in slips)
 
 
-def _terms(numbers: dict[str, Array], y: Array) -> list[str]:
-    """The columns of which the target is a plain sum, difference, product or ratio."""
-    for scale in (np.positive, np.log):
+def _formula(numbers: dict[str, Array], y: Array) -> str | None:
+    """Return the plain sum, or the product of powers, that the target equals, if there is one."""
+    for scale, largest, spell in ((np.positive, 1, _spell_sum), (np.log, 4, _spell_product)):
         with np.errstate(all="ignore"):
             total, scaled = scale(y), {name: scale(x) for name, x in numbers.items()}
         terms = {name: x for name, x in scaled.items() if np.abs(x).max() < 1e100}
         if np.abs(total).max() < 1e100 and 1 < len(terms) <= min(len(y) / 2, _MOST_SUMMED):
             A = np.column_stack(list(terms.values()))
-            signs = np.linalg.lstsq(A - A.mean(axis=0), total - total.mean())[0].round().clip(-1, 1)
-            if (total - A @ signs).std() < total.std() / 1000:
-                return [name for name, sign in zip(terms, signs, strict=True) if sign]
-    return []
+            fitted = np.linalg.lstsq(A - A.mean(axis=0), total - total.mean())[0]
+            factors = fitted.round().clip(-largest, largest)
+            rest, tolerance = total - A @ factors, _TOLERANCE * total.std()
+            if rest.std() < tolerance:
+                used = {quoted(name): int(k) for name, k in zip(terms, factors, strict=True) if k}
+                return spell(used, rest.mean() if abs(rest.mean()) > tolerance else 0.0)
+    return None
+
+
+def _spell_sum(signs: dict[str, int], constant: float) -> str:
+    parts = [*signs.items(), *[(f"{abs(constant):.4g}", np.sign(constant))] * bool(constant)]
+    ordered = sorted(parts, key=lambda part: -part[1])
+    return " ".join(f"{'+' if sign > 0 else '-'} {term}" for term, sign in ordered).removeprefix(
+        "+ "
+    )
+
+
+def _spell_product(powers: dict[str, int], log_constant: float) -> str:
+    factors = [
+        f"{'*' if power > 0 else '/'} {name}" + (f"^{abs(power)}" if abs(power) > 1 else "")
+        for name, power in sorted(powers.items(), key=lambda item: item[1] < 0)
+    ]
+    return " ".join([f"{np.exp(log_constant):.4g}", *factors]).removeprefix("1 * ")

@@ -1,25 +1,24 @@
-"""A file's table and the user's few words to a learning problem, with every decision stated."""
+"""Defining a learning problem from a file's table and from what the user says of its columns."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import pandas as pd
 
-from melonnet.arrays import Array
 from melonnet.cells.names import find_column
 from melonnet.cells.readings import Reading
 from melonnet.encoding.missing import TargetCodes
-from melonnet.encoding.statistics import Extent
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
-from melonnet.model.records import LeftOut, Source
+from melonnet.model.records import Source
+from melonnet.roles.assign import ColumnRoles, StatedRoles, WholeFile
+from melonnet.roles.table import find_roles
 from melonnet.roles.times import Clock
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted
 from melonnet.training.data import Dataset, RowSource
-from melonnet.workflow.identities import Grouping, why_an_id
 
 _MOST_CLASS_NUMBERS = 10
 _NO_LABEL = re.compile(r"\?|#N/A|#[A-Z/0]+[!?]")
@@ -68,9 +67,11 @@ class Problem:
     unlabelled: int  # rows left out for a blank target
     source: Source
     target_codes: TargetCodes = ()  # that mean no value; their rows are left out too
-    grouping: Grouping | None = None
+    roles: ColumnRoles = field(default_factory=ColumnRoles)
     clock: Clock | None = None
     stream: RowSource | None = None  # if `table` is only a sample. Read it through `rows`.
+    # For each doubtful column, the problem that reversing its role would give.
+    alternatives: Mapping[str, "Problem"] = field(default_factory=dict)
 
     @property
     def rows(self) -> RowSource:
@@ -82,14 +83,8 @@ class Problem:
         return self.table.notes
 
     @property
-    def answers(self) -> Array:
-        """For each row of `data`, the rank of its target among the distinct ones."""
-        ranks: Array = self.data.y.groupby(list(self.data.y)).ngroup().to_numpy()
-        return ranks
-
-    @property
     def known_readings(self) -> dict[str, Reading]:
-        """For a test file. Any cell will do in a column that was blank in training."""
+        """How to read a test file. Any cell will do in a column that was blank in training."""
         blank = self.data.X.columns[self.data.X.isna().all()] if self.stream is None else ()
         return {**self.readings, **dict.fromkeys(blank, Reading("text")), **self.source.targets}
 
@@ -100,58 +95,92 @@ def define_problem(
     task: str | None = None,
     drop: Collection[str] = (),
     keep: Collection[str] = (),
-    extents: Mapping[str, Extent] | None = None,
+    *,
+    group: str | None = None,
+    time: str | None = None,
+    finds_structure: bool = False,
+    whole: WholeFile | None = None,
 ) -> Problem:
-    """`task` is "classification", "regression" or None; columns go by name or by position.
+    """Decide the task and each column's role. Columns go by name or by position.
 
-    If `table` is only a sample of a file's rows, `extents` are those of the file's columns.
+    `task` is "classification", "regression" or None. With `finds_structure`, groups and a time are
+    looked for. `whole` describes the file, if `table` is only a sample of its rows.
     """
     names = list(table.frame.columns)
     targets, drop, keep = (
-        list(dict.fromkeys(find_column(names, wanted) for wanted in group))
-        for group in (targets, drop, keep)
+        list(dict.fromkeys(find_column(names, wanted) for wanted in each))
+        for each in (targets, drop, keep)
     )
     if both := [name for name in drop if name in targets or name in keep]:
         raise MelonError(tr("{names} can't be both dropped and used.", names=listed(both)))
-    dropped: dict[str, LeftOut] = dict.fromkeys(drop, "asked")
-    inputs = [name for name in names if name not in targets and name not in dropped]
-    if not inputs:
+    if len(targets) + len(drop) == len(names):
         raise MelonError(tr("{file} has no column left to learn from.", file=table.name))
-    for name in inputs:
-        is_last = len(names) - len(targets) - len(dropped) == 1
-        if name not in keep and not is_last and (reason := why_an_id(table, name, extents)):
-            dropped[name] = reason
-    inputs = [name for name in inputs if name not in dropped]
+    group, time = (name and _other_column(names, name, targets) for name in (group, time))
 
-    classify, why = _choose_task(table, targets, task, is_sample=extents is not None)
+    classify, why = _choose_task(table, targets, task, is_sample=whole is not None)
     is_text = classify and len(targets) == 1 and not _holds_class_numbers(table, targets[0])
-    answers = {name: Reading("text") if is_text else table.readings[name] for name in targets}
-    source = Source(tuple(names), table.has_header, dropped, answers)
-    readings = {name: table.readings[name] for name in inputs}
-    problem = Problem(table, Dataset(None, None), classify, readings, why, 0, source)
-    data = labelled_rows(table, problem)
-    refuse_unlabelled(table, targets, len(data.X))
-    return replace(problem, data=data, unlabelled=len(table.frame) - len(data.X))
+    readings = {name: Reading("text") if is_text else table.readings[name] for name in targets}
+    source = Source(tuple(names), table.has_header, {}, readings)
+    draft = Problem(table, Dataset(None, None), classify, {}, why, 0, source)
+    y = labelled_rows(table, draft).y
+    refuse_unlabelled(table, targets, len(y))
+    draft = replace(draft, unlabelled=len(table.frame) - len(y))
+
+    def with_roles(drop: Collection[str], keep: Collection[str]) -> Problem:
+        stated = StatedRoles(drop, keep, group, finds_groups=finds_structure)
+        return _with_roles(draft, *find_roles(table, y, classify, stated, time, whole))
+
+    problem = with_roles(drop, keep)
+    alternatives = {
+        name: with_roles([*drop, name], keep)
+        if name in problem.readings
+        else with_roles(drop, [*keep, name])
+        for name in problem.roles.doubtful
+    }
+    return replace(problem, alternatives=alternatives)
+
+
+def _other_column(names: list[str], wanted: str, targets: Sequence[str]) -> str:
+    if (name := find_column(names, wanted)) in targets:
+        raise MelonError(
+            tr("The target {name} can't also be the group or the time.", name=quoted(name))
+        )
+    return name
+
+
+def _with_roles(draft: Problem, roles: ColumnRoles, clock: Clock | None) -> Problem:
+    table, unused = draft.table, {*draft.source.targets, *roles.left_out}
+    readings = {name: table.readings[name] for name in table.frame if name not in unused}
+    for name in roles.labels:
+        if readings[name].kind != "text":
+            readings[name] = Reading("text", missing=readings[name].missing)
+    group, time = roles.grouping and roles.grouping.column, clock and clock.column
+    source = replace(draft.source, left_out=roles.left_out, group=group, time=time)
+    problem = replace(draft, readings=readings, source=source, roles=roles, clock=clock)
+    return replace(problem, data=labelled_rows(table, problem))
 
 
 def labelled_rows(table: Table, problem: Problem) -> Dataset:
-    """The rows that have an answer, in any part of the file of which `problem` was posed."""
+    """Return the rows that have a target, from any block of the problem's file."""
     targets = problem.source.targets
     is_text = any(reading.kind == "text" for reading in targets.values())
     y = read_targets(table, list(targets), is_text)
     labelled = y.notna().all(axis=1).to_numpy()
     X, y = table.frame[list(problem.readings)], y[labelled]
+    grouping = problem.roles.grouping
     are_codes = problem.classify and not is_text
     return Dataset(
         X if labelled.all() else X[labelled],
         y.astype(int) if are_codes else y,
-        groups=problem.grouping.keys(table)[labelled] if problem.grouping else None,
+        groups=grouping.keys(table.frame[grouping.column], table.rows)[labelled]
+        if grouping
+        else None,
         times=problem.clock.times(table)[labelled] if problem.clock else None,
     )
 
 
 def read_targets(table: Table, names: Sequence[str], is_text: bool) -> pd.DataFrame:
-    """The targets' columns, with NaN where a row has no answer. Text stays as it was written."""
+    """Return the targets' columns, with NaN where a row has none. Text stays as it was written."""
     if not is_text:
         return table.frame[list(names)].astype(float)
     labels = table.labels(names[0])
@@ -161,7 +190,7 @@ def read_targets(table: Table, names: Sequence[str], is_text: bool) -> pd.DataFr
 def _choose_task(
     table: Table, targets: list[str], task: str | None, is_sample: bool
 ) -> tuple[bool, Why]:
-    """Whether to classify, and why."""
+    """Return whether to classify, and why."""
     kinds = {name: table.readings[name].kind for name in targets}
     odd = [name for name, kind in kinds.items() if kind not in ("number", "boolean")]
     if odd and (len(targets) > 1 or task == "regression"):
@@ -199,7 +228,7 @@ def _choose_task(
 
 
 def _holds_class_numbers(table: Table, name: str) -> bool:
-    """Whether classes are plain whole numbers, so that `NA` among them is a gap, and 1.0 is 1."""
+    """Return whether classes are whole numbers, so that `NA` among them is a gap, and 1.0 is 1."""
     if table.readings[name].kind != "number":
         return False
     values = table.frame[name]

@@ -15,6 +15,8 @@ from melonnet.evaluation.assess import Assessment, evaluate
 from melonnet.files import TableSource
 from melonnet.messages import ntr, tr
 from melonnet.model.fitted import Model
+from melonnet.roles.grouping import Grouping
+from melonnet.roles.times import clock_of
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.text import listed
@@ -22,11 +24,9 @@ from melonnet.training.columns import without_codes
 from melonnet.training.data import Dataset
 from melonnet.training.stream.blocks import room_for
 from melonnet.workflow import new_rows
-from melonnet.workflow.identities import Grouping
 from melonnet.workflow.problem import read_targets, refuse_unlabelled
 from melonnet.workflow.sources import Files
 from melonnet.workflow.survey import Survey
-from melonnet.workflow.times import clock_of
 
 if TYPE_CHECKING:
     from melonnet.parallel.partitions import Workers
@@ -114,7 +114,8 @@ def _groups_and_times(
         ours = match_names(list(table.frame), list(filter(None, [group, time])))
         for theirs, name in ours.items():
             if name == group:
-                groups = Grouping(theirs, bool(grouping and grouping.by_stem)).keys(table)
+                by_stem = bool(grouping and grouping.by_stem)
+                groups = Grouping(theirs, by_stem).keys(table.frame[theirs], table.rows)
             else:
                 with suppress(MelonError):  # such as a single day's rows
                     times = clock_of(table, theirs, ()).times(table)

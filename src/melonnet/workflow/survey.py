@@ -19,12 +19,12 @@ from melonnet.encoding.statistics import Extent, as_floats
 from melonnet.encoding.targets import MAX_CLASSES
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
+from melonnet.roles.assign import WholeFile
+from melonnet.roles.grouping import Grouping
 from melonnet.tables.read import Table
 from melonnet.training.data import Dataset
 from melonnet.training.jobs import Progress
 from melonnet.training.stream.blocks import Stream, pick, room_for
-from melonnet.workflow.arranging import arrange
-from melonnet.workflow.identities import Grouping
 from melonnet.workflow.problem import Problem, Roles, define_problem, labelled_rows
 from melonnet.workflow.sources import Files, head_of, reconciled, refuse_other_columns, with_rows
 
@@ -45,20 +45,28 @@ def problem_from_stream(
     split: str = "auto",
     progress: Progress | None = None,
 ) -> Problem:
-    """As `pose` and `arrange`, for the blocks of each of the files."""
+    """Define the problem from a sample of the files' blocks, and give it all of their rows."""
     columns = partial(_find_targets, roles.targets, files.is_spread)
     survey = Survey(files, tables, columns, progress)
     room = room_for(len(survey.extents))
     sample = survey.sample(room)
     is_whole = len(sample.frame) == survey.count
-    extents = None if is_whole else survey.extents
-    problem = define_problem(sample, survey.targets, roles.task, roles.drop, roles.keep, extents)
-    problem = arrange(problem, roles, split, None if is_whole else survey.count_groups)
-    if is_whole:
-        return problem
-    gist = replace(problem, table=survey.first.head, data=Dataset(None, None))  # light to send
-    stream = Stream.of(survey.tables.map(partial(labelled_rows, problem=gist)), room)
-    problem = replace(problem, unlabelled=survey.count - stream.count)
+    whole = None if is_whole else WholeFile(survey.count, survey.extents, survey.count_groups)
+    problem = define_problem(
+        sample, survey.targets, roles.task, roles.drop, roles.keep,
+        group=roles.group, time=roles.time, finds_structure=split != "random", whole=whole,
+    )  # fmt: skip
+    return problem if is_whole else _with_all_rows(problem, survey, room)
+
+
+def _with_all_rows(problem: Problem, survey: "Survey", room: int) -> Problem:
+    alternatives = {
+        name: _with_all_rows(each, survey, room) for name, each in problem.alternatives.items()
+    }
+    # Workers are sent the problem without its rows.
+    light = replace(problem, table=survey.first.head, data=Dataset(None, None), alternatives={})
+    stream = Stream.of(survey.tables.map(partial(labelled_rows, problem=light)), room)
+    problem = replace(problem, unlabelled=survey.count - stream.count, alternatives=alternatives)
     if stream.count <= room:
         return replace(problem, data=stream.sample())
     return replace(problem, stream=stream)
@@ -136,7 +144,11 @@ class Survey:
     def count_groups(self, grouping: Grouping) -> int:
         """Exactly if they are few, and else from how closely their smallest hashes lie."""
         least = np.empty(0, np.uint64)
-        for keys in self.tables.map(lambda table: np.unique(grouping.keys(table))[:_COUNTED]):
+
+        def smallest_keys(table: Table) -> Array:
+            return np.unique(grouping.keys(table.frame[grouping.column], table.rows))[:_COUNTED]
+
+        for keys in self.tables.map(smallest_keys):
             least = np.union1d(least, keys)[:_COUNTED]
         return len(least) if len(least) < _COUNTED else round(_COUNTED * 2**64 / int(least[-1]))
 

@@ -1,9 +1,10 @@
 """Every score, beside the baselines' and the model's own on its training rows."""
 
 from melonnet.evaluation.assess import Assessment
+from melonnet.evaluation.outlook import expectations
 from melonnet.messages import mark, tr
 from melonnet.pages.blocks import Block, Section
-from melonnet.pages.scores import introduce, score_grids
+from melonnet.pages.scores import score_grids
 from melonnet.text import prose
 
 _MEANINGS = {
@@ -31,6 +32,8 @@ def scores(assessment: Assessment) -> Section:
         )
     *first, last = score_grids(assessment)
     blocks: list[Block] = [*first, last._replace(footnote=prose(meanings))]
-    for other in filter(assessment.differs_from, assessment.others):
-        blocks += [introduce(other.scheme), *score_grids(other)]
+    for other in expectations(assessment)[1:]:
+        method = other.assessment.scheme.describe()
+        blocks.append(tr("For new rows {kind}, scored on {rows}:", kind=other.rows, rows=method))
+        blocks += score_grids(other.assessment)
     return Section(tr("All the scores"), blocks)

@@ -15,7 +15,7 @@ from melonnet.evaluation.scores import TITLES, mean_of
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 from melonnet.pages.blocks import Block, Contender, Finding, Headline
-from melonnet.pages.scores import SPELLINGS, contender_name, name_question
+from melonnet.pages.scores import SPELLINGS, contender_name, outlook_grid
 from melonnet.pages.svg import label
 from melonnet.pages.wording import count_rows, named, number, percent, series
 from melonnet.text import prose
@@ -51,13 +51,12 @@ def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
     yield from (Finding(caution, is_warning=True) for caution in assessment.cautions)
     finding = prose([_finding(assessment), *_verdict(assessment)])
     yield Headline(finding, [_contender(assessment, who) for who in assessment.predictions])
+    yield from outlook_grid(assessment)
     testing = replace(assessment.scheme, file=file_name(assessment.scheme.file))
     method = [tr("Scored on {rows}.", rows=testing.describe())]
     if assessment.parts[0].model is not model:
         method += [tr("Each was predicted by a twin of the saved model, trained without that row.")]
     yield prose([*method, *_caveats(assessment)])
-    for other in filter(assessment.differs_from, assessment.others):
-        yield Finding(prose([name_question(other.scheme), _other_score(other)]))
 
 
 def file_name(path: str) -> str:
@@ -104,16 +103,6 @@ def _tested_rows(assessment: Assessment) -> str:
     elif assessment.repeats:
         words = mark("the {rows} tested")
     return tr(words, rows=count_rows(len(assessment.truth)), column=named(testing.column or ""))
-
-
-def _other_score(other: Assessment) -> str:
-    measure, value = headline_score(other)
-    return tr(
-        "On {rows}, {measure} is {value}.",
-        rows=other.scheme.describe(),
-        measure=tr(TITLES[measure]),
-        value=value,
-    )
 
 
 def _finding(assessment: Assessment) -> str:

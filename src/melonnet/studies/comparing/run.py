@@ -23,7 +23,7 @@ from melonnet.training.examples import EncodedTable
 from melonnet.training.features import count_inputs
 from melonnet.training.fit import prepare_fit
 from melonnet.training.jobs import Progress
-from melonnet.workflow.fitting.study import scoring_schemes
+from melonnet.workflow.fitting.schemes import scoring_schemes
 from melonnet.workflow.problem import Problem
 
 FEWEST_ROWS = 25

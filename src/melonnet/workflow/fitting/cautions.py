@@ -84,13 +84,6 @@ def score_cautions(problem: Problem, model: Model, assessment: Assessment) -> It
                 rows=len(tested),
                 group=quoted(problem.source.group),
             )
-    for other in assessment.others:
-        if other.scheme.kind == "last" and assessment.differs_from(other):
-            yield tr(
-                "Neighbouring rows are alike, as in a log. If they are in order of time, believe "
-                "the score on the last rows, and train with {ordered}.",
-                ordered=option("split", "ordered"),
-            )
 
 
 def _among_groups(tested: Array, block: Dataset) -> Array:

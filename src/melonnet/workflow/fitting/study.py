@@ -1,34 +1,35 @@
-"""What `melonnet fit` does: read a question, train on every row, and score that honestly."""
+"""What `melonnet fit` does: read a table, train on every row, and score that honestly."""
 
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from melonnet.arrays import sample_rows
-from melonnet.encoding.missing import describe_left_out
+from melonnet.encoding.missing import TargetCodes, describe_left_out
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment, evaluate
 from melonnet.evaluation.cross_validation import choose_holdout, divide, occur_in
-from melonnet.evaluation.scheme import SchemeKind, ScoringScheme
+from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.files import TableSource
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
 from melonnet.parallel.executors import Executor
 from melonnet.planning.given import given_settings, seed_of
 from melonnet.planning.settings import Settings
+from melonnet.roles.grouping import Grouping
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.text import located
 from melonnet.training.columns import find_target_codes, without_codes
 from melonnet.training.jobs import Progress
-from melonnet.workflow.arranging import arrange
+from melonnet.training.labels.fallbacks import LabelledFit, grouped_by
 from melonnet.workflow.fitting.cautions import odd_targets, score_cautions, twin_classes
-from melonnet.workflow.fitting.fits import Fits
+from melonnet.workflow.fitting.fits import Fits, HeldOutTest
+from melonnet.workflow.fitting.schemes import alternative_scheme, scoring_schemes
 from melonnet.workflow.problem import Problem, Roles, define_problem
+from melonnet.workflow.role_notes import describe_roles
 from melonnet.workflow.scoring import score_table
 from melonnet.workflow.sources import Files
 from melonnet.workflow.survey import problem_from_stream
-from melonnet.workflow.times import runs_like_a_log
 
 if TYPE_CHECKING:
     from melonnet.parallel.partitions import Workers
@@ -67,12 +68,17 @@ def read_problem(
     problem = problem_from_stream(
         files, files.read(reading, text=text), roles, settings.split, progress
     )
+    problem.notes.extend(describe_roles(problem, roles))
     return _with_targets_checked(problem, settings)
 
 
 def problem_from_table(table: Table, roles: Roles, settings: Settings) -> Problem:
-    problem = define_problem(table, roles.targets, roles.task, roles.drop, roles.keep)
-    return _with_targets_checked(arrange(problem, roles, settings.split), settings)
+    problem = define_problem(
+        table, roles.targets, roles.task, roles.drop, roles.keep,
+        group=roles.group, time=roles.time, finds_structure=settings.split != "random",
+    )  # fmt: skip
+    problem.notes.extend(describe_roles(problem, roles))
+    return _with_targets_checked(problem, settings)
 
 
 def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
@@ -83,28 +89,20 @@ def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
     codes = find_target_codes(settings, rows)
     if problem.classify:  # 99 may well be a class
         codes = tuple(tuple(code for code in own if code < -9) for own in codes)
-    data = without_codes(problem.data, codes)
-    stream = problem.stream and without_codes(problem.stream, codes)
-    problem.notes.extend(
-        describe_left_out(list(targets), codes, rows.count - (stream or data).count)
-    )
-    problem = replace(problem, data=data, stream=stream, target_codes=codes)
+    problem = _without_codes(problem, codes)
+    problem.notes.extend(describe_left_out(list(targets), codes, rows.count - problem.rows.count))
     problem.notes.extend(odd_targets(problem) if settings.loss == "auto" else ())
     return problem
 
 
-def scoring_schemes(problem: Problem, split: str) -> list[ScoringScheme]:
-    """The ways in which new rows could be new, the leading one first."""
-    group, time = problem.source.group, problem.source.time
-    kinds: list[SchemeKind] = ["groups"] if group else []
-    if split == "ordered":
-        kinds.insert(0, "later" if time else "last")
-    elif time:
-        kinds.append("later")
-    kinds.append("random")
-    if split == "auto" and kinds == ["random"] and runs_like_a_log(problem.data.X, problem.answers):
-        kinds.append("last")
-    return [ScoringScheme(kind, group=group, time=time) for kind in kinds]
+def _without_codes(problem: Problem, codes: TargetCodes) -> Problem:
+    return replace(
+        problem,
+        data=without_codes(problem.data, codes),
+        stream=problem.stream and without_codes(problem.stream, codes),
+        target_codes=codes,
+        alternatives={name: _without_codes(p, codes) for name, p in problem.alternatives.items()},
+    )
 
 
 def check_test_fraction(share: float | None, has_test: bool) -> None:
@@ -132,22 +130,21 @@ def study(
     """Train on all the rows, and score that: on `test`, if given. `progress` may raise."""
     check_test_fraction(test_fraction, test is not None)
     rows = problem.rows
-    posed = (
-        [] if test or rows.count < MIN_ROWS_TO_SCORE else scoring_schemes(problem, settings.split)
-    )
     seed = seed_of(settings)  # once, as fits in threads would draw from a generator in any order
     fits = Fits(replace(settings, random_state=seed), problem, progress, executor)
-    choose = partial(choose_holdout, rows, share=test_fraction, is_design=fits.whole.is_design)
-    table, target = fits.whole.table, fits.whole.target
-    assigned = [divide(rows, table, target, scheme, choose(scheme), seed) for scheme in posed]
-    model, scoring = fits.run(assigned)
-    tests = [
-        replace(each.assess(models), repeats=each.count_repeats(model))
-        for each, models in zip(assigned, scoring, strict=True)
-    ]
+    is_split = test is None and rows.count >= MIN_ROWS_TO_SCORE
+    schemes = scoring_schemes(problem, settings.split) if is_split else []
+    if schemes:
+        schemes += [alternative_scheme(problem, name, schemes[0]) for name in problem.alternatives]
+    held_out = [_hold_out(problem, scheme, fits.whole, test_fraction, seed) for scheme in schemes]
+    model, fold_models = fits.run(held_out)
+    tests = []
+    for (own, _, folds), models in zip(held_out, fold_models, strict=True):
+        repeats = folds.count_repeats(model if own is problem else models[0])
+        tests.append(replace(folds.assess(models), repeats=repeats))
     notes = [*model.encoder.describe_codes(rows.inputs), *twin_classes(model)]
     if test is not None:
-        given_rows, theirs = score_table(model, test, problem.grouping)
+        given_rows, theirs = score_table(model, test, problem.roles.grouping)
         hashes = model.hash_rows(given_rows.data.X, given_rows.data.y)
         tests = [replace(given_rows, repeats=int(occur_in(rows, model, hashes).sum()))]
         notes += [located(test.name, note) for note in theirs]
@@ -157,3 +154,19 @@ def study(
     assessment = replace(tests[0], others=tuple(tests[1:]), training=evaluate(model, own_rows))
     cautions = tuple(score_cautions(problem, model, assessment))
     return Study(model, replace(assessment, cautions=cautions), notes)
+
+
+def _hold_out(
+    problem: Problem, scheme: ScoringScheme, whole: LabelledFit, share: float | None, seed: int
+) -> HeldOutTest:
+    """Divide the rows into the folds of one test."""
+    rows, group, known = problem.rows, problem.source.group, whole.known
+    if scheme.kind == "groups" and scheme.group and scheme.group != group:
+        rows, group = grouped_by(rows, whole.encoder, Grouping(scheme.group)), scheme.group
+    holdout = choose_holdout(rows, scheme, share, is_design=known.is_design)
+    keeps_copies = scheme.kind != "random" or not whole.copies_are_groups
+    folds = divide(rows, known.table, known.target, scheme, holdout, seed, keep_copies=keeps_copies)
+    if scheme.alternative:
+        problem = problem.alternatives[scheme.alternative[1]]
+        return HeldOutTest(problem, problem.source.group, replace(folds, rows=problem.rows))
+    return HeldOutTest(problem, group, folds)

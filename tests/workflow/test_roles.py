@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from melonnet.errors import MelonError
 from melonnet.planning.settings import Settings
 from melonnet.roles.times import runs_like_a_log
 from melonnet.tables.options import ReadOptions
@@ -30,60 +31,66 @@ def ask(tmp_path):
     return run
 
 
+OWN = RNG.normal(size=600)  # an effect for each group
+
+
 @pytest.mark.parametrize(
-    ("name", "values", "groups", "is_input"),
+    ("name", "values", "groups"),
     [
-        ("patient_id", N // 10, 60, False),
-        ("SubjectNo", N // 100, 6, False),
-        ("患者编号", N // 10, 60, False),
-        ("受试者", [f"甲{n // 50}" for n in N], 12, False),
-        ("Batch", N // 5, 120, False),
-        ("email", [f"{n // 2}@example.org" for n in N], 300, False),
-        ("patient", [f"{'Pp'[n % 2]}{n // 10}" for n in N], 60, False),
-        ("patient", [f"P{n}" if n % 10 == 0 else None for n in N], 60, False),
-        ("image", [f"P{n // 10}_slice{n % 10}.png" for n in N], 60, False),
-        ("image", [f"scan_{n}.png" for n in N], None, False),
-        ("order_id", N * 3, None, False),
-        ("shop_id", N % 12, None, True),
-        ("category_id", N % 50, None, True),
-        ("subject", np.array(list("ABCDEF"))[N % 6], None, True),
-        ("patient_age", 20 + N // 10, None, True),
-        ("信号", N // 10, None, True),
-        ("street", [f"street {chr(0x4E00 + n // 2)}" for n in N], None, True),
+        ("patient_id", N // 10, 60),
+        ("SubjectNo", N // 100, 6),
+        ("患者编号", N // 10, 60),
+        ("受试者", [f"甲{n // 50}" for n in N], 12),
+        ("email", [f"{n // 2}@example.org" for n in N], 300),
+        ("patient", [f"{'Pp'[n % 2]}{n // 10}" for n in N], 60),
+        ("patient", [f"P{n}" if n % 10 == 0 else None for n in N], 60),
     ],
 )
-def test_an_identity_that_repeats_is_a_group(ask, name, values, groups, is_input):
+def test_people_are_left_out_and_held_out_whole(ask, name, values, groups):
     problem = ask({name: values})
-    assert (problem.grouping and len(np.unique(problem.data.groups))) == groups
-    assert (name in problem.data.X) == is_input
+    assert len(np.unique(problem.data.groups)) == groups
+    assert (problem.source.left_out, problem.alternatives) == ({name: "person"}, {})
 
 
 @pytest.mark.parametrize(
-    ("values", "y", "is_group", "is_input"),
+    ("values", "is_input"),
     [
-        ([f"c{n // 10}" for n in N], TOSS[N // 10], True, False),
-        (X[N // 10], TOSS[N // 10], True, True),
-        (X[N // 10], TOSS, False, True),
-        (N // 10, N > 299, False, True),
-        (N // 10, np.sin(N // 10 / 5), False, True),
-        (X[N // 10], N < 10, False, True),
+        ([f"c{n // 10}" for n in N], True),
+        (N // 10, True),
+        (X[N // 10], True),
+        ([f"P{n // 10}_slice{n % 10}.png" for n in N], False),
+        ([f"c{n}" if n % 10 == 0 else None for n in N], False),
     ],
 )
-def test_a_column_with_one_answer_to_a_value_is_an_identity_by_any_name(
-    ask, values, y, is_group, is_input
-):
-    problem = ask({"k": values, "y": y})
-    assert (problem.source.group == "k", "k" in problem.data.X) == (is_group, is_input)
+def test_a_column_marks_groups_only_if_they_have_effects_of_their_own(ask, values, is_input):
+    problem = ask({"k": values, "y": Y + OWN[N // 10]})
+    assert (len(np.unique(problem.data.groups)), "k" in problem.data.X) == (60, is_input)
+    assert ask({"k": values}).source.group is None
 
 
-def test_machines_with_one_answer_each_are_groups_however_long_they_run(ask):
-    assert ask({"machine_id": N // 50, "y": TOSS[N // 50]}).source.group == "machine_id"
-    assert "give group" in ask({"machine_id": N // 50}).notes[-1]
+@pytest.mark.parametrize(
+    ("name", "y", "roles", "leads"),
+    [
+        ("machine", Y + OWN[N // 50], {}, False),
+        ("machine", Y + OWN[N // 50], {"group": "machine"}, True),
+        ("machine_id", Y + OWN[N // 50], {}, True),
+        ("machine", np.array(["a", "b"])[N // 50 % 2], {}, True),
+    ],
+)
+def test_large_groups_lead_only_if_something_says_so(ask, name, y, roles, leads):
+    problem = ask({name: [f"m{n // 50}" for n in N], "y": y}, **roles)
+    assert (problem.roles.labels, problem.source.group == name) == ([name], leads)
 
 
-def test_the_coarser_identity_is_the_group_and_neither_is_an_input(ask):
-    source = ask({"sample_id": N // 2, "patient_id": N // 10, "visit_id": N % 10}).source
-    assert source.left_out == {"patient_id": "group", "sample_id": "identity"}
+def test_the_coarser_of_two_columns_of_people_is_the_group(ask):
+    source = ask({"student_id": N // 2, "teacher_id": N // 10}).source
+    assert (source.group, set(source.left_out)) == ("teacher_id", {"student_id", "teacher_id"})
+
+
+def test_a_table_of_nothing_but_people_is_refused_unless_they_are_kept(ask):
+    with pytest.raises(MelonError, match="unless you give keep"):
+        ask({"patient": N // 10}, drop=["x"])
+    assert list(ask({"patient": N // 10}, drop=["x"], keep=["patient"]).readings) == ["patient"]
 
 
 def test_dropping_a_column_does_not_hide_the_group_or_the_time(ask):
@@ -145,8 +152,6 @@ PRICE = np.exp(5 + Y / 2).round(2)
     [
         ({"k": (0.03 * PRICE).round()}, PRICE, "'k'"),
         ({"k": np.where(N == 3, 0, -np.log(PRICE))}, PRICE, "'k'"),
-        ({"k": PRICE - N % 70, "j": N % 70}, PRICE, "'k', 'j'"),
-        ({"k": PRICE / (1 + N % 7), "j": 1 + N % 7}, PRICE, "'k', 'j'"),
         ({"k": np.where(TOSS == "ill", "ward", "home")}, TOSS, "'k'"),
         ({"k": np.where(TOSS == "ill", Y, np.nan)}, TOSS, "'k'"),
         ({"k": Y}, np.where(Y > 1, "high", "low"), "'k'"),
@@ -163,3 +168,22 @@ def test_only_a_restatement_of_the_target_is_named(columns, y, named):
         restatements(pd.DataFrame({"x": X} | columns), pd.DataFrame({"y": y}), y.dtype.kind == "U")
     )
     assert [f"restated by {named}:" in each for each in predicted] == [True] * bool(named)
+
+
+A, B, C = RNG.uniform(1, 3, (3, 600)).round(2)
+
+
+@pytest.mark.parametrize(
+    ("y", "formula"),
+    [
+        (A * B * C, "'a' * 'b' * 'c'"),
+        (np.pi * A**2 * B / C, "3.142 * 'a'^2 * 'b' / 'c'"),
+        (A - B + 5, "'a' + 5 - 'b'"),
+        (A * B * C + Y / 10, None),
+    ],
+)
+def test_a_formula_is_named_with_no_advice_to_drop_its_terms(y, formula):
+    table = pd.DataFrame({"x": X, "a": A, "b": B, "c": C})
+    found = list(restatements(table, pd.DataFrame({"y": y}), classify=False))
+    assert [f"follows a formula: {formula}." in each for each in found] == [True] * bool(formula)
+    assert not any("drop" in each for each in found)
