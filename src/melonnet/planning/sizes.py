@@ -1,11 +1,11 @@
-"""Hidden layers' sizes, as people type them."""
+"""The sizes of hidden layers, and of compiled code, as people type them."""
 
 import re
 from collections.abc import Iterable
 
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
-from melonnet.text import quoted
+from melonnet.text import narrow, quoted
 
 Layers = tuple[int, ...]
 
@@ -36,3 +36,18 @@ def parse_layers(text: str) -> Layers:
 def format_layers(layers: Iterable[int] | int) -> str:
     """Spell hidden layers as `parse_layers` reads them."""
     return ",".join(map(str, layers if isinstance(layers, Iterable) else [layers])) or "0"
+
+
+def parse_bytes(text: str) -> int:
+    """Read a limit on size, such as "32k", where k is 1,024 bytes and m is 1,024 of those."""
+    found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) *(?:([km])i?)?b?", narrow(text).strip().lower())
+    size = int(float(found[1]) * {"k": 1 << 10, "m": 1 << 20}.get(found[2], 1)) if found else 0
+    if not size:
+        refusal = mark("{name} takes a number of bytes, such as 32k, not {text}.")
+        raise MelonError(tr(refusal, name=option("max_size"), text=quoted(text)))
+    return size
+
+
+def format_bytes(size: int) -> str:
+    """Spell a limit on size as `parse_bytes` reads it."""
+    return str(size) if size % 1024 else f"{size // 1024}k"
