@@ -16,7 +16,7 @@ from werkzeug.exceptions import HTTPException
 from melonnet.app.fields import as_control
 from melonnet.app.guards import guard
 from melonnet.app.store import UPLOAD_BYTES, Store
-from melonnet.app.views import home, lessons, models, runs, tables
+from melonnet.app.views import experiments, home, lessons, models, runs, tables, what_if
 from melonnet.app.views.common import show_failure
 from melonnet.app.worker import Worker
 from melonnet.commands.fit import Fit
@@ -76,6 +76,6 @@ def _assemble(worker: Worker, port: int, key: str, language: str | None) -> Flas
     guard(app, port, key)
     for failure in (HTTPException, MelonError, OSError):
         app.register_error_handler(failure, show_failure)
-    for module in (home, tables, runs, models, lessons):
+    for module in (home, tables, runs, models, what_if, experiments, lessons):
         app.register_blueprint(module.views)
     return app

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from melonnet.app import forms
 from melonnet.app.forms import first
+from melonnet.app.goal_forms import experiment_options, search_options
 from melonnet.app.progress import Reporter
 from melonnet.app.records import Run
 from melonnet.commands import COMMANDS
@@ -61,7 +62,7 @@ def _record(order: Order, reporter: Reporter) -> Record:
         raise MelonError(tr("The file that this run needs has been deleted."))
     files = _output_files(kind, run)
     outputs = {name: order.folder / file for name, file in files.items()}
-    given = _search(order) if run.kind == "optimize" else {}
+    given = _numbered_rows(order)
     if first(run.form, "reference") == "data":  # of an explanation
         given["background"] = order.inputs["data"]
     request = forms.request_of(kind, run.form, **order.inputs, **outputs, **given)
@@ -74,17 +75,13 @@ def _record(order: Order, reporter: Reporter) -> Record:
         name: None if kind.options()[name].section == "advanced" else names[name] for name in files
     })  # fmt: skip
     flags = shown.flags(result.columns)
-    record = {
+    return {
         "command": shown.command_line(result.columns),
         "first_command": order.sample and Sample(name=order.sample).command_line(),
         "options": " ".join(v for k, v in flags.items() if k not in (*files, "target", "data")),
         "files": [file for file in files.values() if (order.folder / file).exists()],
         **result.for_app(),
     }
-    if run.kind == "optimize":
-        inputs = WhatIf(load_model(order.inputs["model"] or "")).inputs
-        record["point"] = [float(each.number(record["inputs"][each.name])) for each in inputs]
-    return record
 
 
 def _output_files(kind: type[Request], run: Run) -> dict[str, str]:
@@ -95,16 +92,9 @@ def _output_files(kind: type[Request], run: Run) -> dict[str, str]:
     return files
 
 
-def _search(order: Order) -> dict[str, Any]:
-    """Read the What if page's form as the options of `optimize`."""
-    form, what_if = order.run.form, WhatIf(load_model(order.inputs["model"] or ""))
-    subject, aim = what_if.outputs[int(form["output"][0])], form["aim"][0]
-    fix, ranges = {}, {}
-    for each, x, limit in zip(what_if.inputs, form["x"], form["limit"], strict=True):
-        if limit == "fixed":
-            fix[each.name] = each.value(float(x))
-        elif limit != "free":
-            ends = each.value(float(x)), None
-            ranges[each.name] = ends if limit == "least" else ends[::-1]
-    goal = {subject: first(form, "value") or ""} if aim == "hit" else subject
-    return {aim: goal, "fix": fix or (), "range": ranges or ()}
+def _numbered_rows(order: Order) -> dict[str, Any]:
+    """Read the controls that come in rows, which only a search and an experiment have."""
+    if order.run.kind == "optimize":
+        inputs = WhatIf(load_model(order.inputs["model"] or "")).inputs
+        return search_options(order.run.form, [each.name for each in inputs])
+    return experiment_options(order.run.form) if order.run.kind == "suggest" else {}

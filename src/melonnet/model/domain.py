@@ -46,3 +46,6 @@ class Domain:
     # Each numeric target's extremes.
     least_measured: tuple[float, ...] = ()
     most_measured: tuple[float, ...] = ()
+    # And how far short of those the model's predictions for the most extreme rows fell.
+    short_of_least: tuple[float, ...] = ()
+    short_of_most: tuple[float, ...] = ()

@@ -37,7 +37,8 @@ _FIELDS: dict[type, str] = {
     Model: "encoder loss temperature rows settings chosen source step domain drifts",
     Drift: "channel first last slopes variances",
     Leverage: "median high limit linear_outputs linear_limit",
-    Domain: "whole ties least most combinations factors least_measured most_measured",
+    Domain: "whole ties least most combinations factors least_measured most_measured "
+    "short_of_least short_of_most",
     Tie: "columns coefficients least most logarithmic",
     Combinations: "columns values",
     Encoder: "columns named preprocess hashes_others",

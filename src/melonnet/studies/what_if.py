@@ -10,12 +10,13 @@ from melonnet.arrays import Array
 from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.frames import Tabular
 from melonnet.errors import MelonError
-from melonnet.evaluation.influence import output_names
-from melonnet.messages import tr
+from melonnet.messages import mark, tr
 from melonnet.model.domain import Domain
 from melonnet.model.fitted import Model
 from melonnet.studies.optimizing.conflicts import build_space
 from melonnet.studies.optimizing.estimates import COVERAGE
+from melonnet.studies.optimizing.names import Names
+from melonnet.studies.optimizing.optimum import UNLIKE_ROWS
 from melonnet.studies.optimizing.variables import Variable, limited, variables_of
 from melonnet.text import listed, quoted
 
@@ -31,10 +32,10 @@ class Answer(NamedTuple):
 
 
 class WhatIf:
-    """A point has a number for each of `inputs`: a category's position, or a date's days."""
+    """A point has a number for each of `inputs`: a category's position, a date's days, or NaN."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.outputs = model, output_names(model.target)
+        self.model, self.outputs = model, list(Names.of([], model.target).outputs)
         self._domain = domain = model.domain or Domain()
         variables = limited(variables_of(model.encoder, domain), {}, {}, [])
         self._space = space = build_space(variables, domain.ties, domain.combinations, [], [])
@@ -42,10 +43,18 @@ class WhatIf:
         self.inputs = [space.variables[at] for at in self._varying]
         self.grids = [_grid(each) for each in self.inputs[:MOST_CURVES]]
         middle = space.allowed(np.array([[_middle(each) for each in space.variables]]))[0]
-        self.typical: Array = middle[self._varying]
+        is_mostly_blank = [2 * each.column.gaps > model.rows for each in self.inputs]
+        self.typical: Array = np.where(is_mostly_blank, np.nan, middle[self._varying])
         self.has_intervals = False
         with suppress(MelonError):
             self.has_intervals = bool(model.offsets(COVERAGE))
+
+    def is_point(self, point: Sequence[float]) -> bool:
+        if len(point) != len(self.inputs) or np.isinf(point).any():
+            return False
+        pairs = zip(self.inputs, point, strict=True)
+        levels = [(each, x) for each, x in pairs if isinstance(each.column, TextColumn)]
+        return not any(x < 0 or x > each.high for each, x in levels)
 
     def rows(self, point: Sequence[float]) -> Tabular:
         """The point, and then a copy of it for each value of each grid."""
@@ -61,7 +70,10 @@ class WhatIf:
         channels, _ = model.encode(self.rows(point))
         answers = model.predict_encoded(channels)
         bounds = model.interval(channels, answers, COVERAGE) if self.has_intervals else None
-        return Answer(answers, bounds, list(self._warnings(self._whole(point))))
+        warnings = list(self._warnings(self._whole(point)))
+        if not warnings and model.leverage and len(model.leverage.unlike_rows(channels[:1])):
+            warnings.append(tr(UNLIKE_ROWS))
+        return Answer(answers, bounds, warnings)
 
     def _whole(self, point: Sequence[float]) -> Array:
         """With the columns that never varied."""
@@ -76,9 +88,14 @@ class WhatIf:
                 "{name} is outside its training range, where the model can only guess.",
                 name=quoted(space.variables[at].name),
             )
+        for each, x in zip(space.variables, whole, strict=True):
+            if np.isnan(x) and not each.column.gaps:
+                told = mark("{name} was never blank in training, so the model can only guess.")
+                yield tr(told, name=quoted(each.name))
         for mixture in filter(lambda tie: tie.is_mixture, self._domain.ties):
             parts = np.isin(space.names, mixture.columns)
-            if not 0.995 * mixture.least <= (total := whole[parts].sum()) <= 1.005 * mixture.most:
+            total = whole[parts].sum()
+            if total < 0.995 * mixture.least or total > 1.005 * mixture.most:
                 yield tr(
                     "{names} total {total:.6g}, unlike any training row: those totalled "
                     "{least:.6g} to {most:.6g}.",

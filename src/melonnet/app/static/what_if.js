@@ -1,9 +1,11 @@
-// Sends the inputs to the server as they move, and draws the answer. A date goes as days from 1970.
+// Sends the inputs to the server as they move, and draws the answer. A date goes as days from 1970,
+// and a gap, which is NaN here, as no text.
 import { all, ask, oneAtATime, path } from "./common.js";
 
 const form = document.querySelector("#what-if");
 const isChance = "chances" in form.dataset;
 const rounded = (value, digits) => Number(value.toPrecision(digits));
+const numberOf = (text) => (text === "" ? NaN : +text);
 let range; // of the curves' one vertical scale, which only grows, so that they don't jump about
 
 const inputs = all(".input").map((card) => {
@@ -11,14 +13,16 @@ const inputs = all(".input").map((card) => {
     card.querySelector(selector),
   );
   const grid = JSON.parse(card.dataset.grid ?? "[]");
-  // A category stands in the middle of its share of the width.
-  const [low, high] = slider ? [+slider.min, +slider.max] : [-0.5, sent.length - 0.5];
+  // A category stands in the middle of its share of the width. The last choice is a blank.
+  const [low, high] = slider ? [+slider.min, +slider.max] : [-0.5, sent.length - 1.5];
   const unit = typed?.type.startsWith("date") ? 86_400_000 : 1, step = +slider?.dataset.step;
 
   function set(value, from) {
-    if (!Number.isFinite(value)) return;
-    sent.value = value;
+    const isGap = !Number.isFinite(value);
+    sent.value = isGap ? "" : value;
+    card.classList.toggle("is-blank", isGap);
     if (!slider) return;
+    if (isGap) return from === typed || (typed.value = "");
     slider.value = value;
     if (from !== typed && unit > 1) typed.valueAsNumber = Math.round(value * 1440) * 60_000;
     else if (from !== typed) typed.value = rounded(value, 6);
@@ -27,11 +31,11 @@ const inputs = all(".input").map((card) => {
   const within = (value, least, most) => Math.min(Math.max(value, least), most);
   function move(value) {
     if (slider) set(within(rounded(Math.round(value / step) * step, 12), low, high));
-    else set(within(Math.round(value), 0, sent.length - 1));
+    else set(within(Math.round(value), 0, sent.length - 2));
     update();
   }
 
-  set(+sent.value);
+  set(numberOf(sent.value));
   if (slider) {
     typed.oninput = () => set(typed.valueAsNumber / unit, typed);
     slider.oninput = () => move(+slider.value);
@@ -61,15 +65,15 @@ const inputs = all(".input").map((card) => {
     const shapes = {
       line: slider ? path(at(line)) : at(line).map(bar).join(""),
       band: upper ? band() : "",
-      cross: `M0 ${y(here)}H100M${x(value)} 0V100`,
-      here: `M${x(value)} ${y(here)}h0.001`,
+      cross: `M0 ${y(here)}H100${Number.isNaN(value) ? "" : `M${x(value)} 0V100`}`,
+      here: Number.isNaN(value) ? "" : `M${x(value)} ${y(here)}h0.001`,
     };
     for (const [name, d] of Object.entries(shapes)) svg.querySelector(`.${name}`).setAttribute("d", d);
     const spell = (v) => (isChance ? `${100 * v}%` : rounded(v, 12).toLocaleString("en", { maximumSignificantDigits: 12 }));
     card.querySelector(".low").textContent = spell(range[0]);
     card.querySelector(".high").textContent = spell(range[1]);
   }
-  return { sent, grid, draw, reset: () => set(slider ? +sent.dataset.typical : +sent.value) };
+  return { sent, grid, draw, reset: () => set(numberOf(slider ? sent.dataset.typical : sent.value)) };
 });
 
 function widen(values) {
@@ -91,15 +95,17 @@ function figure({ name, value, detail = "", share }) {
 
 let drawnOutput;
 const update = oneAtATime(async () => {
-  const point = inputs.map(({ sent }) => +sent.value), output = form.elements.output.value;
+  const point = inputs.map(({ sent }) => numberOf(sent.value)), output = form.elements.output.value;
   const response = await ask(form.dataset.asks, form);
   if (!response?.ok) return;
-  const { figures, warnings, lines: packed } = await response.json();
+  const { figures, warnings, lines: packed, is_moved: isMoved } = await response.json();
   const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const lines = packed.map((text) => [...new Float64Array(bytes(text).buffer)]);
   document.querySelector("#figures").replaceChildren(...figures.map(figure));
   const item = (textContent) => Object.assign(document.createElement("li"), { textContent });
   document.querySelector("#warnings").replaceChildren(...warnings.map(item));
+  document.querySelector("#moved")?.toggleAttribute("hidden", !isMoved);
+  if (!lines.length) return;
   if (output !== drawnOutput) range = undefined;
   drawnOutput = output;
   widen(isChance ? [0, 1] : lines.flat());
@@ -116,7 +122,6 @@ form.onreset = () => setTimeout(() => {
   range = undefined;
   update();
 });
-// Enter in a box means "that is the value", so only this button starts a search.
+// Enter in a box only means "that is the value".
 form.onsubmit = (event) => event.preventDefault();
-form.querySelector("#find")?.addEventListener("click", () => form.submit());
 update();

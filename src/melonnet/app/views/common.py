@@ -92,6 +92,8 @@ def title_of(run: Run) -> str:
         return tr(_TITLES[run.kind], names=series([short(name, 40) for name in targets or ["?"]]))
     if run.kind == "lesson":
         return tr(LESSON_TITLES[run.form["lesson"][0]])
+    if run.kind == "suggest":
+        return tr("The next runs") if run.upload else tr("A first design")
     return tr("Finding the best inputs") if run.kind == "optimize" else run.name
 
 

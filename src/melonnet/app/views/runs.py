@@ -8,7 +8,7 @@ from werkzeug import Response
 from melonnet.app.fields import reading_fields
 from melonnet.app.forms import Mistake
 from melonnet.app.records import Run, Upload
-from melonnet.app.views import lessons, models
+from melonnet.app.views import experiments, lessons, models, what_if
 from melonnet.app.views.common import (
     discard,
     go_to,
@@ -34,9 +34,11 @@ def show(id: str) -> str | Response:
     run = kept(Run, id)
     state, result = run.state, run.result  # a running one may end while its page is made
     if run.kind == "model":
-        return go_to("models.what_if", id=id)
-    if run.kind == "optimize" and state == "done":
-        return models.what_if_page(kept(Run, run.parent), run)
+        return go_to("what_if.show", id=id)
+    if run.kind == "optimize" and state in ("done", "failed"):
+        return what_if.what_if_page(kept(Run, run.parent), run)
+    if run.kind == "suggest" and state in ("done", "failed"):
+        return (experiments.result_page if state == "done" else experiments.form_page)(run)
     mistake = Mistake(**result) if state == "failed" else None
     parent = store().find(Run, run.parent)
     owner = parent or (run if (run.kind, state) == ("fit", "done") else None)  # of a model

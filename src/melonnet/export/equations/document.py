@@ -16,6 +16,7 @@ from melonnet.export import operations as op
 from melonnet.export.equations.folding import FoldedLayer, fold
 from melonnet.export.equations.inputs import RawInput, example_cell, raw_inputs
 from melonnet.export.equations.markdown import table, verbatim
+from melonnet.export.equations.polynomial import describe_polynomial, find_polynomial
 from melonnet.export.program import lower
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
@@ -69,7 +70,10 @@ _OUTPUT = LayerSymbols(mark("Output layer"), "w", r"\theta", r"\beta", r"\hat{y}
 
 
 def to_markdown(model: Model) -> str:
-    """Return the document for a model of one network with linearly scaled inputs."""
+    """Return the document for one network with linearly scaled inputs, or for a quadratic."""
+    is_simple = len(model.members) == 1 and model.encoder.preprocess != "auto"
+    if not is_simple and (polynomial := find_polynomial(model)):
+        return "\n\n".join([SIGNATURE, *describe_polynomial(model, polynomial)]) + "\n"
     _refuse_unless_simple(model)
     limits = [
         tr(

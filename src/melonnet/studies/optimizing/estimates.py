@@ -21,7 +21,9 @@ from melonnet.model.fitted import Model
 COVERAGE = 0.9
 CAUTION = 4.0  # standard errors, less `WELL_KNOWN`, by which a prediction is discounted
 WELL_KNOWN = 0.5  # a standard error up to this share of σ costs nothing
-SELECTION = 2.0  # standard errors by which a search's winner is expected to flatter
+BEYOND = 6.0  # more σ, each time that √h grows by that of all but the rarest training rows
+# For the interval at an optimum, as `benchmarks/optima.py` calibrates it.
+_WIDER, _FLATTERY, _PEAK = 0.1, 0.4, 1.6
 _LOGIT_ERROR = 2.0  # σ for a class's log odds: 1/√(p·(1 − p)) at even odds
 _UNKNOWN_ERROR = 0.15  # of a target's spread, if no rows were held out
 
@@ -55,28 +57,48 @@ class Predictor:
         predicted, leverage = self.model.predict_encoded(channels), self.model.leverage
         if not (self.is_cautious and leverage):
             return Estimates(predicted, predicted, predicted, np.zeros(len(predicted)))
-        doubt = CAUTION * (np.sqrt(leverage(channels)) - WELL_KNOWN).clip(0)
-        lower, upper = (self._shifted(predicted, sign * doubt) for sign in (-1, 1))
+        error = np.sqrt(leverage(channels))
+        doubt = CAUTION * (error - WELL_KNOWN).clip(0)
+        doubt += BEYOND * (error / np.sqrt(leverage.high) - 1).clip(0)
+        lower, upper = (self._shifted(predicted, sign * doubt[:, None]) for sign in (-1, 1))
         return Estimates(predicted, lower, upper, doubt)
 
     def interval(self, channels: Array, predicted: Array, pushed: Array) -> tuple[Array, Array]:
         """Return the 90% bounds for runs at points that a search chose.
 
         `pushed` is (2, outputs): whether the search wanted each output high, and whether low.
-        The interval of `predict` is widened to take in the networks' spread, and further on the
-        side where the search may have been flattered.
+        The interval of `predict` is for rows like those in training. A search picks a point where
+        the model's error is in its favour, or else a peak that the model has flattened.
         """
         model, target = self.model, self.model.target
         assert isinstance(target, Quantities)
         lower, upper = model.interval(channels, predicted, COVERAGE)
+        floors = np.minimum(
+            lower, np.maximum(target.floors, np.where(target.is_logged, 0, -np.inf))
+        )
+        if model.leverage and model.domain:
+            error = np.sqrt(model.leverage(channels).clip(max=model.leverage.limit))[:, None]
+            below, above = (1 + _FLATTERY * side for side in pushed)
+            lower = self._shifted(lower - _WIDER * (predicted - lower), -below * error)
+            upper = self._shifted(upper + _WIDER * (upper - predicted), above * error)
+            lower -= pushed[1] * self._flattening(predicted, -1)
+            upper += pushed[0] * self._flattening(predicted, 1)
         margins = ndtri((1 + COVERAGE) / 2) * self.spreads(channels)
-        least = np.maximum(target.floors, np.where(target.is_logged, 0, -np.inf))
-        if model.leverage:
-            h = model.leverage(channels).clip(max=model.leverage.limit)
-            lower = np.where(pushed[0], self._shifted(lower, -SELECTION * np.sqrt(h)), lower)
-            upper = np.where(pushed[1], self._shifted(upper, SELECTION * np.sqrt(h)), upper)
-        lower = np.maximum(np.minimum(lower, predicted - margins), least)
-        return np.minimum(lower, predicted), np.maximum(upper, predicted + margins)
+        lower = np.maximum(np.minimum(lower, predicted - margins), floors)
+        return lower, np.maximum(upper, predicted + margins)
+
+    def _flattening(self, predicted: Array, sign: int) -> Array:
+        """Return how far beyond a high prediction, or a low one if `sign` is −1, a peak may go."""
+        target, domain = self.model.target, self.model.domain
+        assert isinstance(target, Quantities) and domain is not None
+        if not domain.short_of_most:
+            return np.zeros(predicted.shape)
+        extremes = np.array(domain.most_measured if sign > 0 else domain.least_measured)
+        shortfalls = domain.short_of_most if sign > 0 else domain.short_of_least
+        # An extreme that is further off than this is more likely a mistake.
+        most = np.abs(self._shifted(extremes[None], np.full((1, 1), 3.0 * sign)) - extremes)
+        heights = sign * (predicted - target.means) / (np.abs(extremes - target.means) + 1e-300)
+        return np.asarray(_PEAK * np.minimum(shortfalls, most) * heights.clip(0, 1))
 
     def spreads(self, channels: Array) -> Array:
         """Return the standard deviation of the networks' own predictions."""
@@ -88,12 +110,12 @@ class Predictor:
         target = self.model.target
         if not isinstance(target, Quantities):
             return np.full(len(predicted), _UNKNOWN_ERROR)
-        errors = self._shifted(predicted[None], np.ones(1))[0] - predicted
+        errors = self._shifted(predicted[None], np.ones((1, 1)))[0] - predicted
         return np.maximum(errors, 0.03 * target.scales)
 
     def _shifted(self, values: Array, errors: Array) -> Array:
         """Return the values moved by so many σ each, on the scale that the model learned."""
-        target, shift = self.model.target, errors[:, None] * self.errors
+        target, shift = self.model.target, errors * self.errors
         if not isinstance(target, Quantities):
             return np.asarray(expit(log_odds(values) + shift))
         return np.asarray(

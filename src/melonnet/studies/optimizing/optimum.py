@@ -22,7 +22,9 @@ _DISAGREE = mark(
     "The networks disagree here, giving {subject} from {least:.4g} to {most:.4g}. Few "
     "training rows are like this one, so trust the prediction less, and test it."
 )
-_UNLIKE = mark("No training row is like these inputs, so trust the prediction less, and test it.")
+UNLIKE_ROWS = mark(
+    "No training row is like these inputs, so trust the prediction less, and test it."
+)
 
 
 class Setting(TypedDict):
@@ -79,8 +81,8 @@ def describe(
         )
     channels = model.encode(space.table(point[None]))[0]
     doubts = list(_disagreements(objective, goals, channels))
-    if not doubts and model.leverage and model.leverage(channels)[0] > model.leverage.limit:
-        notes.append(tr(_UNLIKE))
+    if not doubts and model.leverage and len(model.leverage.unlike_rows(channels)):
+        notes.append(tr(UNLIKE_ROWS))
     searched = {
         each.name: [each.value(each.low), each.value(each.high)]
         for each in space.variables

@@ -50,14 +50,19 @@ class Variable:
         return self.column.centre
 
     def cells(self, numbers: Array) -> Array:
+        """Return the cells that some numbers stand for. NaN is a gap."""
         column = self.column
         if column.blank:
             return np.full(len(numbers), np.nan)
         if isinstance(column, TextColumn):
-            return np.array(column.levels or [None], object).take(numbers.astype(int))
+            levels = np.array([*column.levels, None], object)
+            return levels.take(np.where(np.isnan(numbers), -1, numbers).astype(int))
         if column.reading.kind == "date":
             return np.asarray((86_400 * numbers).round().astype("datetime64[s]"))
-        return numbers.astype(bool) if column.reading.kind == "boolean" else numbers
+        if column.reading.kind != "boolean":
+            return numbers
+        gaps, flags = np.isnan(numbers), numbers.astype(bool)
+        return np.where(gaps, np.array(None), flags) if gaps.any() else flags
 
     def value(self, number: float) -> Value:
         """Return the cell that a number stands for, as plain data that JSON can hold."""

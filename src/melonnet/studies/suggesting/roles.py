@@ -9,10 +9,10 @@ import pandas as pd
 from melonnet.cells.names import is_unnamed
 from melonnet.encoding.statistics import as_floats
 from melonnet.studies.suggesting.gaussian_process import GaussianProcess
+from melonnet.studies.suggesting.sheets import prediction_columns
 from melonnet.tables.read import Table
 from melonnet.training.domain.ties import find_ties
 
-PREDICTIONS = "predicted_", "lower_", "upper_"
 _PREDICTABLE = 0.25  # R² from the factors, above which a column is taken for a result
 _MOST_JUDGED = 200  # rows
 
@@ -35,7 +35,7 @@ class ColumnRoles(NamedTuple):
 def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> ColumnRoles:
     """Sort the columns `names`. What the user said comes first, and then what the table shows."""
     frame = table.frame
-    earlier = {prefix + name for name in frame for prefix in PREDICTIONS}
+    earlier = set(prediction_columns(frame))
     named = {name for names in mentions for name in names}
     names = [name for name in names if name in named or name not in earlier]
     unused = [name for name in names if name not in named and _is_no_factor(table, name)]
@@ -49,7 +49,7 @@ def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> Column
     is_waiting = frame[[*results]].isna().all(axis=1)
     if results and is_waiting.any():  # runs in progress show which columns are filled in later
         results |= {name for name in unsettled if frame[name][is_waiting].isna().all()}
-    elif results and earlier.isdisjoint(frame):
+    elif results and not earlier:
         for name in sorted(unsettled, key=lambda name: (name not in named, -names.index(name))):
             if name not in results and _is_result(frame, name, names, results, mentions):
                 results.add(name)

@@ -24,7 +24,7 @@ from melonnet.studies.suggesting.factors import Limits, read_factors
 from melonnet.studies.suggesting.features import features_of, repeats
 from melonnet.studies.suggesting.first_design import fill_space
 from melonnet.studies.suggesting.gaussian_process import GaussianProcess, Posterior
-from melonnet.studies.suggesting.roles import PREDICTIONS
+from melonnet.studies.suggesting.sheets import PREDICTIONS
 from melonnet.studies.suggesting.wishes import Wishes, declared_roles, roles_in, under_own_names
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted

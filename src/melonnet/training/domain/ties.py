@@ -16,6 +16,7 @@ _SPARE_ROWS = 8  # beyond one for each column, or a formula could fit by chance
 _MISTYPED = 0.03  # the share of rows that may break a tie
 _FAR = 10  # times the usual distance from the median, for a row to count as mistyped
 _EXPECTED_ABOVE = 12  # rows that independent columns would put above an upper limit
+_SMALL_PART = 0.1  # of the widest part's spread: a narrower one only rides on that one's limit
 _SHARP = 0.4  # a limit's top tenth of rows spans at most this share of the next four tenths
 
 
@@ -90,9 +91,16 @@ def _mixtures(values: Array, names: Array) -> Iterator[Tie]:
         if (taken & parts).any() or not totals.std() < _STEADY_SPREAD * totals.mean():
             continue
         if share < _CONSTANT or is_steady:
-            ends = [np.median(totals)] * 2 if share < _CONSTANT else [totals.min(), totals.max()]
+            ends = [_roundest(totals)] * 2 if share < _CONSTANT else [totals.min(), totals.max()]
             taken |= parts
             yield Tie(tuple(names[parts]), (1.0,) * parts.sum(), _tidy(ends[0]), _tidy(ends[1]))
+
+
+def _roundest(totals: Array) -> float:
+    """Return the number with the fewest digits among the middle of the totals."""
+    low, median, high = np.quantile(totals, [0.1, 0.5, 0.9])
+    rounded = (float(f"{median:.{digits}g}") for digits in range(1, 12))
+    return next((each for each in rounded if low <= each <= high), median)
 
 
 def _steadiest(covariance: Array, parts: Array) -> tuple[float, Array]:
@@ -150,6 +158,10 @@ def _fitted(values: Array, coefficients: Array) -> tuple[tuple[float, ...], Arra
     is_trivial = len(np.unique(values, axis=0)) <= len(coefficients) > 2
     if is_trivial or not spread**2 < _UNEXPLAINED * terms[:, -1].var():
         return None
+    # A few huge values in two columns make them look tied, whatever the other rows hold.
+    left, whole = (np.ptp(np.quantile(x, [0.1, 0.9])) for x in (terms.sum(axis=1), terms[:, -1]))
+    if left**2 > _UNEXPLAINED * whole**2 > 0:
+        return None
     noise = 1e-11 * np.abs(terms).max()
     for digits in (1, 2, 3, 4, 6, 15):
         rounded = tuple(float(f"{each:.{digits}g}") for each in coefficients)
@@ -169,18 +181,23 @@ def _upper_limits(values: Array, names: Array) -> Iterator[Tie]:
     spreads = np.sqrt(covariance.diagonal()).clip(1e-100)
     single = np.eye(len(names), dtype=bool)
     pairs = np.argsort(covariance / np.outer(spreads, spreads), axis=None)[:6:2]
-    found = []
+    found = [(0.0, single[0])]
     for pair in pairs:  # the most opposed, each grown by the column that adds most evidence
         parts = single[list(divmod(pair, len(names)))].any(axis=0)
         for _ in range(_MOST_TERMS):
             sets = np.vstack([parts, parts ^ single])
-            sets = sets[sets.sum(axis=1) > 1]
+            widest = (sets * spreads).max(axis=1, keepdims=True)
+            sets = sets[
+                (sets.sum(axis=1) > 1) & ~(sets & (spreads < _SMALL_PART * widest)).any(axis=1)
+            ]
+            if not len(sets):
+                break
             limits = (values @ sets.T).max(axis=0)
             above = (shuffled @ sets.T > limits * (1 + 1e-9)).mean(axis=0) * len(values)
             parts = sets[best := above.argmax()]
+            found.append((above[best], parts))
             if not best:
                 break
-        found.append((above[best], parts))
     expected, parts = max(found, key=lambda each: each[0])
     median, high, most = np.quantile(values @ parts, [0.5, 0.9, 1])
     if expected >= _EXPECTED_ABOVE and most - high < _SHARP * (high - median):
