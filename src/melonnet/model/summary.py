@@ -26,6 +26,8 @@ SOLVER_NAMES = {
     "ridge": mark("ridge regression"),
     "quadratic": mark("ridge regression on a quadratic surface"),
 }
+# Marked so that `tr` knows every activation's name. "tanh" is the same in any language.
+ACTIVATION_NAMES = mark("silu"), mark("relu"), mark("logistic"), mark("square"), mark("identity")
 LEFT_OUT: dict[LeftOut, str] = {
     "asked": mark("as asked"),
     "id": mark("it is an ID"),
@@ -274,7 +276,9 @@ def describe_networks(model: Model) -> list[str]:
     lines = []
     for members in kinds(model).values():
         network, sizes = members[0].network, _hidden_sizes(members[0])
-        units = tr("{sizes} hidden {activation} units", sizes=sizes, activation=network.activation)
+        units = tr(
+            "{sizes} hidden {activation} units", sizes=sizes, activation=tr(network.activation)
+        )
         line = ntr(
             "{count} network with {units}, by {solver}",
             "{count} networks with {units}, by {solver}",
