@@ -28,7 +28,7 @@ from melonnet.training.columns import (
     without_codes,
 )
 from melonnet.training.data import Dataset, RowSource, weigh_classes
-from melonnet.training.domain.learn import learn_domain, with_measured
+from melonnet.training.domain.learn import learn_domain, with_measured, with_shortfalls
 from melonnet.training.drift import learn_drifts
 from melonnet.training.examples import EncodedTable
 from melonnet.training.jobs import Progress
@@ -145,6 +145,7 @@ def _with_summaries(model: Model, rows: RowSource, is_plain: bool) -> Model:
     """Add what the model keeps of how its training rows were distributed."""
     sample, encoder = rows.sample(), model.encoder
     domain = with_measured(learn_domain(encoder, sample.X), model.target, rows.targets)
+    domain = with_shortfalls(domain, model, sample)
     model = replace(model, domain=domain, distribution=Distribution.learn(encoder, sample.X))
     if is_plain:
         return model
