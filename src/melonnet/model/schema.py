@@ -173,7 +173,7 @@ def _fallback(stored: Json, prefix: str, arrays: Arrays, encoder: Encoder) -> Fa
     own = {key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)}
     model, column = rebuild(stored["model"], own), stored["column"]
     require(isinstance(encoder.columns[encoder.names.index(column)], TextColumn))
-    require(model.encoder.width == encoder.width - 1)
+    require(model.encoder.width == encoder.width)
     return Fallback(column, model)
 
 
