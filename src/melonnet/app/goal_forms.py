@@ -10,6 +10,7 @@ from typing import Any
 from melonnet.app.forms import Form, first
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
+from melonnet.studies.what_if import WhatIf
 from melonnet.text import quoted
 
 GOAL_ROWS, FACTOR_ROWS = 4, 12
@@ -38,11 +39,23 @@ def goal_options(form: Form) -> dict[str, Any]:
     return {aim: tuple(texts) for aim, texts in goals.items()}
 
 
-def search_options(form: Form, inputs: Sequence[str]) -> dict[str, Any]:
+def upgraded(form: Form, asked: WhatIf) -> Form:
+    """Rewrite a search as release 0.2.0 kept it, with each limit at its input's own value."""
+    if "limit" not in form:
+        return form
+    subject = asked.outputs[int(form["output"][0])]
+    new = {"aim-1": form["aim"], "subject-1": [subject], "value-1": form.get("value", [""])}
+    limits = zip(asked.inputs, form["x"], form["limit"], strict=True)
+    for number, (variable, x, limit) in enumerate(limits, 1):
+        new[f"{limit.replace('fixed', 'hold')}-{number}"] = [str(variable.value(float(x)))]
+    return new
+
+
+def search_options(form: Form, asked: WhatIf) -> dict[str, Any]:
     """Read the What if page's search. A limit's number is its input's position, from 1."""
-    fix, ranges = [], []
+    form, fix, ranges = upgraded(form, asked), [], []
     kinds: dict[str | None, list[str]] = {"whole": [], "continuous": []}
-    for number, name in enumerate(inputs, 1):
+    for number, name in enumerate((each.name for each in asked.inputs), 1):
         least, most, held = (first(form, f"{part}-{number}") for part in ("least", "most", "hold"))
         fix += [f"{name}={held.strip()}"] if held else []
         ranges += (

@@ -95,6 +95,5 @@ def _output_files(kind: type[Request], run: Run) -> dict[str, str]:
 def _numbered_rows(order: Order) -> dict[str, Any]:
     """Read the controls that come in rows, which only a search and an experiment have."""
     if order.run.kind == "optimize":
-        inputs = WhatIf(load_model(order.inputs["model"] or "")).inputs
-        return search_options(order.run.form, [each.name for each in inputs])
+        return search_options(order.run.form, WhatIf(load_model(order.inputs["model"] or "")))
     return experiment_options(order.run.form) if order.run.kind == "suggest" else {}

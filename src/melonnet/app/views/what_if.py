@@ -10,7 +10,7 @@ from flask import Blueprint, abort, request, url_for
 from werkzeug import Response
 
 from melonnet.app.forms import Form, Mistake
-from melonnet.app.goal_forms import GOAL_ROWS
+from melonnet.app.goal_forms import GOAL_ROWS, upgraded
 from melonnet.app.records import Run
 from melonnet.app.views.common import kept, posted, start, store
 from melonnet.app.views.models import model_at, model_page, owner_of, uses_of
@@ -66,8 +66,7 @@ def what_if_page(run: Run, search: Run | None = None, number: int | None = None)
     is_found = search is not None and search.state == "done"
     setting = _setting_of(search, number) if search and is_found else None
     point = _point_of(asked, setting) if setting else asked.typical.tolist()
-    form = (search or (searches or [run])[0]).form
-    form = form if "aim-1" in form else _first_goal(asked)
+    form = upgraded((search or searches[0]).form, asked) if searches else _first_goal(asked)
     subject = form.get("subject-1", [""])[0]
     return model_page(
         "what_if.html",
