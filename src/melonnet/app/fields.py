@@ -52,6 +52,8 @@ def field_of(option: Option, names: Iterable[str] = ()) -> Field:
     elif option.repeats and not choices:
         help = f"{help} {tr('Put semicolons between several.')}"
     blank = "" if option.is_required else guessed(None)
+    if option.default is False:  # a switch that is off unless it is turned on
+        choices, blank = {"yes": tr("yes")}, tr("no")
     is_several = option.repeats and bool(choices)
     return Field(option.control, tr(option.label), help, choices, blank, option.flag, is_several)
 
@@ -78,5 +80,5 @@ def reading_fields(kind: type[Request], facts: Mapping[str, str]) -> dict[str, F
     for name, each in fields.items():
         fact = facts.get(_FACTS.get(name, name))
         guess = tr(fact) if fact in _WORDS and name != "sheet" else fact
-        fields[name] = each._replace(blank=guessed(guess))
+        fields[name] = each._replace(blank=guessed(guess)) if guess else each
     return fields
