@@ -1,4 +1,4 @@
-"""Another file's rows, read as the model's own were."""
+"""Reading a new file's rows as the model's training rows were read."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def target_reading(model: Model, name: str | None = None) -> Reading:
 
 
 def known_readings(model: Model, with_targets: bool = False) -> dict[str, Reading]:
-    """What a reader should be told, so that a new file is typed as the training file was."""
+    """Return the readings with which a new file is typed as the training file was."""
     targets = model.target.names if with_targets else ()
     known = {name: target_reading(model, name) for name in targets} | model.encoder.readings
     if not model.source or model.source.has_header:
@@ -46,7 +46,7 @@ def goes_by_name(model: Model, table: Table) -> bool:
 
 
 def match_columns(model: Model, table: Table) -> dict[str, str]:
-    """For each of the model's inputs and targets that the table has, its name there."""
+    """Map each of the model's inputs and targets that the table has to its name there."""
     names, inputs, targets = list(table.frame.columns), model.encoder.names, model.target.names
     if goes_by_name(model, table):
         return {ours: theirs for theirs, ours in match_names(names, [*inputs, *targets]).items()}
@@ -103,8 +103,8 @@ def respell(cells: pd.Series, known: Sequence[str], notes: list[str]) -> pd.Seri
     if None in by_value or len(by_value) < len(known):  # then the spelling is what matters
         return cells
     spellings = set(known)
-    strangers = (cell for cell in cells.dropna().unique() if as_text(cell).strip() not in spellings)
-    changes = {cell: by_value[_value(cell)] for cell in strangers if _value(cell) in by_value}
+    unknown = (cell for cell in cells.dropna().unique() if as_text(cell).strip() not in spellings)
+    changes = {cell: by_value[_value(cell)] for cell in unknown if _value(cell) in by_value}
     if not changes:
         return cells
     written, meant = next(iter(changes.items()))
@@ -120,6 +120,6 @@ def respell(cells: pd.Series, known: Sequence[str], notes: list[str]) -> pd.Seri
 
 
 def _value(cell: object) -> Decimal | str | None:
-    """The truth value or the number that a cell spells; exactly, as long codes would be rounded."""
+    """Return the truth value or the exact number in a cell. A float would round long codes."""
     text = as_text(cell).strip().lower()
     return text if text in TRUTH else Decimal(text) if _PLAIN_NUMBER.fullmatch(text) else None

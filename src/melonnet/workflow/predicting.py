@@ -124,7 +124,7 @@ def read_new_rows(model: Model, files: Files, reading: ReadOptions) -> Iterator[
 
 
 def _as_one_table(blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """Each file may have the columns in its own order."""
+    """Yield the blocks with their columns in the first block's order."""
     columns = None
     for block in blocks:
         columns = block.columns if columns is None else columns
@@ -143,20 +143,22 @@ def _with_guarded(notes: list[str], guarded: int) -> list[str]:
     return notes
 
 
-def predicted_columns(model: Model, answers: Array) -> dict[str, Any]:
+def predicted_columns(model: Model, predictions: Array) -> dict[str, Any]:
     target = model.target
-    predicted = target.predictions(answers).reshape(len(answers), len(target.names))
+    predicted = target.predictions(predictions).reshape(len(predictions), len(target.names))
     columns = {f"predicted_{name}": predicted[:, j] for j, name in enumerate(target.names)}
     if isinstance(target, Classes):
         if predicted.dtype.kind in "OU":  # or a workbook would store the label 1.10 as a number
             columns = {name: pd.Categorical(labels) for name, labels in columns.items()}
         if model.has_probabilities:
-            columns |= {f"probability_{c}": answers[:, j] for j, c in enumerate(target.class_names)}
+            columns |= {
+                f"probability_{c}": predictions[:, j] for j, c in enumerate(target.class_names)
+            }
     return columns
 
 
 def beside(cells: pd.DataFrame, added: Mapping[str, Any]) -> pd.DataFrame:
-    """The user's columns keep their names, even if ours are the same."""
+    """Append columns to the user's, renaming any of ours whose names are taken."""
     block = pd.concat([cells, pd.DataFrame(added, cells.index)], axis=1)
     return block.set_axis([*cells, *distinct_names(block)[-len(added) :]], axis=1)
 
@@ -171,7 +173,7 @@ def _around_subtotals(added: dict[str, Any], is_total: Array) -> dict[str, Any]:
 
 @dataclass
 class Predictor:
-    """Adds a model's answers to blocks of a file, and keeps count of what it met."""
+    """Adds a model's predictions to blocks of a file, and counts their unusual cells."""
 
     model: Model
     coverage: float | None = None
@@ -209,10 +211,10 @@ class Predictor:
             yield block
 
     def _columns(self, channels: Array) -> dict[str, Any]:
-        answers = self.model.predict_encoded(channels)
-        columns = predicted_columns(self.model, answers)
+        predictions = self.model.predict_encoded(channels)
+        columns = predicted_columns(self.model, predictions)
         if self.coverage is not None:
-            lower, upper = self.model.interval(channels, answers, self.coverage)
+            lower, upper = self.model.interval(channels, predictions, self.coverage)
             for j, name in enumerate(self.model.target.names):
                 columns |= {f"lower_{name}": lower[:, j], f"upper_{name}": upper[:, j]}
         return columns

@@ -1,4 +1,4 @@
-"""Tables to try things on."""
+"""The sample tables, which come from scikit-learn."""
 
 from typing import TYPE_CHECKING
 

@@ -9,11 +9,15 @@ from melonnet.workflow.predicting import beside, predicted_columns
 
 
 def scored_rows(assessment: Assessment, table: Table) -> pd.DataFrame:
-    """`table` is the one that was tested on. Of a stream, only the columns in use were kept."""
-    data, answers, target = assessment.data, assessment.predictions["network"], assessment.target
-    added = predicted_columns(assessment.parts[0].model, answers)
+    """Return the tested rows of `table` with their predictions; of a stream, only its inputs."""
+    data, predictions, target = (
+        assessment.data,
+        assessment.predictions["network"],
+        assessment.target,
+    )
+    added = predicted_columns(assessment.parts[0].model, predictions)
     if target.task == "regression":
-        errors = answers - assessment.truth
+        errors = predictions - assessment.truth
         added |= {f"error_{name}": errors[:, j] for j, name in enumerate(target.names)}
     if table.sampled_from:
         cells = pd.concat([each.reset_index(drop=True) for each in (data.X, data.y)], axis=1)

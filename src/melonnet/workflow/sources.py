@@ -37,21 +37,21 @@ _KINDS = {
     "date": mark("dates"),
     "text": mark("text"),
 }
-_HABITS = ("decimal", "unit", "dayfirst", "yearfirst")
+_CONVENTIONS = ("decimal", "unit", "dayfirst", "yearfirst")
 _ONE_FILE = mark("{cluster} has no effect on one file. Give a folder of files, or a pattern.")
 _LACKS = mark("{file} lacks {names}, which {other} has. All files must have the same columns.")
 _OTHER_KIND = mark(
     "In {file}, {name} holds {kind}, but in {other} it holds {other_kind}. Make them alike, or "
     "give {categorical} if its values are categories."
 )
-_OTHER_HABIT = mark(
+_OTHER_CONVENTION = mark(
     "In {file}, {name} has another unit, decimal mark or order of dates than in {other}. Make "
     "them alike or, if one was misread, give {decimal} or {dayfirst}."
 )
 
 
 def is_spread(path: TableSource, has_cluster: bool = False) -> bool:
-    """Whether a table is in several files, or in one that only a cluster's workers might see."""
+    """Return whether a table is in several files, or in one that only a cluster can see."""
     if isinstance(path, GivenFrame) or path == "-":
         return False
     return names_several(path) or (has_cluster and not Path(path).exists())
@@ -71,7 +71,7 @@ def local_files(path: TableSource) -> list[PathLike]:
 
 
 def stem_of(path: str) -> str:
-    """A name for what is made from a table: its file's, or else its folder's."""
+    """Return a name for a table's outputs: that of its file, or else of its folder."""
     if not is_spread(path):
         return "model" if path == "-" else Path(path).stem or "model"
     names = Path(os.path.normpath(Path(path).absolute())).parts[1:]
@@ -80,11 +80,13 @@ def stem_of(path: str) -> str:
 
 @dataclass(frozen=True)
 class Files:
+    """The one or more files that hold a table, and the notes from reading them."""
+
     name: str
     paths: list[str]
     places: Blocks[Any]  # the paths again, as work for whoever can read them
     is_spread: bool
-    _notes: dict[str, str] = field(default_factory=dict)  # each one's first telling
+    _notes: dict[str, str] = field(default_factory=dict)  # each note, as it was first given
 
     @classmethod
     def at(cls, path: TableSource, workers: "Workers | None" = None) -> "Files":
@@ -98,7 +100,7 @@ class Files:
         return cls(source_name(path), paths, places, True, dict(zip(notes, notes, strict=True)))
 
     def read(self, *arguments: Any, **options: Any) -> Blocks[Iterator[Table]]:
-        """Each file's blocks, as `read_blocks` gives them."""
+        """Read each file in blocks, with the arguments of `read_blocks`."""
         read = read_part if self.is_spread else read_blocks
         return self.places.map(lambda path: read(path, *arguments, **options))
 
@@ -115,7 +117,7 @@ class Files:
         return [*notes[:_MOST_NOTES], rest]
 
     def whole(self, block: Table, rows: int) -> Table:
-        """One of the blocks, standing for all of their `rows`."""
+        """Return a block as a sample of the whole table, which has that many `rows`."""
         facts = {"files": f"{len(self.paths):,}"} if self.is_spread else {}
         facts |= block.facts
         return replace(block, name=self.name, facts=facts, notes=self.notes, sampled_from=rows)
@@ -126,13 +128,13 @@ class Files:
 
 
 def with_rows(like: Table, frame: pd.DataFrame, written: pd.DataFrame, rows: Array) -> Table:
-    """A table that can be pickled. `written` are some columns' cells, as they were in the file."""
+    """Return a picklable table like another. `written` holds some columns' original cells."""
     raw = RawTable(written, written.__getitem__, rows, like.has_header, Conventions(), {})
     return replace(like, frame=frame, rows=rows, notes=[*like.notes], _raw=raw, _with_totals=None)
 
 
 def head_of(table: Table) -> Table:
-    """All that is known of a table, without its rows."""
+    """Return a table's columns, readings and notes, without its rows."""
     none = np.empty(0, int)
     return with_rows(table, table.frame.iloc[none], pd.DataFrame(), none)
 
@@ -146,16 +148,19 @@ def refuse_other_columns(first: Table, block: Table) -> None:
 
 
 def reconciled(name: str, before: Reading, other: str, now: Reading, file: str) -> Reading:
-    """One reading for a column that has values in two files."""
+    """Merge two files' readings of a column, or refuse if they conflict."""
     refuse = partial(tr, file=file, name=quoted(name), other=other)
     if before.kind != now.kind:
         kinds = {"kind": tr(_KINDS[now.kind]), "other_kind": tr(_KINDS[before.kind])}
         raise MelonError(refuse(_OTHER_KIND, **kinds, categorical=option("categorical")))
-    habits = {habit: {getattr(before, habit), getattr(now, habit)} - {None} for habit in _HABITS}
-    if any(len(seen) > 1 for seen in habits.values()):
-        cures = {"decimal": option("decimal"), "dayfirst": option("dayfirst", True)}
-        raise MelonError(refuse(_OTHER_HABIT, **cures))
-    settled = {habit: seen.pop() for habit, seen in habits.items() if seen}
+    conventions = {
+        field_name: {getattr(before, field_name), getattr(now, field_name)} - {None}
+        for field_name in _CONVENTIONS
+    }
+    if any(len(seen) > 1 for seen in conventions.values()):
+        remedies = {"decimal": option("decimal"), "dayfirst": option("dayfirst", True)}
+        raise MelonError(refuse(_OTHER_CONVENTION, **remedies))
+    settled = {field_name: seen.pop() for field_name, seen in conventions.items() if seen}
     # Once any file's NA has become a gap, it must be one in all of them, and in new rows.
     verdicts = {before.na_is_gap, now.na_is_gap}
     na_is_gap = now.na_is_gap if len(verdicts) == 1 else True in verdicts or None

@@ -1,1 +1,1 @@
-"""From a question to a model with an honest score."""
+"""Training a model for a problem, and scoring it on held-out rows."""

@@ -1,4 +1,4 @@
-"""What would spoil a fit or flatter its score, and that the score alone wouldn't explain."""
+"""Warnings about what may spoil a fit or inflate its score."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _FAR = 10  # times the span of the middle 90%
 
 
 def odd_targets(problem: Problem) -> Iterator[str]:
-    """Squared error lets one slip pull every prediction."""
+    """Yield a note for each target with a far outlier, which would pull every prediction."""
     if problem.classify or len(problem.data.y) < _FEWEST_ROWS:
         return
     for name, values in problem.data.y.items():
@@ -39,6 +39,7 @@ def odd_targets(problem: Problem) -> Iterator[str]:
 
 
 def twin_classes(model: Model) -> Iterator[str]:
+    """Yield a note if two classes differ only in case or spacing."""
     spellings = defaultdict(list)
     for name in model.target.class_names if isinstance(model.target, Classes) else ():
         spellings[fold_name(name)].append(name)
@@ -49,7 +50,7 @@ def twin_classes(model: Model) -> Iterator[str]:
 
 
 def score_cautions(problem: Problem, model: Model, assessment: Assessment) -> Iterator[str]:
-    """Why the score may not be what the saved model gets on new rows."""
+    """Yield the reasons why the saved model may score differently on new rows."""
     yield from restatements(problem.data.X, problem.data.y, problem.classify, problem.source.time)
 
     has_networks = [_has_networks(part.model) for part in assessment.parts]
