@@ -16,13 +16,15 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.options import NOT_IN_APP, declare
 from melonnet.pages.blocks import Block, Lines
-from melonnet.text import commas
+from melonnet.planning.sizes import format_bytes, parse_bytes
+from melonnet.text import commas, prose
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from melonnet.evaluation.assess import Assessment
     from melonnet.model.fitted import Model
+    from melonnet.studies.distilling.summary import SizeComparison
     from melonnet.tables.read import Table
     from melonnet.workflow.problem import Problem
 
@@ -62,6 +64,14 @@ class Fit(LearningRequest):
     scored: Path | None = shared.output(
         mark("Write the tested rows, with predictions."), section="advanced", file="scored.csv"
     )
+    max_size: int | None = declare(
+        mark("The most bytes that the model's C may take, such as 32k."),
+        mark("Largest size as C"),
+        "SIZE",
+        section="advanced",
+        parse=parse_bytes,
+        format=format_bytes,
+    )
     force: bool = shared.force()
     stream: bool = declare(
         mark("For a file larger than memory."),
@@ -79,6 +89,7 @@ class Fit(LearningRequest):
         from melonnet.workflow.sources import stem_of
 
         self._refuse_clashes()
+        limit = None if self.max_size is None else parse_bytes(str(self.max_size))
         out = self.out or (None if monitor.returns_values else Path(f"{stem_of(self.data)}.melon"))
         if out is not None:
             check_model(out, self.inputs, self.force)
@@ -98,6 +109,12 @@ class Fit(LearningRequest):
             monitor.note(*problem.notes)
             executor = workers.executor() if workers else monitor.executor(settings.n_jobs)
             found = study(settings, problem, tested, progress, executor, self.test_fraction)
+        sizes = None
+        if limit is not None:
+            from melonnet.export.c.source import compiled_size
+            from melonnet.studies.distilling.run import shrink
+
+            found, sizes = shrink(found, problem.data.X, settings, limit, compiled_size, progress)
         if out is not None:
             save_model(found.model, out)
         monitor.note(*found.notes)
@@ -105,7 +122,7 @@ class Fit(LearningRequest):
             _write_scored(found.assessment, tested or problem.table, self.scored, monitor)
         if found.assessment and (self.json or monitor.returns_values):
             monitor.note(*found.assessment.cautions)  # which are otherwise printed with the scores
-        return FitResult(problem, found.model, found.assessment, out)
+        return FitResult(problem, found.model, found.assessment, out, sizes)
 
     def _refuse_clashes(self) -> None:
         from melonnet.workflow.fitting.study import check_test_fraction
@@ -143,9 +160,14 @@ class FitResult(Result):
     """A trained model, with its scores on rows that it never saw."""
 
     def __init__(
-        self, problem: "Problem", model: "Model", assessment: "Assessment | None", out: Path | None
+        self,
+        problem: "Problem",
+        model: "Model",
+        assessment: "Assessment | None",
+        out: Path | None,
+        sizes: "SizeComparison | None",
     ) -> None:
-        self._problem, self._assessment, self._out = problem, assessment, out
+        self._problem, self._assessment, self._out, self._sizes = problem, assessment, out, sizes
         self.model_, self.columns = model, list(problem.table.frame)
 
     @cached_property
@@ -178,9 +200,16 @@ class FitResult(Result):
             yield from score_blocks(self._assessment, is_brief=True)
         if model.step:
             yield describe_verdict(model)
+        if self._sizes:
+            yield self._describe_size(self._sizes)
         if self._out is not None:
             saved = mark("Saved {file}, trained on all {rows:,} labelled rows.")
             yield tr(saved, file=self._out, rows=model.rows)
+
+    def _describe_size(self, sizes: "SizeComparison") -> str:
+        from melonnet.export.c.size import describe_size
+
+        return prose([describe_size(sizes.size), sizes.describe()])
 
     def _describe_reading(self) -> Iterator[str]:
         from melonnet.model.summary import describe_target
@@ -214,6 +243,7 @@ class FitResult(Result):
             "test": test and scores_as_json(test),
             "other_tests": [scores_as_json(other) for other in test.others] if test else [],
             "training": test and test.training and scores_as_json(test.training),
+            **({"max_size": self._sizes.as_json()} if self._sizes else {}),
             "cautions": test.cautions if test else [],
             **(measure_influence(model, test).as_json() if test else {}),
         }
@@ -226,4 +256,5 @@ class FitResult(Result):
     def for_app(self) -> dict[str, Any]:
         from melonnet.report.sections.summary import headline_score
 
-        return {"score": self._assessment and headline_score(self._assessment)}
+        size = self._sizes and self._describe_size(self._sizes)
+        return {"score": self._assessment and headline_score(self._assessment), "size": size}

@@ -5,11 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from melonnet.encoding.targets import Classes
 from melonnet.evaluation.assess import Assessment
+from melonnet.evaluation.decisions import thresholds
 from melonnet.evaluation.outlook import expectations
 from melonnet.evaluation.scores import TITLES, Score
 from melonnet.messages import tr
 from melonnet.pages.blocks import Block, Grid
+from melonnet.pages.decisions import threshold_blocks
 from melonnet.pages.wording import decimal, interval, number, percent
 
 SPELLINGS: dict[str, Callable[[float], str]] = {
@@ -17,7 +20,7 @@ SPELLINGS: dict[str, Callable[[float], str]] = {
     "mape": lambda share: f"{number(100 * share)}%",
     **dict.fromkeys(["r2", "r", "auc"], decimal),
 }
-_MAIN_MEASURES = ("r2", "rmse", "mae", "accuracy", "balanced_accuracy", "auc")
+_MAIN_MEASURES = ("r2", "rmse", "mae", "accuracy", "balanced_accuracy", "auc", "cost")
 _MOST_TABLES = 3
 
 
@@ -30,6 +33,7 @@ def score_blocks(assessment: Assessment, is_brief: bool = False) -> Iterator[Blo
         counts = {"repeats": assessment.repeats, "rows": len(assessment.truth)}
         yield tr("{repeats:,} of these {rows:,} rows repeat a training row.", **counts)
     yield from outlook_grid(assessment)
+    yield from threshold_blocks(assessment)
     yield from assessment.cautions
 
 
@@ -72,6 +76,8 @@ def score_grids(
 def contender_name(assessment: Assessment, who: str) -> str:
     is_regression = assessment.target.task == "regression"
     guess = tr("Always the average") if is_regression else tr("Always the commonest")
+    if isinstance(assessment.target, Classes) and assessment.target.costs:
+        guess = tr("Always one answer")
     fitted = {"linear": tr("A linear model"), "quadratic": tr("A quadratic surface")}
     return {"network": tr("This model"), **fitted, "constant": guess}[who]
 
@@ -85,6 +91,7 @@ def scores_as_json(assessment: Assessment) -> dict[str, Any]:
         "option": scheme.alternative and dict([scheme.alternative]),
         "rows": len(assessment.truth),
         "repeated_rows": assessment.repeats,
+        "thresholds": [each._asdict() for each in thresholds(assessment)],
         "scores": {
             target: {
                 measure: score._asdict()

@@ -19,6 +19,7 @@ _MEANINGS = {
     "balanced_accuracy": mark("Balanced accuracy counts each class equally, however rare."),
     "auc": mark("ROC AUC is how often a row of the class is ranked above one that isn't."),
     "log_loss": mark("Log loss judges the probabilities, and lower is better."),
+    "cost": mark("Cost per row is the total cost of the classes missed, over the number of rows."),
 }
 
 

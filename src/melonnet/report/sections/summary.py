@@ -15,9 +15,11 @@ from melonnet.evaluation.scores import TITLES, mean_of
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 from melonnet.pages.blocks import Block, Contender, Finding, Headline
+from melonnet.pages.decisions import threshold_blocks
 from melonnet.pages.scores import SPELLINGS, contender_name, outlook_grid
 from melonnet.pages.svg import label
 from melonnet.pages.wording import count_rows, named, number, percent, series
+from melonnet.report.sections.decisions import ranking_and_costs
 from melonnet.text import prose
 
 _STANDINGS = {
@@ -49,7 +51,10 @@ def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
         )
         yield Finding(warning, is_warning=True)
     yield from (Finding(caution, is_warning=True) for caution in assessment.cautions)
-    finding = prose([_finding(assessment), *_verdict(assessment)])
+    if _leading_measure(assessment) in ("auc", "cost"):
+        finding = prose(ranking_and_costs(assessment, _tested_rows(assessment)))
+    else:
+        finding = prose([_finding(assessment), *_verdict(assessment)])
     yield Headline(finding, [_contender(assessment, who) for who in assessment.predictions])
     yield from outlook_grid(assessment)
     testing = replace(assessment.scheme, file=file_name(assessment.scheme.file))
@@ -57,6 +62,7 @@ def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
     if assessment.parts[0].model is not model:
         method += [tr("Each was predicted by a twin of the saved model, trained without that row.")]
     yield prose([*method, *_caveats(assessment)])
+    yield from threshold_blocks(assessment)
 
 
 def file_name(path: str) -> str:
@@ -66,8 +72,13 @@ def file_name(path: str) -> str:
 
 def headline_score(assessment: Assessment) -> tuple[str, str]:
     """The measure that leads, and the model's figure in it."""
-    measure = "r2" if assessment.target.task == "regression" else "accuracy"
-    return measure, SPELLINGS[measure](_mean_score(assessment, "network", measure))
+    measure = _leading_measure(assessment)
+    return measure, SPELLINGS.get(measure, number)(_mean_score(assessment, "network", measure))
+
+
+def _leading_measure(assessment: Assessment) -> str:
+    first, *_ = assessment.scores["network"].values()
+    return next(iter(first))
 
 
 def _mean_score(assessment: Assessment, who: str, measure: str) -> float:
@@ -78,8 +89,8 @@ def _mean_score(assessment: Assessment, who: str, measure: str) -> float:
 
 
 def _contender(assessment: Assessment, who: str) -> Contender:
-    measure = "r2" if assessment.target.task == "regression" else "accuracy"
-    spell, value = SPELLINGS[measure], _mean_score(assessment, who, measure)
+    measure = _leading_measure(assessment)
+    spell, value = SPELLINGS.get(measure, number), _mean_score(assessment, who, measure)
     first, *others = (each[measure] for each in assessment.scores[who].values())
     detail = tr(TITLES[measure])
     if others:
@@ -87,10 +98,15 @@ def _contender(assessment: Assessment, who: str) -> Contender:
     elif measure == "r2":
         detail = tr("R²; off by {mae} on average", mae=number(_mean_score(assessment, who, "mae")))
     elif who == "network":
-        detail = tr(
-            "accuracy, likely {low} to {high}", low=spell(first.low), high=spell(first.high)
-        )
-    share = float(np.clip(np.nan_to_num(value), 0, 1))
+        ends = {"low": spell(first.low), "high": spell(first.high)}
+        detail = tr("{measure}, likely {low} to {high}", measure=detail, **ends)
+    # A cost's bar is the share of a constant answer's cost that is saved.
+    merit = (
+        value
+        if measure != "cost"
+        else 1 - value / (_mean_score(assessment, "constant", measure) or 1)
+    )
+    share = float(np.clip(np.nan_to_num(merit), 0, 1))
     return Contender(contender_name(assessment, who), spell(value), detail, share)
 
 
@@ -176,7 +192,8 @@ def _caveats(assessment: Assessment) -> Iterator[str]:
             count=assessment.repeats,
         )
     if target.task != "regression":
-        if _mean_score(assessment, "constant", "accuracy") > _LOPSIDED:
+        is_lopsided = _mean_score(assessment, "constant", "accuracy") > _LOPSIDED
+        if is_lopsided and _leading_measure(assessment) == "accuracy":
             yield tr(
                 "One answer is so common that accuracy comes cheaply; with each class counted "
                 "equally it is {share}.",

@@ -19,7 +19,9 @@ from melonnet.planning.candidates import names_a_network
 from melonnet.planning.given import given_settings, seed_of
 from melonnet.planning.settings import Settings
 from melonnet.studies.distilling.student import Distiller, Shape, SizeOf, untrained, widest
+from melonnet.studies.distilling.summary import SizeComparison
 from melonnet.training.jobs import Progress
+from melonnet.workflow.fitting.study import Study
 
 _LINEAR = Shape(0, "tamed")
 _SHAPES = Shape(2, "tamed"), Shape(2, "bins", 0.15), Shape(2, "bins", 0.4), _LINEAR
@@ -37,20 +39,36 @@ _NAMED_TOO_LARGE = mark(
 )
 
 
-def distil(
-    model: Model, assessment: Assessment | None, table: Tabular, settings: Settings,
-    limit: int, size_of: SizeOf, progress: Progress,
-) -> tuple[Model, Assessment | None]:  # fmt: skip
-    """Return the model if it fits in `limit` bytes, or else its best student, with its scores.
+def shrink(
+    study: Study, table: Tabular, settings: Settings, limit: int, size_of: SizeOf,
+    progress: Progress,
+) -> tuple[Study, SizeComparison]:  # fmt: skip
+    """Return the study if its model fits in `limit` bytes, or else that of its best student.
 
-    `table` has the training rows' inputs. Each model that was scored gets a student of its own,
-    which sees neither the targets nor the inputs of the rows that test it.
+    `table` has the training rows' inputs, and `size_of` estimates a model's bytes.
     """
-    if (size := size_of(model)) <= limit:
-        return model, assessment
+    small, size = study, size_of(study.model)
+    if size > limit:
+        if names_a_network(given_settings(settings)):
+            max_size = option("max_size")
+            raise SettingError(tr(_NAMED_TOO_LARGE, size=size, limit=limit, max_size=max_size))
+        student, scores = _distil(study, table, settings, limit, size_of, progress)
+        small = study._replace(model=student, assessment=scores)
+    sizes = limit, size_of(small.model), size
+    return small, SizeComparison(*sizes, small.assessment, study.assessment)
+
+
+def _distil(
+    study: Study, table: Tabular, settings: Settings, limit: int, size_of: SizeOf,
+    progress: Progress,
+) -> tuple[Model, Assessment | None]:  # fmt: skip
+    """Return the best student that fits, and its scores.
+
+    Each model that was scored gets a student of its own, which sees neither the targets nor the
+    inputs of the rows that test it.
+    """
+    model, assessment = study.model, study.assessment
     names = {"max_size": option("max_size"), "drop": option("drop"), "limit": limit}
-    if names_a_network(given_settings(settings)):
-        raise SettingError(tr(_NAMED_TOO_LARGE, size=size, **names))
     progress(0, stage := tr("Training a smaller network"))
     table, seed = some_of(table, _MOST_ROWS), seed_of(settings)
     channels = model.encode(table)[0]
@@ -65,7 +83,9 @@ def distil(
     shape, student = min(students.items(), key=lambda item: distiller.disagreement(item[1]))
     if assessment is None:
         return student, None
-    tests, finished = (assessment, *assessment.others), []
+    # A score with a column's role reversed is of a model that isn't saved, and has no student.
+    tests = [assessment, *(each for each in assessment.others if not each.scheme.alternative)]
+    finished = list[Part]()
 
     def twin(test: Assessment, part: Part) -> Part:
         """Return a student of a model that was scored."""

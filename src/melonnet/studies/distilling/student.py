@@ -22,7 +22,7 @@ from melonnet.engine.rows import Rows
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.starts import randomise
 from melonnet.model.fitted import Member, Model
-from melonnet.model.intervals import Intervals
+from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.records import Candidate, Holdout, ResolvedSettings
 from melonnet.parallel.jobs import Job
 from melonnet.training.features import design_inputs
@@ -103,7 +103,13 @@ class Distiller:
             members=(replace(member, network=trained.network, history=trained.history),),
             chosen=replace(student.chosen, candidates=(replace(candidate, max_iter=epochs),)),
         )
-        return replace(student, intervals=self._widened_intervals(student))
+        if not isinstance(student.target, Quantities):
+            return student
+        intervals, added = student.intervals, np.mean(self._differences(student) ** 2, axis=0)
+        if isinstance(intervals, Intervals):
+            return replace(student, intervals=_widened(intervals, added))
+        parts = {at: _widened(part, added[list(at)]) for at, part in intervals.parts.items()}
+        return replace(student, intervals=IntervalsByTarget(parts))
 
     def disagreement(self, student: Model) -> float:
         """Return the mean squared difference of two models' outputs on the rows given."""
@@ -119,15 +125,14 @@ class Distiller:
             ours, theirs = target.transformed(ours), target.transformed(theirs)
         return np.asarray(ours - theirs)
 
-    def _widened_intervals(self, student: Model) -> Intervals:
-        """Add the variance of the student's departures to that of the teacher's errors."""
-        intervals = self._teacher.intervals
-        if not len(intervals.residuals):
-            return intervals
-        variances = np.maximum(np.nanmean(intervals.residuals**2, axis=0), np.finfo(float).tiny)
-        added = np.mean(self._differences(student) ** 2, axis=0)
-        factors = np.sqrt(variances + added) / np.sqrt(variances)
-        return replace(intervals, residuals=intervals.residuals * factors)
+
+def _widened(intervals: Intervals, added: Array) -> Intervals:
+    """Return intervals for errors whose variance, for each target, has grown by `added`."""
+    if not intervals.has_errors:
+        return intervals
+    variances = np.maximum(np.mean(intervals.residuals**2, axis=0), np.finfo(float).tiny)
+    factors = np.sqrt(variances + added) / np.sqrt(variances)
+    return replace(intervals, residuals=intervals.residuals * factors)
 
 
 def _invent_rows(encoder: Encoder, channels: Array, random: np.random.Generator) -> Array:
