@@ -1,4 +1,4 @@
-"""What every estimator offers of its fitted model, and what the classifiers add."""
+"""What every estimator offers once it is fitted, and what the classifiers add."""
 
 import warnings
 from collections.abc import Iterable
@@ -17,8 +17,8 @@ from melonnet.estimators.partitioned import (
     by_partition,
     columns_named,
     is_partitioned,
-    score_partitions,
 )
+from melonnet.estimators.scoring import has_gaps, score_in_blocks
 from melonnet.files import PathLike
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
@@ -37,7 +37,8 @@ class ModelEstimator(BaseEstimator):  # type: ignore[misc]
     model_: Model
 
     def predict(self, X: Any) -> Any:
-        """Columns are matched by name, if they had names in training and have them now.
+        """Predict each row. Columns are matched by name, if both they and those in training have
+        one.
 
         One row may be a dict of its cells. A Dask DataFrame gives a lazy Series, or a DataFrame for
         several targets.
@@ -77,7 +78,8 @@ class ModelEstimator(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(tr(_UNFITTED, kind=type(self).__name__)) from None
 
     def _encode(self, X: Any) -> tuple[Model, Array]:
-        """The model that answers these rows, and their channels; with a warning of odd cells."""
+        """Return the model to predict these rows with, and their channels. Warn of unusual
+        cells."""
         if (channels := self._model.encoder.usual_row(X)) is not None:
             self._model.warn_of_unusual(channels, (), stacklevel=3)
             return self._model.in_float64(), channels
@@ -105,9 +107,9 @@ class Classifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
         return self._classes.labels
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose class is predicted rightly."""
-        if is_partitioned(X):
-            return score_partitions(self, Dataset(X, y, sample_weight))
+        """Return the share of rows whose class is predicted correctly."""
+        if is_partitioned(X) or (self._classes.multilabel and has_gaps(y)):
+            return score_in_blocks(self, Dataset(X, y, sample_weight))
         return float(super().score(X, y, sample_weight))
 
     @property
@@ -124,7 +126,7 @@ class Classifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
             raise MelonError(tr(_CONTINUOUS))
 
     def _listed_classes(self, y: Any, classes: Any) -> Classes | None:
-        """What `partial_fit` was told of classes that its rows may lack."""
+        """Return the classes that `partial_fit` was told of, which its rows may lack."""
         known = None if classes is None else Classes.learn(y, classes)
         if known and hasattr(self, "model_") and not np.array_equal(known.labels, self.classes_):
             raise MelonError(tr(_SAME_CLASSES, classes=self.classes_.tolist()))
@@ -132,6 +134,6 @@ class Classifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
 
 
 def warn_of(notes: Iterable[str], stacklevel: int) -> None:
-    """One warning for all of the notes. `stacklevel` counts from the caller."""
+    """Give one warning for all of the notes. `stacklevel` counts from the caller."""
     if text := prose(notes):
         warnings.warn(text, DataWarning, stacklevel=stacklevel + 1)

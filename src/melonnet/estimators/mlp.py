@@ -12,8 +12,8 @@ from melonnet.estimators.partitioned import (
     by_partition,
     columns_named,
     is_partitioned,
-    score_partitions,
 )
+from melonnet.estimators.scoring import has_gaps, score_in_blocks
 from melonnet.training.data import Dataset
 
 
@@ -31,7 +31,7 @@ class MLPClassifier(Classifier, NetworkEstimator):
         return self._train(Dataset(X, y, sample_weight), partial=True, classes=known)
 
     def predict_proba(self, X: Any) -> Any:
-        """Each row's probability of each class, in the order of `classes_`."""
+        """Return each row's probability of each class, in the order of `classes_`."""
         if is_partitioned(X):
             return by_partition(self, "predict_proba", X, columns_named(self._classes.class_names))
         model, channels = self._encode(X)
@@ -57,19 +57,15 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
         return self._train(Dataset(X, y, sample_weight), partial=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², on the rows whose target isn't a code for no value."""
-        if is_partitioned(X):
-            return score_partitions(self, Dataset(X, y, sample_weight))
-        coded, notes = self._left_out(y)
-        if coded is not None:
-            warn_of(notes, stacklevel=2)
-            weight = ~coded * (1.0 if sample_weight is None else np.asarray(sample_weight))
-            rows = Dataset(X, y, weight).checked()
-            X, y, sample_weight = rows.X, rows.y, rows.weight
+        """Return R², on the rows whose target is there and isn't a code for no value."""
+        notes = [] if is_partitioned(X) else self._left_out(y)[1]
+        warn_of(notes, stacklevel=2)
+        if notes or is_partitioned(X) or has_gaps(y):
+            return score_in_blocks(self, Dataset(X, y, sample_weight))
         return float(super().score(X, y, sample_weight))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
-        """`(lower, upper)`, between which about that share of new rows' true values fall."""
+        """Return `(lower, upper)`, between which about that share of new rows' true values fall."""
         if is_partitioned(X):
             self._model.offsets(coverage)  # refuse now, not when the frames are computed
             names = self._model.target.names

@@ -1,8 +1,15 @@
-"""Dask frames: trained on, predicted and scored where their partitions are."""
+"""Training on, predicting and scoring Dask frames where their partitions are."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +17,10 @@ import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array
-from melonnet.blocks import Blocks, totals
+from melonnet.blocks import Blocks
 from melonnet.cells.spelling import as_text
-from melonnet.encoding.targets import Quantities, as_target_array
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
-from melonnet.training.columns import without_coded_rows
 from melonnet.training.data import Dataset, RowSource
 from melonnet.training.stream.blocks import Stream, room_for
 from melonnet.training.stream.scratch import Here
@@ -33,7 +38,7 @@ def is_partitioned(X: Any) -> bool:
 
 @contextmanager
 def opened(data: Dataset) -> Iterator[RowSource]:
-    """Dask frames as a stream, for as long as it is needed; any other rows as they are."""
+    """Yield Dask frames as a stream, for as long as it is needed, and other rows as they are."""
     if not is_partitioned(data.X):
         yield data
         return
@@ -47,10 +52,10 @@ def opened(data: Dataset) -> Iterator[RowSource]:
 def by_partition(
     estimator: Any, method: str, X: Any, like: pd.Series | pd.DataFrame, *arguments: Any
 ) -> Any:
-    """A lazy frame of what an estimator's `method` gives, with X's index and `like`'s columns."""
+    """Return a lazy frame of an estimator's `method`, with X's index and `like`'s columns."""
     estimator = copy.copy(estimator)  # which may be fitted again before the frame is computed
 
-    def answer(frame: pd.DataFrame) -> Any:
+    def predict(frame: pd.DataFrame) -> Any:
         values = (
             getattr(estimator, method)(frame, *arguments) if len(frame) else like.to_numpy()[:0]
         )
@@ -59,49 +64,21 @@ def by_partition(
         values = np.column_stack(values) if isinstance(values, tuple) else values
         return pd.DataFrame(values, frame.index, like.columns)
 
-    return X.map_partitions(answer, meta=answer(X._meta))
+    return X.map_partitions(predict, meta=predict(X._meta))
 
 
 def columns_named(names: Sequence[Any], dtype: Any = float) -> pd.DataFrame:
     return pd.DataFrame(np.empty((0, len(names)), dtype), columns=list(names))
 
 
-def score_partitions(estimator: Any, data: Dataset) -> float:
-    """Accuracy or R², as scikit-learn has them, from each block's weighted sums."""
-    target = estimator._model.target
-
-    def sums(block: Dataset) -> list[Any]:
-        weight = np.ones(block.count) if block.weight is None else block.weight
-        predicted = estimator.predict(block.X).reshape(block.count, -1)
-        if not isinstance(target, Quantities):
-            return [weight.sum(), weight @ (predicted == as_target_array(block.y)[0]).all(axis=1)]
-        truth = target.truth(block.y)
-        centred = truth - target.means  # or a large mean would swamp the variance
-        return [
-            weight.sum(),
-            *(weight @ v for v in ((truth - predicted) ** 2, centred, centred**2)),
-        ]
-
-    def partition_sums(blocks: Iterator[Dataset]) -> list[Any]:
-        codes = target.missing if isinstance(target, Quantities) else ()
-        answered = (without_coded_rows(block, codes) for block in blocks)
-        nothing = [0.0] * (4 if isinstance(target, Quantities) else 2)
-        return totals(list, [nothing, *(sums(block) for block in answered if block.count)])
-
-    with _partitions(data) as partitions:
-        weight, *others = totals(partition_sums, partitions)
-    if not weight:
-        raise MelonError(tr("There are no rows to score."))
-    if len(others) == 1:
-        return float(others[0] / weight)
-    errors, first, second = others
-    spread = second - first**2 / weight
-    return float(np.where(spread > 0, 1 - errors / spread.clip(1e-300), errors == 0).mean())
+def partitions_to_score(data: Dataset) -> AbstractContextManager[Iterable[Iterable[Dataset]]]:
+    """Return a Dask frame's partitions, each as blocks; any other rows make one block."""
+    return _partitions(data) if is_partitioned(data.X) else nullcontext([[data.checked()]])
 
 
 @contextmanager
 def _partitions(data: Dataset) -> Iterator[Blocks[Iterator[Dataset]]]:
-    """On the workers of Dask's current client or, if there is none, here and one at a time."""
+    """Yield the partitions on the workers of Dask's current client or, with none, here in turn."""
     import dask
 
     given = {"X": data.X, "y": data.y, "sample_weight": data.weight, "groups": data.groups}
@@ -140,7 +117,7 @@ def _blocks(parts: dict[str, Any], number: int) -> Iterator[Dataset]:
 
 
 def _hashes(groups: Any, number: int) -> Array:
-    """The same for one group in every partition. A row with no group is a group of its own."""
+    """Hash groups alike in every partition. A row with no group is a group of its own."""
     own = pd.util.hash_array((number << 32) + np.arange(len(groups)))
     # A gap turns one partition's whole numbers into floats, so they are hashed as text.
     codes, values = pd.factorize(groups)

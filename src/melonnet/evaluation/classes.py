@@ -1,4 +1,4 @@
-"""A classifier's answers, tallied: what it confuses, how it ranks, and how sure it should be."""
+"""Tallies of a classifier's predictions: its confusion matrix, ROC counts and calibration."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from scipy.special import betaincinv
 from melonnet.arrays import Array, thinned
 from melonnet.encoding.targets import Classes
 from melonnet.evaluation.assess import Assessment
+from melonnet.evaluation.by_target import with_target
 from melonnet.messages import tr
 
 MOST_CLASSES = 40  # in one figure
@@ -54,7 +55,7 @@ class OneClass:
         return 0 < self.rows < len(self.is_member)
 
     def alarms(self) -> tuple[Array, Array]:
-        """How many members, and how many other rows, pass each of a falling run of thresholds."""
+        """Count the true and the false positives at each of a falling run of thresholds."""
         kinds = [
             np.sort(self.probability[rows])[::-1] for rows in (self.is_member, ~self.is_member)
         ]
@@ -100,13 +101,15 @@ def each_class(assessment: Assessment) -> list[OneClass]:
     truth, y_pred = assessment.truth, assessment.predictions["network"]
     names = enumerate(class_names(assessment))
     if assessment.target.task == "multilabel":
-        return [OneClass(n, truth[:, j] == 1, y_pred[:, j] > 0.5, y_pred[:, j]) for j, n in names]
+        known = ~np.isnan(truth)
+        columns = ((n, truth[known[:, j], j], y_pred[known[:, j], j]) for j, n in names)
+        return [OneClass(name, y_true == 1, p > 0.5, p) for name, y_true, p in columns]
     best = chosen_classes(assessment)
     return [OneClass(n, truth[:, 0] == j, best == j, y_pred[:, j]) for j, n in names]
 
 
 def ranked_classes(assessment: Assessment) -> list[OneClass]:
-    """Those worth a curve: of two classes, the first's would only mirror the second's."""
+    """Return the classes worth a curve: of two, the first's would only mirror the second's."""
     return each_class(assessment)[assessment.target.task == "binary" :]
 
 
@@ -115,7 +118,8 @@ def weakest_first(classes: list[OneClass]) -> list[OneClass]:
 
 
 def confusion(assessment: Assessment, label: int = 0) -> Confusion:
-    """Of a multilabel model, for one `label`. Classes new to the model share a last row."""
+    """Return the confusion matrix, or that of one `label`. Unknown classes share a last row."""
+    assessment = with_target(assessment, label)
     truth, y_pred = assessment.truth[:, label].astype(int), assessment.predictions["network"]
     if assessment.target.task == "multilabel":
         names, chosen = ["0", "1"], y_pred[:, label] > 0.5
@@ -132,7 +136,7 @@ def mistakes(matrix: Confusion) -> Array:
 
 
 def condensed(matrix: Confusion) -> Confusion:
-    """Among too many classes to draw, those that take part in most mistakes."""
+    """Reduce a matrix that is too large to draw to the classes involved in most mistakes."""
     count = len(matrix.predicted)
     if count <= MOST_CLASSES:
         return matrix
@@ -145,10 +149,10 @@ def condensed(matrix: Confusion) -> Confusion:
 
 
 def calibration(assessment: Assessment) -> Calibration:
-    """Of the second class if there are two, the chosen class if more, or all labels together."""
+    """Return the calibration of the second of two classes, the likeliest of more, or all labels."""
     truth, y_pred = assessment.truth, assessment.predictions["network"]
     if assessment.target.task == "multilabel":
-        stated, came_true = y_pred.ravel(), truth.ravel() == 1
+        stated, came_true = y_pred[~np.isnan(truth)], truth[~np.isnan(truth)] == 1
     elif assessment.target.task == "binary":
         stated, came_true = y_pred[:, 1], truth[:, 0] == 1
     else:

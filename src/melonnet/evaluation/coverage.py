@@ -11,7 +11,8 @@ COVERAGE = 0.9
 
 
 def row_intervals(assessment: Assessment, coverage: float = COVERAGE) -> Array | None:
-    """(2, rows, targets): each tested row's bounds, by the model that never saw it; or None."""
+    """Return each tested row's bounds by the model that never saw it, as (2, rows, targets); or
+    None."""
     bounds = np.empty((2, *assessment.truth.shape))
     for model, rows in assessment.parts:
         try:

@@ -1,6 +1,6 @@
 """Cross-validation: scoring each row by a model that was trained without it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array, sample_rows
-from melonnet.blocks import each
+from melonnet.blocks import each, totals
 from melonnet.encoding.frames import take_rows
 from melonnet.encoding.targets import Target
 from melonnet.errors import MelonError
@@ -129,10 +129,23 @@ def divide(
     )  # fmt: skip
     held, numbers = _held_rows(assigner)
     tested = [held[numbers == number] for number in np.unique(numbers)]
+    if len(target.names) > 1 and tested:
+        tested = list(filter(len, _sparing_rare_targets(rows, target, tested)))
     if not tested or len(tested[0]) == rows.count:
         raise MelonError(tr("The labelled rows have too few groups or times to hold any out."))
     scheme = replace(scheme, replicates=assigner.keeps_copies)
     return CrossValidation(rows, scheme, [Fold(own, own) for own in tested])
+
+
+def _sparing_rare_targets(rows: RowSource, target: Target, folds: list[Array]) -> Iterator[Array]:
+    """Yield each fold's rows, less those of any target that training would then have no row for."""
+    (counts,) = totals(lambda y: [(~np.isnan(target.truth(y))).sum(axis=0)], rows.targets)
+    for tested in folds:
+        if counts.min() > len(tested):
+            yield tested
+        else:
+            is_known = ~np.isnan(target.truth(rows.take(tested).y))
+            yield tested[~is_known[:, is_known.sum(axis=0) == counts].any(axis=1)]
 
 
 def occur_in(rows: RowSource, model: Model, hashes: Array) -> Array:

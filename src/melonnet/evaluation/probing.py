@@ -1,10 +1,10 @@
-"""Experiments on a fitted model: shuffling a column, and asking each network alone.
+"""Experiments on a fitted model: shuffling a column, and scoring each network alone.
 
 Each runs on a sample of the tested rows, sized so that its cost has a bound whatever the table.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ _FEWEST_ROWS, _MOST_ROWS, _MOST_SHUFFLES = 50, 10_000, 20
 
 
 class Importance(NamedTuple):
-    """How much worse the answers get when a column is shuffled, with a 95% interval."""
+    """How much the loss rises when a column is shuffled, with a 95% interval."""
 
     column: int
     name: str
@@ -38,7 +38,7 @@ class Importance(NamedTuple):
 
 
 class Spread(NamedTuple):
-    """Headline scores of the networks alone, by candidate, and of their vote, on `rows` rows."""
+    """The main score of each network alone, by candidate, and of the ensemble, on `rows` rows."""
 
     alone: dict[int, list[float]]
     together: float
@@ -46,7 +46,7 @@ class Spread(NamedTuple):
 
 
 class _Sample:
-    """Some tested rows, each to be answered by the model that never saw it."""
+    """Some tested rows, each to be predicted by the model that never saw it."""
 
     def __init__(self, assessment: Assessment, most: int) -> None:
         rows = sample_rows(len(assessment.truth), most)
@@ -63,7 +63,7 @@ class _Sample:
         ]
 
     def predictions(self, column: int | None = None, donors: Array | None = None) -> Array:
-        """With each row's `column` taken from its donor, if given."""
+        """Predict the rows, with each one's `column` taken from its donor row, if given."""
         predicted = []
         for model, channels, own in self.parts:
             changed = channels[own]
@@ -77,18 +77,19 @@ class _Sample:
         return np.concatenate(by_part)[np.concatenate([own for *_, own in self.parts]).argsort()]
 
     def losses(self, predicted: Array) -> Array:
-        """Each row's log loss; or without probabilities, its share of 1 − R² or of the mistakes."""
+        """Return each row's log loss or, without probabilities, its part in 1 − R² or the error
+        rate."""
         if not self.parts[0][0].has_probabilities:
             return 1 - merits(self.target, self.truth, predicted, self.variances)
         if self.target.task == "multilabel":
             given = np.where(self.truth == 1, predicted, 1 - predicted)
         else:
             given = np.where(self.truth < 0, 0, np.take_along_axis(predicted, self.truth, axis=1))
-        return np.asarray(-np.log(given.clip(1e-15)).mean(axis=1))
+        return mean_over_targets(-np.log(given.clip(1e-15)), self.truth)
 
 
 def importances(assessment: Assessment) -> list[Importance]:
-    """Every column's permutation importance, greatest first."""
+    """Return every column's permutation importance, greatest first."""
     model = assessment.parts[0].model
     ranked = _shuffle(assessment, range(len(model.encoder.columns)))
     if affordable_rows(model, len(ranked)) < affordable_rows(model, LEADING_COLUMNS):
@@ -115,41 +116,56 @@ def _shuffle(assessment: Assessment, columns: Iterable[int]) -> list[Importance]
 
 
 def spread(assessment: Assessment) -> Spread:
-    """Under cross-validation, a candidate's nth networks of all the folds are scored as one."""
+    """Score the networks alone. A candidate's nth networks of all the folds are scored as one."""
     sample = _Sample(assessment, affordable_rows(assessment.parts[0].model, 1, 2 * _MOST_ROWS))
 
     def score(predicted: Array) -> float:
         return float(merits(sample.target, sample.truth, predicted, sample.variances).mean())
 
-    def score_alone(peers: tuple[Member, ...]) -> float:
-        predicted = [
-            replace(model, members=(replace(member, share=1.0),)).predict_encoded(channels[own])
-            for member, (model, channels, own) in zip(peers, sample.parts, strict=True)
-        ]
-        return score(sample.in_order(predicted))
-
-    folds = [kinds(model) for model, *_ in sample.parts]
-    alone = {
-        kind: [score_alone(peers) for peers in zip(*(fold[kind] for fold in folds), strict=False)]
-        for kind in folds[0]
-        if all(kind in fold for fold in folds)
-    }
+    folds = []  # for each, its members' predictions by their kind
+    for model, channels, own in sample.parts:
+        by_kind = defaultdict(list)
+        for member, y_pred in zip(
+            model.members, model.member_predictions(channels[own]), strict=True
+        ):
+            by_kind[_kind(model, member)].append(y_pred)
+        folds.append(by_kind)
+    first, alone = sample.parts[0][0], {}
+    for candidate, (member, *_) in kinds(first).items():
+        if peers := list(zip(*(fold[_kind(first, member)] for fold in folds), strict=False)):
+            alone[candidate] = [score(sample.in_order(list(each))) for each in peers]
     return Spread(alone, score(sample.predictions()), len(sample.truth))
 
 
+def _kind(model: Model, member: Member) -> object:
+    """Return what identifies a member's candidate in every fold, where its position may differ."""
+    inputs = model.chosen.candidates[member.candidate].inputs
+    return member.solver, inputs, len(member.hidden_sizes), member.targets
+
+
 def merits(target: Target, truth: Array, predicted: Array, scales: Array | None = None) -> Array:
-    """A number for each row, whose mean is the headline score: R² or accuracy, over all targets."""
+    """Return a number for each row, whose mean is the R² or the accuracy over all targets."""
     if not isinstance(target, Classes):
         scales = variances(truth) if scales is None else scales
-        return np.asarray(1 - ((predicted - truth) ** 2 / scales).mean(axis=1))
+        return np.asarray(1 - mean_over_targets((predicted - truth) ** 2 / scales, truth))
     chosen = predicted > 0.5 if target.multilabel else target.choose(predicted)[:, None]
-    return np.asarray((chosen == truth).mean(axis=1))
+    return np.asarray(1 - mean_over_targets(chosen != truth, truth))
+
+
+def mean_over_targets(losses: Array, truth: Array) -> Array:
+    """Average each row's losses, so that over all rows each target counts equally, whatever its
+    gaps in `truth`."""
+    is_known = ~np.isnan(truth)
+    shares = is_known.mean(axis=0)
+    return np.asarray(
+        np.where(is_known, losses / shares.clip(1e-300), 0)[:, shares > 0].mean(axis=1)
+    )
 
 
 def variances(truth: Array) -> Array:
-    """Each target's, or 1 for one that never varies."""
-    found = truth.var(axis=0)
-    return np.where(np.ptp(truth, axis=0) > 0, found, 1.0)
+    """Return each target's variance, or 1 for one that never varies."""
+    columns = (column[~np.isnan(column)] for column in truth.T)
+    return np.array([each.var() if len(each) and np.ptp(each) else 1.0 for each in columns])
 
 
 def affordable_rows(model: Model, passes: int, most: int = _MOST_ROWS) -> int:

@@ -1,7 +1,7 @@
-"""How good answers are, each score with a 95% interval for the luck of which rows were tested.
+"""Scores of predictions, each with a 95% confidence interval.
 
-`draws` numbers the rows from 0 so that those which share their luck, as one patient's visits or a
-run of dates do, share a number. Without it every row is a draw of its own.
+`clusters` numbers the rows from 0 for cluster-robust standard errors: rows whose errors are
+related, such as one patient's visits or a run of dates, share a number. Without it, none are.
 """
 
 import math
@@ -34,7 +34,7 @@ _NEAR_ZERO = 0.01  # of the median: one such target would swamp a mean of percen
 
 
 class Score(NamedTuple):
-    """Any part that the rows can't determine is NaN."""
+    """A value and its interval. Any part that the rows can't determine is NaN."""
 
     value: float
     low: float = math.nan
@@ -51,16 +51,12 @@ def score(
     clusters: Array | None = None,
     are_probabilities: bool = True,
 ) -> dict[str, dict[str, Score]]:
-    """For each target, its scores under the keys of `TITLES`; the first is the headline."""
-    names = enumerate(target.names)
-    if not isinstance(target, Classes):
-        return {name: _quantities(truth[:, j], predictions[:, j], clusters) for j, name in names}
-    classes = partial(_classes, clusters=clusters, are_probabilities=are_probabilities)
-    if target.task == "multilabel":
-        pairs = np.stack([1 - predictions, predictions], axis=2)
-        return {name: classes(truth[:, j], pairs[:, j], pairs[:, j].argmax(1)) for j, name in names}
+    """Score each target on the rows that have it, under the keys of `TITLES`, main score first."""
+    if not isinstance(target, Classes) or target.multilabel:
+        one = partial(_one_target, target, clusters, are_probabilities)
+        return dict(zip(target.names, map(one, truth.T, predictions.T), strict=True))
     y_true = truth[:, 0]
-    scores = classes(y_true, predictions, target.choose(predictions))
+    scores = _classes(y_true, predictions, target.choose(predictions), clusters, are_probabilities)
     if are_probabilities and target.outputs > 1 and (usual := dominant_class(target)) is not None:
         scores["auc"] = _auc(y_true != usual, -predictions[:, usual], clusters)
     if target.costs:
@@ -69,6 +65,25 @@ def score(
     if math.isnan(scores[leading].value):  # the rows are all of one class
         leading = "accuracy"
     return {", ".join(target.names): {leading: scores[leading]} | scores}
+
+
+def _one_target(
+    target: Target, clusters: Array | None, are_probabilities: bool, y_true: Array, y_pred: Array
+) -> dict[str, Score]:
+    """Score one quantity, or one label of several, on the rows that have it."""
+    is_known = ~np.isnan(y_true)
+    if not is_known.any():
+        measures = ("r2", "rmse", "mae") if target.task == "regression" else ("accuracy",)
+        return dict.fromkeys(measures, Score(math.nan))
+    if not is_known.all():
+        y_true, y_pred = y_true[is_known], y_pred[is_known]
+        clusters = (
+            None if clusters is None else np.unique(clusters[is_known], return_inverse=True)[1]
+        )
+    if target.task == "regression":
+        return _quantities(y_true, y_pred, clusters)
+    pairs = np.column_stack([1 - y_pred, y_pred])
+    return _classes(y_true.astype(int), pairs, pairs.argmax(axis=1), clusters, are_probabilities)
 
 
 def headline_measure(target: Target, are_probabilities: bool = True) -> str:
@@ -92,7 +107,7 @@ def costs_of(target: Classes, y_true: Array, probabilities: Array) -> Array:
 
 
 def mean_of(values: Array, clusters: Array | None = None) -> Score:
-    """Student's interval, corrected for skew by Hall's transformation (JRSS B 54, 1992)."""
+    """Return the mean with Student's interval, corrected for skew by Hall (JRSS B 54, 1992)."""
     mean = float(values.mean())
     shares = _by_cluster(values - mean, clusters) / len(values)  # of the mean's error
     count, size = len(shares), float(np.abs(shares).max())
@@ -101,17 +116,17 @@ def mean_of(values: Array, clusters: Array | None = None) -> Score:
     shares /= size  # or high powers could overflow
     squares = float(shares @ shares)
     error = size * math.sqrt(squares * count / (count - 1))
-    # Where a few draws make most of the variance, it is no surer than a few draws' would be.
+    # Where a few clusters make most of the variance, it is no surer than a few clusters' would be.
     freedom = min(count - 1, 2 * squares**2 / float((shares**4).sum()))
     t, skew = stdtrit(freedom, [0.975, 0.025]), float((shares**3).sum()) / squares**1.5
-    skew *= (count - 2) / (count + 4)  # that of a handful of draws is mostly noise
+    skew *= (count - 2) / (count + 4)  # that of a handful of clusters is mostly noise
     if abs(skew) > 1e-6:
         t = 3 / skew * (np.cbrt(1 + skew * (t - skew / 6)) - 1)
     return Score(mean, *(mean - error * t).tolist())
 
 
 def runs_of(times: Array) -> Array:
-    """Draws for dated rows: a few long runs, since neighbouring dates share their errors."""
+    """Cluster dated rows into a few long runs, since neighbouring dates share their errors."""
     distinct, ranks = np.unique(times, return_inverse=True)
     runs = min(len(distinct), max(5, round(len(distinct) ** (1 / 3))))
     return ranks * runs // len(distinct)
@@ -144,7 +159,7 @@ def _quantities(truth: Array, predicted: Array, clusters: Array | None) -> dict[
 
 
 def _correlation(truth: Array, predicted: Array, clusters: Array | None) -> Score:
-    """Pearson's, by the delta method on Fisher's scale."""
+    """Return Pearson's correlation, with an interval by the delta method on Fisher's scale."""
     if not np.ptp(truth) or not np.ptp(predicted):
         return Score(math.nan)
     x, y = ((values - values.mean()) / values.std() for values in (truth, predicted))
@@ -162,7 +177,7 @@ def _classes(
     clusters: Array | None,
     are_probabilities: bool,
 ) -> dict[str, Score]:
-    """A row of a class that the model doesn't know, −1, counts as wrong."""
+    """Score a classifier. A row of a class that the model doesn't know, −1, counts as wrong."""
     right = chosen == truth
     given = np.where(truth < 0, 0, probabilities[np.arange(len(truth)), truth])
     _, classes, counts = np.unique(truth, return_inverse=True, return_counts=True)
@@ -185,7 +200,7 @@ def _classes(
 
 
 def _inflation(influences: Array, clusters: Array | None) -> float:
-    """How many rows tell as much as an independent one would, given each one's pull on a score."""
+    """Return the design effect of the clusters, given each row's influence on a score."""
     if clusters is None:
         return 1.0
     together, apart = _by_cluster(influences, clusters), float(influences @ influences)
@@ -197,7 +212,7 @@ def _inflation(influences: Array, clusters: Array | None) -> float:
 
 
 def _proportion(p: float, count: float) -> Score:
-    """Wilson's interval, which stays honest at 0 and 1."""
+    """Return a proportion with Wilson's interval, which stays honest at 0 and 1."""
     pull = _Z**2 / count
     centre = (p + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * p * (1 - p) + pull**2 / 4) / (1 + pull)

@@ -16,6 +16,7 @@ from melonnet.encoding.frames import as_tabular, take_rows
 from melonnet.errors import DataWarning, MelonError
 from melonnet.evaluation import classes, probing
 from melonnet.evaluation.assess import Assessment
+from melonnet.evaluation.by_target import with_target
 from melonnet.evaluation.coverage import row_intervals
 from melonnet.evaluation.influence import output_names
 from melonnet.evaluation.responses import Response, responses, surface
@@ -101,7 +102,8 @@ def plot_samples(
     """Plot the actual and predicted values or classes of the first 250 rows, in order."""
     assessment = _assess(estimator, X, y)
     which = _target_column(assessment, target)
-    return draw_samples(assessment, which, row_intervals(assessment), _axes(ax, WIDE))
+    own = with_target(assessment, which)
+    return draw_samples(own, which, row_intervals(own), _axes(ax, WIDE))
 
 
 @with_chinese_font
@@ -291,7 +293,8 @@ def _regression_values(
     assessment = _assess(estimator, X, y, classifier=False, depth=1)
     names = assessment.target.names
     at = position_of(target, names)
-    return names[at], assessment.truth[:, at], assessment.answers["network"][:, at]
+    own = with_target(assessment, at)
+    return names[at], own.truth[:, at], own.predictions["network"][:, at]
 
 
 def _axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:

@@ -95,7 +95,7 @@ class PeerTrials:
                 task = Task(X, (y - centre) / scale, 0, self._seed, self._n_jobs)
             else:
                 centre, scale, classes = 0, 1, 2 if target.multilabel else len(target.labels)
-                task = Task(X, y.astype(int), classes, self._seed, self._n_jobs)
+                task = Task(X, y, classes, self._seed, self._n_jobs)
             predictors.append((_tuned(peer, task, splits), centre, scale))
 
         def predict(table: Tabular) -> Array:
@@ -120,6 +120,7 @@ class PeerTrials:
 def _tuned(peer: Peer, task: Task, splits: list[Fold]) -> Callable[[Array], Array]:
     """Return the predictions of the candidate with the least squared error, fitted to all rows."""
     labelled = np.flatnonzero(~np.isnan(task.y))
+    task = task._replace(y=np.nan_to_num(task.y).astype(int)) if task.classes else task
     candidates = peer.candidates(task._replace(X=task.X[labelled], y=task.y[labelled]))
 
     def errors(candidate: Any) -> Iterator[float]:

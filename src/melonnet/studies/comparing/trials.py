@@ -19,6 +19,7 @@ from melonnet.evaluation.cross_validation import (
     Fold,
     divide,
 )
+from melonnet.evaluation.probing import mean_over_targets
 from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.evaluation.scores import Score, mean_of, score
 from melonnet.messages import mark
@@ -125,7 +126,7 @@ class Trial:
             misses = (truth == np.arange(predictions.shape[1])) - predictions
             return np.asarray((misses**2).sum(axis=1) / 2)
         scales = target.scales if isinstance(target, Quantities) and target.outputs > 1 else 1
-        return np.asarray((((truth - predictions) / scales) ** 2).mean(axis=1))
+        return mean_over_targets(((truth - predictions) / scales) ** 2, truth)
 
 
 def run_trial(
