@@ -52,7 +52,7 @@ def test_the_inputs_code_is_known_in_a_target_of_a_wider_range():
 
 def test_one_targets_code_may_be_anothers_real_value(tmp_path):
     x = np.arange(900.0, 1100)
-    y = pd.DataFrame({"score": np.where(x < 910, 999, x / 100), "mass": x})
+    y = pd.DataFrame({"score": np.where(x % 20 == 3, 999, x / 100), "mass": x})
     with pytest.warns(DataWarning, match="Left out 10 rows where 'score' holds"):
         MLPRegressor((), max_iter=1).fit(x[:, None], y).save(tmp_path / "m.melon")
     model = load(tmp_path / "m.melon").model_
@@ -108,3 +108,11 @@ def test_a_stream_leaves_codes_out_of_its_tallies():
 def test_a_target_of_nothing_but_codes_is_refused():
     with pytest.raises(MelonError, match="Every row's target is a code"):
         MLPRegressor().fit(X, np.full(300, -9999))
+
+
+def test_a_value_that_was_real_stays_real_in_a_later_batch():
+    real = y.mask(X["a"] < 13, -500)
+    one = np.r_[np.flatnonzero(real == -500)[0], np.flatnonzero(real > 0)[:30]]
+    with warnings.catch_warnings(action="error", category=DataWarning):
+        model = MLPRegressor(8).partial_fit(X, real).partial_fit(X.iloc[one], real.iloc[one])
+    assert model.model_.target.missing == ()

@@ -14,6 +14,7 @@ from melonnet.arrays import Array
 from melonnet.cells.readings import Reading
 from melonnet.cells.spelling import as_text
 from melonnet.encoding.missing import Codes, find_codes, without
+from melonnet.encoding.spellings import find_stray_spellings
 from melonnet.encoding.statistics import Extent, as_floats
 
 Floats = NDArray[np.float64]
@@ -140,6 +141,7 @@ class TextColumn:
     levels: tuple[str, ...]
     counts: tuple[int, ...]
     rare: int
+    aliases: tuple[tuple[str, str], ...] = ()  # stray spellings in training, with their levels
 
     @classmethod
     def learn(
@@ -150,6 +152,9 @@ class TextColumn:
         found = cells.value_counts()
         for level, count in zip(found.index.tolist(), found.tolist(), strict=True):
             counts[_normalised(level)] += count
+        strays = find_stray_spellings(counts)
+        for stray, usual in strays.items():
+            counts[usual] += counts.pop(stray)
         ranked = sorted(counts, key=lambda level: (-counts[level], level))
         seen_once = sum(count == 1 for count in counts.values())
         are_names = seen_once >= _MIN_SINGLE_NAMES and 2 * seen_once > counts.total()
@@ -157,11 +162,17 @@ class TextColumn:
             ranked = [level for level in ranked[:most] if counts[level] >= _MIN_ROWS_TO_STORE]
         levels = tuple(sorted(ranked[:most]))
         kept = tuple(counts[level] for level in levels)
-        return cls(name, reading, int(cells.isna().sum()), levels, kept, counts.total() - sum(kept))
+        aliases = tuple(  # another case needs none
+            (stray, usual)
+            for stray, usual in sorted(strays.items())
+            if usual in levels and stray.casefold() != usual.casefold()
+        )
+        gaps, rare = int(cells.isna().sum()), counts.total() - sum(kept)
+        return cls(name, reading, gaps, levels, kept, rare, aliases)
 
     def without_levels(self) -> "TextColumn":
         """Return the column with all its rows pooled, so that it tells a network nothing."""
-        return replace(self, levels=(), counts=(), rare=sum(self.code_counts), gaps=0)
+        return replace(self, levels=(), counts=(), rare=sum(self.code_counts), gaps=0, aliases=())
 
     def tally(self, cells: pd.Series) -> Array:
         """Count the rows of each level, then those of any other text, then the blank ones."""
@@ -195,12 +206,11 @@ class TextColumn:
 
     @cached_property
     def codes(self) -> dict[str, int]:
-        """Each level's code, by its spelling and, if no other shares it, by its lower case."""
+        """Each level's code, by its spellings and, if no other shares it, by its lower case."""
         uses = Counter(level.casefold() for level in self.levels)
         exact = {level: code for code, level in enumerate(self.levels)}
-        return {
-            key.casefold(): code for key, code in exact.items() if uses[key.casefold()] == 1
-        } | exact
+        folded = {key.casefold(): code for key, code in exact.items() if uses[key.casefold()] == 1}
+        return folded | {stray: exact[level] for stray, level in self.aliases} | exact
 
     def usual_channel(self, cell: Any) -> float | None:
         """Return the channel of a cell that needs no parsing and isn't unusual, or else None."""

@@ -23,13 +23,12 @@ from melonnet.encoding.missing import (
     Codes,
     completed,
     describe_gaps,
-    find_codes,
     may_hold_codes,
-    share_codes,
     spell_code,
 )
 from melonnet.encoding.plain import PlainNumbers
 from melonnet.encoding.statistics import as_floats
+from melonnet.encoding.table_codes import find_table_codes
 from melonnet.encoding.unusual_cells import UnusualCells
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
@@ -88,7 +87,7 @@ class Encoder:
             return cls(tuple(plain), named, None)
 
         learned: dict[str, Column] = {}
-        texts, numbers, codes = [], [], set(established)
+        texts, numbers, typed = [], [], []
         for position, name in enumerate(names):
             cells, reading = column_at(table, position), readings.get(name)
             if reading and missing:
@@ -96,6 +95,7 @@ class Encoder:
             cells, reading = (
                 (parse(cells, reading, name), reading) if reading else infer(cells, name, missing)
             )
+            typed.append(cells)
             if is_personal and name not in readings and is_personal(name, cells):
                 if reading.kind != "text":
                     reading = Reading("text", missing=reading.missing)
@@ -103,15 +103,13 @@ class Encoder:
             elif reading.kind == "text":
                 texts.append((name, reading, cells))
             elif reading.kind == "number" and missing != ():
-                values = completed(as_floats(cells), (ends or {}).get(name))
                 numbers.append((name, reading, cells))
-                codes.update(find_codes(values))
             else:
                 learned[name] = NumberColumn.learn(name, reading, cells)
-        for name, reading, cells in numbers:
-            end = (ends or {}).get(name)
-            gaps = share_codes(completed(as_floats(cells), end), codes) if codes else ()
-            gaps = tuple(sorted({*gaps, *reading.number_gaps}))
+        values = [completed(cells.to_numpy(), (ends or {}).get(name)) for name, _, cells in numbers]
+        found = find_table_codes(values, typed, established)
+        for (name, reading, cells), codes in zip(numbers, found, strict=True):
+            gaps = tuple(sorted({*codes, *reading.number_gaps}))
             learned[name] = NumberColumn.learn(name, reading, cells, gaps)
         # Columns with few levels go first, and leave the rest of their allowance to the others.
         allowance = _LEVELS_IN_ALL

@@ -1,7 +1,7 @@
 """Deciding which of a table's code-like numbers are codes for no value."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 import numpy as np
@@ -24,31 +24,35 @@ _MIN_OVERLAP = 0.5  # the share of a value's rows in which another code confirms
 
 
 def find_table_codes(
-    columns: Sequence[Array],
-    read_inputs: Callable[[], Sequence[pd.Series]],
-    established: Collection[float] = (),
+    columns: Sequence[Array], inputs: Sequence[pd.Series], established: Collection[float] = ()
 ) -> list[Codes]:
     """Return each column's codes, including those that it would hold only as codes in new rows.
 
-    `read_inputs` gives the table's typed input columns, and is called only if a value is in doubt.
-    A column may go on past their rows, with the outermost values of a larger table.
+    `inputs` are all the table's typed input columns, from which a real value may be predicted.
+    One of `columns` may go on past their rows, with the outermost values of a larger table.
     """
-    own = [find_codes(values) for values in columns]
-    outliers = list(map(find_repeated_outliers, map(without, columns, own)))
-    suspects = [(*codes, *more) for codes, more in zip(own, outliers, strict=True)]
-    real = _real_values(columns, suspects, cache(read_inputs), established)
+    pairs = [find_suspects(values) for values in columns]
+    own, suspects = [codes for codes, _ in pairs], [(*codes, *more) for codes, more in pairs]
+    real = _real_values(columns, suspects, inputs, established)
     shared = every_code([tuple(established), *map(_except, own, real)])
     found = []
-    for values, codes, more, kept in zip(columns, own, outliers, real, strict=True):
-        sure = share_codes(without(values, more), shared) if shared else codes
+    for values, (codes, more), kept in zip(columns, pairs, real, strict=True):
+        sure = share_codes(without(values.astype(np.float64), more), shared) if shared else codes
         found.append(_except(in_any_precision((*sure, *more)), in_any_precision(kept)))
     return found
+
+
+def find_suspects(values: Array) -> tuple[Codes, Codes]:
+    """Return a column's outlying values that look like codes, and those that only repeat."""
+    values = values.astype(np.float64, copy=False)
+    codes = find_codes(values)
+    return codes, find_repeated_outliers(without(values, codes))
 
 
 def _real_values(
     columns: Sequence[Array],
     suspects: Sequence[Codes],
-    read_inputs: Callable[[], Sequence[pd.Series]],
+    inputs: Sequence[pd.Series],
     established: Collection[float],
 ) -> list[Codes]:
     """Return each column's suspects that no other code confirms, and that the inputs predict."""
@@ -56,15 +60,20 @@ def _real_values(
 
     @cache
     def ordinary_inputs() -> list[pd.Series]:
-        return [_without_suspects(cells) for cells in read_inputs()]
+        return [_without_suspects(cells) for cells in inputs]
 
     def is_real(at: int, value: float) -> bool:
-        if is_always_code(value) or value in established or uses[value] > _MAX_COLUMNS:
+        if (
+            is_always_code(value)
+            or value in established
+            or uses[value] > _MAX_COLUMNS
+            or not inputs
+        ):
             return False
         # SciPy is slow to import, and `predict` never needs this.
         from melonnet.encoding.code_evidence import is_predictable
 
-        rows = len(read_inputs()[0])
+        rows = len(inputs[0])
         holds = columns[at][:rows] == value
         for other, codes in enumerate(suspects):
             for code in codes if other != at else ():
@@ -86,8 +95,7 @@ def _without_suspects(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind not in "iuf":
         return cells
     values = cells.to_numpy(np.float64)
-    values = without(values, find_codes(values))
-    return pd.Series(without(values, find_repeated_outliers(values)))
+    return pd.Series(without(values, every_code(find_suspects(values))))
 
 
 def _except(codes: Codes, real: Codes) -> Codes:

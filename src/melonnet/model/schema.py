@@ -43,7 +43,7 @@ _FIELDS: dict[type, str] = {
     Combinations: "columns values",
     Encoder: "columns named preprocess hashes_others",
     NumberColumn: "name reading gaps centre scale least most cycles missing blank",
-    TextColumn: "name reading gaps levels counts rare",
+    TextColumn: "name reading gaps levels counts rare aliases",
     Reading: "kind decimal grouped dayfirst yearfirst first_year unit missing na_is_gap",
     Quantities: "names centres scales means least floors log missing",
     LogScale: "centres scales smearing",
@@ -184,8 +184,12 @@ def _build(kind: type[T], stored: Json, **built: Any) -> T:
 
 
 def _column(stored: Json) -> Column:
-    kind: type[Column] = TextColumn if "levels" in stored else NumberColumn
-    return _build(kind, stored, reading=_build(Reading, stored["reading"]))
+    reading = _build(Reading, stored["reading"])
+    if "levels" not in stored:
+        return _build(NumberColumn, stored, reading=reading)
+    aliases = tuple((stray, level) for stray, level in stored.get("aliases", ()))
+    require(all(level in stored["levels"] for _, level in aliases))
+    return _build(TextColumn, stored, reading=reading, aliases=aliases)
 
 
 def _target(stored: Json) -> Target:

@@ -1,7 +1,9 @@
 """Learning the encoding of inputs and targets: from a sample, then corrected by every row."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial, reduce
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,26 +11,29 @@ import pandas as pd
 
 from melonnet.arrays import Array
 from melonnet.blocks import each
-from melonnet.cells.readings import Reading
+from melonnet.cells.distinct import ColumnLocation
+from melonnet.cells.infer import read_column
+from melonnet.cells.readings import Conventions, Reading
 from melonnet.encoding.columns import NumberColumn
 from melonnet.encoding.encoder import Encoder
-from melonnet.encoding.frames import as_tabular
+from melonnet.encoding.frames import Tabular, as_tabular, column_at, names_of
 from melonnet.encoding.missing import (
     TargetCodes,
     completed,
     every_code,
-    find_codes,
+    find_repeated_outliers,
     in_any_precision,
     may_hold_codes,
     outermost,
-    share_codes,
     stated_gaps,
     without,
 )
 from melonnet.encoding.statistics import as_floats
+from melonnet.encoding.table_codes import find_table_codes
 from melonnet.encoding.targets import MAX_CLASSES, Classes, Quantities, as_quantities
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
+from melonnet.model.fitted import Model
 from melonnet.planning.settings import Settings
 from melonnet.roles.people import identifies_people
 from melonnet.training.data import Dataset, RowSource
@@ -49,13 +54,40 @@ def find_target_codes(settings: Settings, data: RowSource) -> TargetCodes:
         ends = _outermost(lambda y: without(as_quantities(y), given).T, data.targets)
         truth = list(map(completed, truth, ends))
     codes = [every_code([given])] * len(truth)
-    if any(map(may_hold_codes, truth)):
-        inputs = pd.DataFrame(as_tabular(sample.X)).select_dtypes("number", "timedelta")
-        columns = [cells.to_numpy(float, na_value=np.nan) for _, cells in inputs.items()]
-        established = {code for values in (*columns, *truth) for code in find_codes(values)}
-        found = every_code(find_codes(values, established) for values in truth)
-        codes = [every_code([given, share_codes(values, found)]) for values in truth]
+    if any(may_hold_codes(values) or find_repeated_outliers(values) for values in truth):
+        inputs = list(_typed_columns(as_tabular(sample.X), stated))
+        numbers = [cells.to_numpy() for cells in inputs if cells.dtype.kind in "iuf"]
+        found = find_table_codes([*numbers, *truth], inputs)[len(numbers) :]
+        # A code that only the inputs hold isn't kept for the targets.
+        held = [[c for c in own if c in values] for own, values in zip(found, truth, strict=True)]
+        wanted = in_any_precision(every_code(map(tuple, held)))
+        codes = [every_code([given, tuple(c for c in own if c in wanted)]) for own in found]
     return tuple(codes) if any(codes) else ()
+
+
+def with_earlier_codes(earlier: Model, found: TargetCodes) -> TargetCodes:
+    """Add a model's codes to those of more rows, but for any that it learned as real values."""
+    target = earlier.target
+    if not (found and isinstance(target, Quantities)):
+        return target.missing if isinstance(target, Quantities) else found
+    highest = (earlier.domain and earlier.domain.most_measured) or target.means
+    ranges = zip(found, target.least, highest, strict=False)
+    new = [
+        tuple(code for code in own if not -np.inf < low <= code <= high)
+        for own, low, high in ranges
+    ]
+    codes = tuple(map(every_code, zip_longest(target.missing, new, fillvalue=())))
+    return codes if any(codes) else ()
+
+
+def _typed_columns(table: Tabular, missing: tuple[str, ...] | None) -> Iterator[pd.Series]:
+    """Yield the columns that can be read. The encoder reports the others, and gives any notes."""
+    conventions = Conventions(missing=missing, is_new=True)
+    for position, name in enumerate(names_of(table)):
+        with suppress(MelonError, TypeError):
+            yield read_column(column_at(table, position), ColumnLocation(name), None, conventions)[
+                0
+            ]
 
 
 def holds_codes(y: Any, codes: TargetCodes) -> Array:

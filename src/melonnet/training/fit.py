@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
 from typing import NamedTuple
 
 from melonnet.cells.readings import Reading
 from melonnet.encoding.encoder import Encoder
-from melonnet.encoding.missing import TargetCodes, every_code
+from melonnet.encoding.missing import TargetCodes
 from melonnet.encoding.targets import Classes, Quantities, Target
 from melonnet.errors import MelonError
 from melonnet.messages import tr
@@ -25,6 +24,7 @@ from melonnet.training.columns import (
     find_target_codes,
     learn_encoder,
     learn_quantities,
+    with_earlier_codes,
     without_codes,
 )
 from melonnet.training.data import Dataset, RowSource, weigh_classes
@@ -58,7 +58,7 @@ def prepare_fit(
     validation: Dataset | None = None,
     readings: Mapping[str, Reading] | None = None,
     encoder: Encoder | None = None,
-    target_codes: TargetCodes = (),
+    target_codes: TargetCodes | None = None,
     earlier: Model | None = None,
     one_epoch: bool = False,
     with_baseline: bool = False,
@@ -82,9 +82,10 @@ def prepare_fit(
         unchanged = EncodedTable(earlier.encoder, data.sample())
         return PreparedFit(unchanged, earlier.target, lambda: earlier)
     if not classify:
-        known = earlier.target.missing if earlier and isinstance(earlier.target, Quantities) else ()
-        found = target_codes or find_target_codes(settings, data)
-        target_codes = tuple(map(every_code, zip_longest(known, found, fillvalue=())))
+        if target_codes is None:
+            target_codes = find_target_codes(settings, data)
+        if earlier:
+            target_codes = with_earlier_codes(earlier, target_codes)
         data = without_codes(data, target_codes)
         validation = validation and without_codes(validation.checked(), target_codes)
     data, validation = with_any_target(data), validation and with_any_target(validation.checked())
@@ -92,14 +93,14 @@ def prepare_fit(
     if earlier is not None:
         encoder, target = widen_encoder(earlier, given, data.sample().X), earlier.target
     else:
-        encoder = encoder or learn_encoder(settings, data, readings, target_codes)
+        encoder = encoder or learn_encoder(settings, data, readings, target_codes or ())
         if classify:  # a class whose rows all weigh nothing is still a class
             target = (classes or find_classes(unweighted)).counted_in(data.targets)
         else:
             target = learn_quantities(settings, data)
     table = EncodedTable(encoder, data.sample())
     if isinstance(target, Quantities):
-        target = replace(target, missing=target_codes)
+        target = replace(target, missing=target_codes or ())
     elif settings.solver == "perceptron":
         return PreparedFit(
             table, target, partial(fit_perceptron, settings, table.rows, encoder, target)
