@@ -365,3 +365,21 @@ def test_runs_outlast_a_restart_until_cleared(chromium, server, serving, trained
         page.get_by_role("button", name="Clear the folder").click()
         expect(page.get_by_text("coatings.csv")).to_have_count(0)
     assert [path for path in home.rglob("*") if path.is_file()] == [theirs]
+
+
+def test_rows_are_explained_and_so_is_the_what_if_point(page, trained, tmp_path, monkeypatch):
+    address, folder = trained
+    model, new = melonnet.load(folder / "coatings.melon"), coatings(5, rows=3)
+    page.goto(f"{address}/what-if")
+    page.get_by_role("spinbutton", name=HEAT).fill("30")
+    expect(page.locator("#waterfall svg")).to_contain_text("= 30")
+    expect(page.locator("#waterfall")).to_have_attribute("aria-busy", "false")
+
+    page.get_by_role("link", name="Explain").click()
+    field(page, "Compare each row with").select_option(label="the rows of the same file")
+    drop(page, new, folder / "few.csv")
+    path = download(page, "Download the effects", tmp_path)
+    expected = melonnet.explain(model, new, background=new)
+    np.testing.assert_allclose(pd.read_excel(path, engine="openpyxl"), expected, atol=1e-4)
+    expect(report(page).locator("svg.plot")).to_have_count(3)
+    repeat(page, folder, monkeypatch)

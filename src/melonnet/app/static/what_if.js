@@ -1,6 +1,7 @@
 // Sends the inputs to the server as they move, and draws the answer. A date goes as days from 1970,
 // and a gap, which is NaN here, as no text.
 import { all, ask, oneAtATime, path } from "./common.js";
+import { updateWaterfall } from "./waterfall.js";
 
 const form = document.querySelector("#what-if");
 const isChance = "chances" in form.dataset;
@@ -96,6 +97,7 @@ function figure({ name, value, detail = "", share }) {
 let drawnOutput;
 const update = oneAtATime(async () => {
   const point = inputs.map(({ sent }) => numberOf(sent.value)), output = form.elements.output.value;
+  updateWaterfall();
   const response = await ask(form.dataset.asks, form);
   if (!response?.ok) return;
   const { figures, warnings, lines: packed, is_moved: isMoved } = await response.json();

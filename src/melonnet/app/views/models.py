@@ -14,11 +14,14 @@ from melonnet.app.views.common import kept, page, posted, start, store, title_of
 from melonnet.commands.export import Export
 from melonnet.errors import MelonError
 from melonnet.export import exported
+from melonnet.export.c.size import describe_size
+from melonnet.export.c.source import compiled_size
 from melonnet.files import Named
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 from melonnet.model.storage import load_model
 from melonnet.model.summary import describe_networks, describe_target
+from melonnet.text import prose
 
 views = Blueprint("models", __name__, url_prefix="/runs/<id>")
 _EXPORTS = {
@@ -112,8 +115,14 @@ def explain(id: str) -> Response:
 def downloads(id: str, refused: dict[str, str] | None = None) -> str:
     run = owner_of(id)
     path = store().model_path(run)
+    sizes = {"c": describe_size(compiled_size(model_at(path)))}
     exports = [
-        (ending, tr(name), tr(about), _export_command(path, run, ending))
+        (
+            ending,
+            tr(name),
+            prose([tr(about), sizes.get(ending, "")]),
+            _export_command(path, run, ending),
+        )
         for ending, (name, about) in _EXPORTS.items()
     ]
     unavailable = {}

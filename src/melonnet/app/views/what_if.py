@@ -15,14 +15,19 @@ from melonnet.app.records import Run
 from melonnet.app.views.common import kept, posted, start, store
 from melonnet.app.views.models import model_at, model_page, owner_of, uses_of
 from melonnet.encoding.columns import TextColumn
+from melonnet.encoding.frames import take_rows
 from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.files import Named
 from melonnet.messages import tr
 from melonnet.model.summary import spell
 from melonnet.pages import optimum as tables
+from melonnet.pages.svg import styled, to_svg
 from melonnet.pages.wording import interval, percent
+from melonnet.report.charts.effects import draw_waterfall
 from melonnet.report.studies.optimum import front_figures
+from melonnet.studies.explaining.explanation import Explanation, reference_rows
+from melonnet.studies.explaining.shapley import Explainer
 from melonnet.studies.optimizing.variables import Variable
 from melonnet.studies.what_if import Answer, WhatIf
 
@@ -157,10 +162,7 @@ def _control(variable: Variable, value: float) -> dict[str, Any]:
 def answer(id: str) -> dict[str, Any]:
     """Predict at the posted point, in which an empty value is a gap."""
     asked = _what_if(store().model_path(owner_of(id)))
-    point = request.form.getlist("x", lambda text: float(text or "nan"))
-    output = request.form.get("output", 0, int)
-    if not (asked.is_point(point) and output in range(len(asked.outputs))):
-        abort(400)
+    point, output = _posted_point(asked)
     try:
         predicted = asked.ask(point)
     except MelonError as error:  # a model with no preprocessing takes no gaps
@@ -176,6 +178,36 @@ def answer(id: str) -> dict[str, Any]:
             b64encode(np.nan_to_num(line).astype("<f8").tobytes()).decode() for line in lines
         ],
     }
+
+
+@views.post("/waterfall")
+def waterfall(id: str) -> dict[str, str]:
+    """Draw the posted point's Shapley values, or nothing if it can't be explained."""
+    path = store().model_path(owner_of(id))
+    asked = _what_if(path)
+    point, output = _posted_point(asked)
+    row = take_rows(asked.rows(point), np.arange(1))
+    try:
+        found = Explanation.of(_explainer(path), row, asked.model.encode(row)[0])
+    except MelonError:
+        return {"svg": ""}
+    with styled():  # of two classes, only the second is explained
+        ax = draw_waterfall(found, 0, min(output, len(found.baseline) - 1))
+        return {"svg": to_svg(ax, tr("Why this prediction"))}
+
+
+@lru_cache(maxsize=4)
+def _explainer(path: Named) -> Explainer:
+    return Explainer(model_at(path), reference_rows(model_at(path)))
+
+
+def _posted_point(asked: WhatIf) -> tuple[list[float], int]:
+    """Return the posted inputs, and the position of the output that is shown."""
+    point = request.form.getlist("x", lambda text: float(text or "nan"))
+    output = request.form.get("output", 0, int)
+    if not (asked.is_point(point) and output in range(len(asked.outputs))):
+        abort(400)
+    return point, output
 
 
 def _found_at(asked: WhatIf, point: list[float]) -> Setting | None:
@@ -195,7 +227,14 @@ def _figures(
         likeliest = sorted(zip(names, values, strict=True), key=lambda pair: -pair[1])
         if not asked.model.has_probabilities:
             return [{"name": n, "value": tr("yes") if p else tr("no")} for n, p in likeliest]
-        return [{"name": n, "value": percent(p), "share": p} for n, p in likeliest[:_MOST_CLASSES]]
+        target = asked.model.target
+        cheapest = names[target.choose(predicted.values[:1])[0]] if target.costs else None
+        details = {cheapest: tr("predicted, given the costs")}
+        return [
+            {"name": n, "value": percent(p), "share": p, "detail": details.get(n, "")}
+            for at, (n, p) in enumerate(likeliest)
+            if at < _MOST_CLASSES or n == cheapest
+        ]
     figures: list[dict[str, object]] = []
     for at, name in enumerate(names):
         figures.append({"name": name, "value": spell(values[at])})
