@@ -107,13 +107,13 @@ def test_a_response_is_the_mean_prediction_for_the_edited_table(cases, column):
     (curve,) = responses(estimator.model_, X, [column])
     edited = [X.assign(**{X.columns[column]: value}) for value in curve.sweep.values.tolist()]
     expected = [estimator.predict_proba(table).mean(axis=0) for table in edited]
-    assert_allclose(curve.answers, expected, atol=1e-5)
+    assert_allclose(curve.predictions, expected, atol=1e-5)
 
 
 def test_a_date_is_shown_by_the_cycle_that_matters(cases):
     estimator, X, _ = cases["several"]
     (curve,) = responses(estimator.model_, X, [3])
-    assert set(curve.sweep.values[curve.answers[:, 1].argsort()[-2:]]) == {"Sat", "Sun"}
+    assert set(curve.sweep.values[curve.predictions[:, 1].argsort()[-2:]]) == {"Sat", "Sun"}
 
 
 def test_a_word_from_one_row_is_not_shown():

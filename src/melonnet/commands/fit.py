@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from melonnet.evaluation.assess import Assessment
+    from melonnet.evaluation.influence import Influence
     from melonnet.model.fitted import Model
     from melonnet.studies.distilling.summary import SizeComparison
     from melonnet.tables.read import Table
@@ -227,8 +228,13 @@ class FitResult(Result):
                 problem.unlabelled,
             )
 
-    def as_json(self) -> dict[str, Any]:
+    @cached_property
+    def _influence(self) -> "Influence | None":
         from melonnet.evaluation.influence import measure_influence
+
+        return measure_influence(self.model_, self._assessment) if self._assessment else None
+
+    def as_json(self) -> dict[str, Any]:
         from melonnet.model.summary import summarise
         from melonnet.pages.scores import scores_as_json
 
@@ -245,13 +251,13 @@ class FitResult(Result):
             "training": test and test.training and scores_as_json(test.training),
             **({"max_size": self._sizes.as_json()} if self._sizes else {}),
             "cautions": test.cautions if test else [],
-            **(measure_influence(model, test).as_json() if test else {}),
+            **(self._influence.as_json() if self._influence else {}),
         }
 
     def page(self) -> str:
         from melonnet.report import render_report
 
-        return render_report(self.model_, self._assessment, self._problem.table)
+        return render_report(self.model_, self._assessment, self._problem.table, self._influence)
 
     def for_app(self) -> dict[str, Any]:
         from melonnet.report.sections.summary import headline_score

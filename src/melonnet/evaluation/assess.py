@@ -1,4 +1,4 @@
-"""An honest score: from rows that took no part in encoding, training or stopping."""
+"""Scoring a model on rows that took no part in its encoding, training or stopping."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +28,8 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
+    """Tested rows, with their true values and what the model and its baselines predicted."""
+
     scheme: ScoringScheme
     data: Dataset
     parts: tuple[Part, ...]
@@ -35,21 +37,15 @@ class Assessment:
     predictions: dict[str, Array]  # by "network", "constant", and any "linear" or "quadratic"
     repeats: int  # tested rows that equal a training row, inputs and target
     unusual_cells: tuple[Unusual, ...] = ()
-    others: tuple["Assessment", ...] = ()  # of the other questions that the table poses
+    others: tuple["Assessment", ...] = ()  # for other kinds of new row
     training: "Assessment | None" = None  # the saved model, on its own rows
     cautions: tuple[str, ...] = ()  # sentences on why not to take the score as it stands
 
     @property
-    def testing(self) -> ScoringScheme:
-        return self.scheme
-
-    @property
-    def answers(self) -> dict[str, Array]:
-        return self.predictions
-
-    @property
-    def draws(self) -> Array | None:
-        return self.clusters
+    def rows_by_target(self) -> dict[str, int]:
+        """How many of the tested rows have each target, under the keys of `scores`."""
+        counts = (~np.isnan(self.truth)).sum(axis=0).tolist()
+        return dict(zip(self.scores["network"], counts, strict=True))
 
     @property
     def target(self) -> Target:
@@ -61,7 +57,7 @@ class Assessment:
 
     @cached_property
     def scores(self) -> dict[str, dict[str, dict[str, Score]]]:
-        """By contender, then target, then measure."""
+        """The scores by model, then by target, then by measure."""
         are_probabilities = self.parts[0].model.has_probabilities
         return {
             who: score(self.target, self.truth, predicted, self.clusters, are_probabilities)
@@ -81,7 +77,7 @@ class Assessment:
         return None if groups is None else np.unique(groups, return_inverse=True)[1]
 
     def differs_from(self, other: "Assessment") -> bool:
-        """Whether, for some target, either headline score lies outside the other's interval."""
+        """Return whether, for some target, either main score lies outside the other's interval."""
         for name, scores in self.scores["network"].items():
             a, b = (next(iter(each.values())) for each in (scores, other.scores["network"][name]))
             agree = a.low <= b.value <= a.high and b.low <= a.value <= b.high

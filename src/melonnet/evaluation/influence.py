@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from melonnet.encoding.frames import Tabular
 from melonnet.encoding.targets import Classes, Target
@@ -12,7 +11,6 @@ from melonnet.evaluation.responses import Response, Surface, Sweep, responses, s
 from melonnet.model.fitted import Model
 
 _MOST_CURVES = 9  # of a table too wide to give every column one
-_RANKED = WeakKeyDictionary[Assessment, list[Importance]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,20 +44,16 @@ class Influence:
                 "inputs": [found.across.title, found.up.title],
                 "values": [_plain(found.across), _plain(found.up)],
                 # outputs[name][i][j] is for the first input's ith value and the second's jth.
-                "outputs": dict(zip(output_names(target), found.answers.T.tolist(), strict=True)),
+                "outputs": dict(
+                    zip(output_names(target), found.predictions.T.tolist(), strict=True)
+                ),
             },
         }
 
 
 def measure_influence(model: Model, assessment: Assessment) -> Influence:
     """Responses are over the training rows if those are at hand: later dates are only a corner."""
-    return Influence(model, (assessment.training or assessment).data.X, _rank(assessment))
-
-
-def _rank(assessment: Assessment) -> list[Importance]:
-    if assessment not in _RANKED:  # both a report and the JSON may ask
-        _RANKED[assessment] = importances(assessment)
-    return _RANKED[assessment]
+    return Influence(model, (assessment.training or assessment).data.X, importances(assessment))
 
 
 def importance_measure(model: Model) -> str:

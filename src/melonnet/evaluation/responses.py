@@ -35,13 +35,13 @@ class Sweep(NamedTuple):
 class Response(NamedTuple):
     column: int
     sweep: Sweep
-    answers: Array  # (values, outputs), with an output for each target or class
+    predictions: Array  # (values, outputs), with an output for each target or class
 
 
 class Surface(NamedTuple):
     across: Sweep
     up: Sweep
-    answers: Array  # (values up, values across, outputs)
+    predictions: Array  # (values up, values across, outputs)
 
 
 def responses(model: Model, table: Tabular, columns: Sequence[int]) -> list[Response]:
@@ -54,7 +54,7 @@ def responses(model: Model, table: Tabular, columns: Sequence[int]) -> list[Resp
         sweeps = _levels(column) if isinstance(column, TextColumn) else _ranges(column, cells[at])
         # A date can be swept in several ways; the one that moves the answers most is the story.
         if views := [Response(at, each, _means(model, rows, at, each)) for each in sweeps]:
-            found.append(max(views, key=lambda view: np.ptp(view.answers, axis=0).max()))
+            found.append(max(views, key=lambda view: np.ptp(view.predictions, axis=0).max()))
     return found
 
 

@@ -98,10 +98,6 @@ class Model:
         )
 
     @property
-    def leader(self) -> Member:
-        return self.main_member
-
-    @property
     def n_parameters(self) -> int:
         return sum(member.n_parameters for member in self.members)
 

@@ -14,6 +14,7 @@ from melonnet.messages import tr
 from melonnet.pages.blocks import Block, Grid
 from melonnet.pages.decisions import threshold_blocks
 from melonnet.pages.wording import decimal, interval, number, percent
+from melonnet.text import commas, quoted
 
 SPELLINGS: dict[str, Callable[[float], str]] = {
     **dict.fromkeys(["accuracy", "balanced_accuracy"], percent),
@@ -29,6 +30,11 @@ def score_blocks(assessment: Assessment, is_brief: bool = False) -> Iterator[Blo
     measures = _MAIN_MEASURES if is_brief else TITLES
     yield tr("Scored on {rows}:", rows=assessment.scheme.describe())
     yield from score_grids(assessment, measures, with_training=not is_brief)
+    if min((counts := assessment.rows_by_target).values()) < len(assessment.truth):
+        each = (
+            tr("{count:,} for {name}", count=n, name=quoted(name)) for name, n in counts.items()
+        )
+        yield tr("Each target is scored on the rows that have it: {counts}.", counts=commas(each))
     if assessment.repeats:
         counts = {"repeats": assessment.repeats, "rows": len(assessment.truth)}
         yield tr("{repeats:,} of these {rows:,} rows repeat a training row.", **counts)
@@ -90,6 +96,7 @@ def scores_as_json(assessment: Assessment) -> dict[str, Any]:
         "column": scheme.column,
         "option": scheme.alternative and dict([scheme.alternative]),
         "rows": len(assessment.truth),
+        "rows_by_target": assessment.rows_by_target,
         "repeated_rows": assessment.repeats,
         "thresholds": [each._asdict() for each in thresholds(assessment)],
         "scores": {

@@ -4,6 +4,7 @@ from typing import Any
 
 from melonnet.encoding.targets import Classes
 from melonnet.evaluation.assess import Assessment
+from melonnet.evaluation.influence import Influence, measure_influence
 from melonnet.files import PathLike, check_output
 from melonnet.messages import ntr, tr
 from melonnet.model.fitted import Model
@@ -30,10 +31,16 @@ def write_report(estimator: Any, X: Any, y: Any, path: PathLike) -> None:
     write_page(path, render_report(model_of(estimator), assess(estimator, X, y)))
 
 
-def render_report(model: Model, assessment: Assessment | None, table: Table | None = None) -> str:
+def render_report(
+    model: Model,
+    assessment: Assessment | None,
+    table: Table | None = None,
+    influence: Influence | None = None,
+) -> str:
     """Return the report's HTML.
 
     `assessment` is None if there were too few rows to score. `table` is the file that was read.
+    `influence` saves measuring it again, if the caller has it.
     """
     # Findings come first, for whoever decides; then the method, for whoever checks.
     sections = [Section("", list(summary(model, assessment)))]
@@ -42,7 +49,8 @@ def render_report(model: Model, assessment: Assessment | None, table: Table | No
             sections.append(perceptron_section(model))
         if assessment is not None:
             sections += error_sections(assessment)
-            sections += [*influence_sections(model, assessment), scores(assessment)]
+            influence = influence or measure_influence(model, assessment)
+            sections += [*influence_sections(influence), scores(assessment)]
         sections.append(column_types_section(model, assessment, table))
         if not model.step:
             sections += [networks_section(model, assessment), training_section(model)]

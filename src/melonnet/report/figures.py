@@ -58,7 +58,7 @@ def plot_network(estimator: Any, *, ax: Axes | None = None) -> Axes:
 def plot_training(estimator: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the training and validation loss of the leading kind of network, by epoch."""
     model = model_of(estimator)
-    return draw_training(kinds(model)[model.leader.candidate], _axes(ax))
+    return draw_training(kinds(model)[model.main_member.candidate], _axes(ax))
 
 
 @with_chinese_font
@@ -175,7 +175,7 @@ def plot_surface(
     if first.column == second.column:
         raise MelonError(tr("A surface needs two different columns."))
     found = surface(model, as_tabular(X), first, second)
-    (output,) = outputs_shown(found.answers, model.target, most=1)
+    (output,) = outputs_shown(found.predictions, model.target, most=1)
     if target is not None:
         output = position_of(target, output_names(model.target))
     return draw_surface(found, model, output, _axes(ax))

@@ -81,7 +81,7 @@ class Dataset:
     def blocks(self) -> list["Dataset"]:
         return [self]
 
-    room, labels, answers = count, blocks, blocks
+    room, labels = count, blocks
 
     @property
     def inputs(self) -> list[Tabular]:

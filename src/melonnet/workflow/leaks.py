@@ -22,19 +22,22 @@ def restatements(
 
     A table's only input is meant to, and a steady trend with the `time` is no fault.
     """
-    if len(X) < _FEWEST_ROWS or X.shape[1] < 2:
+    if X.shape[1] < 2:
         return
-    rows = np.random.default_rng(0).permutation(len(X))[:_MOST_ROWS]  # which also breaks ties
-    X = X.iloc[rows]
-    for target, answers in y.iloc[rows].items():
+    order, table = np.random.default_rng(0).permutation(len(X)), X  # which also breaks ties
+    for target, column in y.items():
+        rows = order[column.notna().to_numpy()[order]][:_MOST_ROWS]
+        if len(rows) < _FEWEST_ROWS:
+            continue
+        X, y_true = table.iloc[rows], column.iloc[rows]
         if classify:
-            classes = pd.factorize(answers)[0]
+            classes = pd.factorize(y_true)[0]
             names = [name for name, cells in X.items() if _tells_the_class(cells, classes)]
         else:
             numbers = {
                 name: as_floats(cells) for name, cells in X.items() if cells.dtype.kind in "iufM"
             }
-            values = as_floats(answers)
+            values = as_floats(y_true)
             names = [name for name, x in numbers.items() if _is_monotonic_in(x, values)]
             if not names and (formula := _formula(numbers, values)):
                 yield tr(

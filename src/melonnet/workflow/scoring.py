@@ -72,7 +72,7 @@ def score_table(
     y = read_targets(table, names, is_text).set_axis(target.names, axis=1)
     if is_text and isinstance(target, Classes):
         y = new_rows.respell(y.iloc[:, 0], target.class_names, table.notes).to_frame()
-    labelled = y.notna().all(axis=1).to_numpy()
+    labelled = y.notna().any(axis=1).to_numpy()
     refuse_unlabelled(table, names, int(labelled.sum()))
     groups, times = _groups_and_times(model, table, grouping)
     rows = Dataset(new_rows.inputs_of(model, table), y, groups=groups, times=times)

@@ -109,7 +109,7 @@ class _Glance(NamedTuple):
             values = np.where(cells.isna(), np.nan, 0.0) if is_text else as_floats(cells)
             extents[name] = Extent.of(values)
         labels = {name: _first_rows(part.written[name], readings[name]) for name in part.targets}
-        answered = np.flatnonzero(frame[list(labels)].notna().all(axis=1))
+        answered = np.flatnonzero(frame[list(labels)].notna().any(axis=1))
         return cls(part.head, len(frame), extents, labels, answered[:_FIRST_ANSWERS].copy())
 
 

@@ -65,7 +65,7 @@ def draw_importance(ranked: Sequence[Importance], model: Model, ax: Axes | None 
 
 
 def outputs_shown(
-    answers: Array, target: Target, which: int = 0, most: int = MOST_CLASSES_DRAWN
+    predictions: Array, target: Target, which: int = 0, most: int = MOST_CLASSES_DRAWN
 ) -> list[int]:
     """Choose the outputs to draw.
 
@@ -74,18 +74,18 @@ def outputs_shown(
     """
     if target.task in ("regression", "binary"):
         return [1 if target.task == "binary" else which]
-    ranges = np.ptp(answers.reshape(-1, answers.shape[-1]), axis=0)
+    ranges = np.ptp(predictions.reshape(-1, predictions.shape[-1]), axis=0)
     return sorted(np.argsort(-ranges)[:most].tolist())
 
 
 def draw_response(response: Response, model: Model, which: int = 0, ax: Axes | None = None) -> Axes:
     """Draw the partial dependence on one column: a line for a number, dots for categories."""
     ax, target = ax or new_axes(*USUAL), model.target
-    outputs, (title, values, _) = outputs_shown(response.answers, target, which), response.sweep
+    outputs, (title, values, _) = outputs_shown(response.predictions, target, which), response.sweep
     is_text, entries = _is_text(values), []
     for output, colour in zip(outputs, SERIES, strict=False):
         (line,) = ax.plot(
-            _positions(values), response.answers[:, output],
+            _positions(values), response.predictions[:, output],
             color=colour, linestyle="" if is_text else "-", markersize=7 if is_text else 4,
             marker="o" if len(values) <= _MOST_MARKERS else "",
         )  # fmt: skip
@@ -105,7 +105,7 @@ def draw_response(response: Response, model: Model, which: int = 0, ax: Axes | N
 def draw_surface(surface: Surface, model: Model, output: int, ax: Axes | None = None) -> Axes:
     """Draw the partial dependence on two columns: contours, or cells if either is categorical."""
     ax, target = ax or new_axes(*USUAL), model.target
-    x, y, heights = surface.across.values, surface.up.values, surface.answers[..., output]
+    x, y, heights = surface.across.values, surface.up.values, surface.predictions[..., output]
     levels = MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(heights.min(), heights.max())
     grid = _positions(x), _positions(y), heights
     if _is_text(x) or _is_text(y):

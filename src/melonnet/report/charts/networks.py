@@ -18,7 +18,7 @@ _MOST_NETWORKS_DRAWN = 10
 
 def draw_main_network(model: Model, ax: Axes | None = None) -> Axes:
     """Draw the network with the largest ensemble weight, and name its inputs if all are shown."""
-    network, target = model.leader.network, model.target
+    network, target = model.main_member.network, model.target
     ax = ax or new_axes(max(WIDTH + 0.5, 1.3 * len(network.sizes)), 3.66)
     inputs = [
         short(column.name, 14) for column in model.encoder.columns for _ in range(column.width)

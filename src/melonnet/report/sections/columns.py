@@ -8,7 +8,7 @@ import pandas as pd
 from melonnet.encoding.columns import Column, NumberColumn
 from melonnet.encoding.targets import Classes
 from melonnet.evaluation.assess import Assessment
-from melonnet.evaluation.influence import Influence, measure_influence
+from melonnet.evaluation.influence import Influence
 from melonnet.evaluation.probing import LEADING_COLUMNS
 from melonnet.evaluation.responses import Surface
 from melonnet.messages import tr
@@ -36,9 +36,8 @@ from melonnet.text import commas, prose
 _MOST_TARGETS_WITH_CURVES, _MOST_COLUMNS_NAMED = 3, 30
 
 
-def influence_sections(model: Model, assessment: Assessment) -> list[Section]:
+def influence_sections(found: Influence) -> list[Section]:
     """Return the sections on permutation importance and partial dependence."""
-    found = measure_influence(model, assessment)
     sections = [Section(tr("Which columns matter"), list(_importance(found)))]
     if found.curves:
         sections.append(Section(tr("How the answer follows them"), list(_responses(found))))
@@ -94,7 +93,7 @@ def _responses(found: Influence) -> Iterator[Block]:
     for which in targets:
         # One scale for all, so that a slight effect looks slight.
         shown = np.vstack(
-            [c.answers[:, charts.outputs_shown(c.answers, target, which)] for c in curves]
+            [c.predictions[:, charts.outputs_shown(c.predictions, target, which)] for c in curves]
         )
         margin = 0.06 * np.ptp(shown)
         plots = []
@@ -117,7 +116,7 @@ def _surfaces(surface: Surface, model: Model, targets: range) -> Iterator[Block]
     plots = [
         captioned(charts.draw_surface(surface, model, output), tr("Response to {name}", name=names))
         for which in targets
-        for output in charts.outputs_shown(surface.answers, model.target, which, most=1)
+        for output in charts.outputs_shown(surface.predictions, model.target, which, most=1)
     ]
     if len(plots) == 1:
         yield Beside(plots[0], [text])
@@ -141,7 +140,7 @@ def column_types_section(
                 tr("{name}: {fact}", name=name, fact=fact) for name, fact in table.described
             ),
         )
-        if assessment is not None and assessment.testing.file == table.name:
+        if assessment is not None and assessment.scheme.file == table.name:
             gaps = [_count_gaps(*each) for each in model.encoder.cells(assessment.data.X)]
             remark = tr("The gaps are those in its tested rows; each use was settled in training.")
             source = prose([source, remark])

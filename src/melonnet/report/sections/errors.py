@@ -7,6 +7,7 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.evaluation import classes
 from melonnet.evaluation.assess import Assessment
+from melonnet.evaluation.by_target import with_target
 from melonnet.evaluation.coverage import COVERAGE, row_intervals
 from melonnet.messages import mark, tr
 from melonnet.pages.blocks import Beside, Block, Gallery, Grid, Section
@@ -34,9 +35,13 @@ def error_sections(assessment: Assessment) -> list[Section]:
 
 
 def _residuals(assessment: Assessment) -> Iterator[Block]:
-    names, bounds = assessment.target.names, row_intervals(assessment)
+    names, all_bounds = assessment.target.names, row_intervals(assessment)
     for at, name in enumerate(names[:_MOST_TARGETS_DRAWN]):
-        actual, predicted = assessment.truth[:, at], assessment.answers["network"][:, at]
+        own, is_known = with_target(assessment, at), ~np.isnan(assessment.truth[:, at])
+        if not is_known.any():
+            continue
+        actual, predicted = own.truth[:, at], own.predictions["network"][:, at]
+        bounds = None if all_bounds is None else all_bounds[:, is_known]
         half, most, worst = map(number, np.quantile(np.abs(actual - predicted), [0.5, 0.9, 1]))
         sentence = mark(
             "Half of the predictions of {name} are within {half} of the truth, and nine in ten "
@@ -60,7 +65,7 @@ def _residuals(assessment: Assessment) -> Iterator[Block]:
         yield Gallery([agreement, residuals])
         if bounds is not None:
             yield prose(_coverage(actual, *bounds[..., at]))
-        yield _by_sample(assessment, at, bounds)
+        yield _by_sample(own, at, bounds)
     if len(names) > _MOST_TARGETS_DRAWN:
         yield tr(
             "The first {some} of {n:,} targets are drawn.", some=_MOST_TARGETS_DRAWN, n=len(names)

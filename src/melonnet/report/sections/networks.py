@@ -32,7 +32,7 @@ _PROBABILITY_ERROR = mark(
 
 def networks_section(model: Model, assessment: Assessment | None) -> Section:
     """Return the section that describes the networks, and draws the main one."""
-    sizes, is_ensemble = model.leader.network.sizes, len(model.members) > 1
+    sizes, is_ensemble = model.main_member.network.sizes, len(model.members) > 1
     lines, size = describe_networks(model), sum(len(m.network.params) for m in model.members)
     blocks: list[Block] = [tr("The model is {kind}, with {n:,} parameters.", kind=lines[0], n=size)]
     if len(lines) > 1:
@@ -61,7 +61,7 @@ def _diagram_title(model: Model) -> str:
     if len(model.members) == 1:
         return tr("The network")
     sentence = mark("One of the {count} networks, trained by {solver}")
-    return tr(sentence, count=len(model.members), solver=name_kind(model, model.leader))
+    return tr(sentence, count=len(model.members), solver=name_kind(model, model.main_member))
 
 
 def _spread(model: Model, assessment: Assessment) -> Iterator[Plot]:

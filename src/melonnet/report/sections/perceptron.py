@@ -50,7 +50,7 @@ def perceptron_section(model: Model) -> Section:
     head = [tr("input"), *(map(short, units[:_MOST_UNITS_LISTED]) if units[1:] else [tr("weight")])]
     table = Grid(head, rows, (0,), marked=(0,), open_rows=20, footnote=prose(notes))
     remark = tr("Each one moves the weights, until an epoch has none.")
-    plot = captioned(draw_training([model.leader]), tr("Mistakes in training"), remark)
+    plot = captioned(draw_training([model.main_member]), tr("Mistakes in training"), remark)
     blocks += [table, Gallery([plot])] if units[1:] else [Beside(plot, [table])]
     return Section(tr("The perceptron"), blocks)
 
@@ -58,7 +58,7 @@ def perceptron_section(model: Model) -> Section:
 def unscaled_weights(model: Model) -> tuple[list[str], Array, Array]:
     """Return the inputs' names, the weights (inputs, units) and each θ, in the table's units."""
     names, centres, scales = zip(*_inputs(model), strict=True)
-    ((weights, biases),) = model.leader.network.layers
+    ((weights, biases),) = model.main_member.network.layers
     weights = weights / np.array(scales)[:, None]
     return list(names), weights, np.array(centres) @ weights - biases
 

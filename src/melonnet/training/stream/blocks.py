@@ -57,10 +57,6 @@ class Stream:
         return cls(blocks.where(sizes), labels.where(sizes), list(filter(None, sizes)), room)
 
     @property
-    def answers(self) -> Blocks[Dataset]:
-        return self.labels
-
-    @property
     def location(self) -> Literal["disk", "cluster"]:
         return "cluster" if self.blocks.is_remote else "disk"
 

@@ -24,9 +24,11 @@ _FAR = 10  # times the span of the middle 90%
 
 def odd_targets(problem: Problem) -> Iterator[str]:
     """Yield a note for each target with a far outlier, which would pull every prediction."""
-    if problem.classify or len(problem.data.y) < _FEWEST_ROWS:
+    if problem.classify:
         return
-    for name, values in problem.data.y.items():
+    for name, column in problem.data.y.items():
+        if len(values := column.dropna()) < _FEWEST_ROWS:
+            continue
         low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], method="nearest")
         farthest = values.iloc[np.abs(values.to_numpy() - middle).argmax()]
         if high > low and abs(farthest - middle) > _FAR * (high - low):
