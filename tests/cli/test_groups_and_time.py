@@ -56,7 +56,8 @@ def shops(count=5, days=120):
 
 def test_patients_are_held_out_whole(fit, streamed_or_not):
     result = fit(visits(100, 6), f"{MEMORISE} {streamed_or_not}")
-    new, (known,) = result.json["test"], result.json["other_tests"]
+    new, (known, kept) = result.json["test"], result.json["other_tests"]
+    assert kept["option"] == {"keep": "patient_id"}
     assert (new["split"], known["split"], new["column"]) == ("groups", "random", "patient_id")
     assert value(new, "accuracy") < 0.75 < 0.9 < value(known, "accuracy")
     accuracy = new["scores"]["y"]["accuracy"]
@@ -70,15 +71,15 @@ def test_a_real_sign_is_found_in_new_patients_and_one_score_is_enough(melonnet):
     table.assign(y=table.x0 + table.x1 / 2).to_csv("t.csv", index=False)
     out = melonnet("fit t.csv --target y --hidden 0 --networks 1 --rate 0.1").out
     assert "each 'patient_id' held out whole" in out
-    assert float(out.split("R²")[1].split()[0]) > 0.99
+    assert float(out.split("R²")[1].lstrip(" >").split()[0]) > 0.99
     assert out.count("Scored on") == 1
 
 
 def test_a_score_that_differs_is_shown_after_the_leading_one(melonnet):
     visits().to_csv("t.csv", index=False)
-    _, new, known = melonnet(f"fit t.csv --target y {MEMORISE}").out.split("Scored on")
-    assert "held out whole" in new
-    assert "other rows of the same 'patient_id' in training" in known
+    leading, table = melonnet(f"fit t.csv --target y {MEMORISE}").out.split("If new rows are")
+    assert "held out whole" in leading
+    assert table.index("of a new 'patient_id'") < table.index("of a known 'patient_id'")
 
 
 def test_the_user_has_the_last_word(fit):
@@ -168,7 +169,7 @@ def test_no_ones_name_or_address_reaches_a_model_or_an_export(fit, melonnet):
     table = (
         walk(400).drop(columns="date").assign(name=names, email=emails, town=["Oslo", "Rome"] * 200)
     )
-    for options in ("", "--keep name --keep email"):
+    for options in ("", "--group email"):
         fit(table, f"--hidden 2 --networks 1 --epochs 1 --test-fraction 0.2 {options}")
         melonnet("export t.melon --out t.py")
         melonnet("export t.melon --out t.onnx")
@@ -196,13 +197,14 @@ def test_rows_that_differ_only_in_a_rare_category_are_no_repeats(fit, melonnet):
     assert melonnet("evaluate t.melon new.csv --json").json["repeated_rows"] == 0
 
 
-def test_an_undated_log_is_also_scored_on_its_last_rows(fit):
+def test_an_undated_log_is_also_scored_on_its_last_rows(fit, melonnet):
     rng = np.random.default_rng(0)
     log = pd.DataFrame(rng.normal(size=(600, 5)).cumsum(axis=0), columns=[*"abcd", "y"])
     result = fit(log, MEMORISE)
     (last,) = result.json["other_tests"]
     assert value(last, "r2") < 0.3 < 0.7 < value(result.json["test"], "r2")
-    assert "--split ordered" in result.err
+    printed = melonnet(f"fit t.csv --target y {MEMORISE}").out
+    assert "as in a log" in printed and "--split ordered" in printed
 
 
 def test_a_test_file_with_the_same_patients_is_pointed_out(fit):

@@ -10,7 +10,7 @@ from melonnet.evaluation.assess import Assessment
 from melonnet.evaluation.decisions import thresholds
 from melonnet.evaluation.outlook import expectations
 from melonnet.evaluation.scores import TITLES, Score
-from melonnet.messages import tr
+from melonnet.messages import option, tr
 from melonnet.pages.blocks import Block, Grid
 from melonnet.pages.decisions import threshold_blocks
 from melonnet.pages.wording import decimal, interval, number, percent
@@ -55,7 +55,11 @@ def outlook_grid(assessment: Assessment) -> Iterator[Grid]:
         [each.rows, spell(each.score), *[number(each.mean_error or 0)] * has_errors]
         for each in expected
     ]
-    yield Grid(head + [tr(TITLES["mae"])] * has_errors, rows, (0,))
+    footnote = ""
+    if any(each.assessment.scheme.kind == "last" for each in expected[1:]):
+        ordered = option("split", "ordered")
+        footnote = tr("For a log, {ordered} gives intervals that suit later rows.", ordered=ordered)
+    yield Grid(head + [tr(TITLES["mae"])] * has_errors, rows, (0,), footnote=footnote)
 
 
 def score_grids(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.choices import Loss
@@ -32,7 +33,10 @@ _OPTIMISM = 12  # errors on n validation rows understate new rows' by up to this
 _MISSED = 5  # negative values that the errors would have led us to expect
 
 
-def calibrate(factory: JobFactory, held: HeldOut, loss: Loss) -> tuple[Quantities, Intervals]:
+def calibrate(
+    factory: JobFactory, held: HeldOut, loss: Loss, groups: Array | None = None
+) -> tuple[Quantities, Intervals]:
+    """`groups` are the table's, if they were held out whole. A group's errors count as one."""
     target, outputs = factory.target, predictions(loss, held.z[0])
     assert isinstance(target, Quantities)
     y_true = target.unscaled(held.Y)
@@ -42,8 +46,13 @@ def calibrate(factory: JobFactory, held: HeldOut, loss: Loss) -> tuple[Quantitie
         target = _floored_at_zero(target, y_true, target.decode(outputs))
     y_pred = target.decode(outputs)
     errors = target.transformed(y_true) - target.transformed(y_pred)
-    scalers, scales = _fit_scalers(factory, held, target.scaled(y_pred), np.abs(errors))
-    signed = len(errors) >= _SIGNED_FROM
+    draws = len(errors) if groups is None else min(len(np.unique(groups)), len(errors))
+    scalers, scales = tuple[Network, ...](), np.ones(errors.shape)
+    if draws >= _SCALED_FROM:
+        scalers, scales = _fit_scalers(factory, held, target.scaled(y_pred), np.abs(errors))
+    if 2 < draws < len(errors):  # Student's prediction interval: a few groups may be alike by luck
+        errors = errors * stdtrit(draws - 1, 0.95) / ndtri(0.95) * np.sqrt(1 + 1 / draws)
+    signed = draws >= _SIGNED_FROM
     ordered = np.sort(errors / scales if signed else np.abs(errors) / scales, axis=0)
     if len(ordered) > _RESIDUALS_KEPT:
         ranks = np.arange(1, _RESIDUALS_KEPT + 1) * (len(ordered) + 1) // (_RESIDUALS_KEPT + 1)
@@ -123,7 +132,7 @@ def _fit_scalers(
     Also return each row's scale, from the one of them that didn't train on it.
     """
     count, constant = len(errors), ((), np.ones(errors.shape))
-    if count < _SCALED_FROM or not errors.any(axis=0).all():
+    if not errors.any(axis=0).all():
         return constant
     # The networks' own folds keep groups and stretches of time apart.
     folds = (held.folds if np.ptp(held.folds) else np.arange(count)) % _SCALERS
