@@ -1,7 +1,7 @@
 """What the classifier and the regressor share."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from types import MethodType
@@ -15,7 +15,6 @@ from sklearn.utils import Tags
 from melonnet.arrays import Array
 from melonnet.blocks import each
 from melonnet.encoding.frames import as_tabular
-from melonnet.encoding.missing import describe_left_out
 from melonnet.encoding.targets import Quantities
 from melonnet.errors import MelonError, SettingError
 from melonnet.estimators.fitted import ModelEstimator, warn_of
@@ -26,7 +25,7 @@ from melonnet.planning.clashes import why_not_partial, without_idle
 from melonnet.planning.given import given_settings
 from melonnet.planning.recipes import MIN_ROWS_TO_VALIDATE
 from melonnet.planning.settings import Settings
-from melonnet.training.columns import holds_codes
+from melonnet.training.columns import describe_coded_rows
 from melonnet.training.data import Dataset
 from melonnet.training.labels.finding import describe_people, fit_finding_groups
 
@@ -92,7 +91,8 @@ PARAMETERS = """
         Stop after that many epochs without that much gain. `tol=0` never stops at a plateau of
         the training loss.
     warm_start : bool
-        Have `fit` continue from where it last stopped.
+        Have `fit` continue from where it last stopped. Unless `max_iter` is given, it holds some
+        rows out, and keeps the new training only as far as it helps on those.
     random_state : int or None
     n_jobs : int or None
         Networks trained at once; None is every core. The model doesn't depend on it.
@@ -105,13 +105,13 @@ PARAMETERS = """
     history_ : DataFrame
         A row for each network and epoch; `history_.attrs["unit"]` names the losses' unit.
     stop_reason_, loss_curve_, loss_, best_loss_, n_iter_, n_layers_, out_activation_
-        Of the network with most say.
+        Of the network with the largest share.
     coefs_, intercepts_ : list of arrays
         Of a single network, on its encoded inputs. For the table's own units, export the model.
     """
 
 
-def _print_news(done: float, line: str) -> None:
+def _print_line(done: float, line: str) -> None:
     if line:
         print(line, file=sys.stderr)
 
@@ -180,13 +180,11 @@ class NetworkEstimator(Settings, ModelEstimator):
                 classify=isinstance(self, ClassifierMixin),
                 earlier=earlier,
                 one_epoch=partial,
-                progress=_print_news if self.verbose else None,
+                progress=_print_line if self.verbose else None,
                 **options,
             )
             notes = [] if earlier else list(describe_people(model.encoder, rows.sample().X))
-            if isinstance(target := model.target, Quantities) and (codes := target.missing):
-                count = sum(each(lambda y: int(holds_codes(y, codes).sum()), rows.targets))
-                notes += describe_left_out(target.names, codes, count)
+            notes += self._describe_codes(rows.targets)
             if model.encoder.codes != (earlier.encoder.codes if earlier else ()):
                 notes += model.encoder.describe_codes(each(as_tabular, rows.inputs))
         warn_of(notes, stacklevel=3)
@@ -194,14 +192,11 @@ class NetworkEstimator(Settings, ModelEstimator):
             warn_of([tr(_UNWATCHED, rows=MIN_ROWS_TO_VALIDATE)], stacklevel=3)
         return self
 
-    def _left_out(self, y: Any) -> tuple[Array | None, list[str]]:
-        """Which rows have a code for their target, if any has; and a note of that."""
+    def _describe_codes(self, blocks: Iterable[Any]) -> list[str]:
+        """Return a note on any rows, in these blocks of `y`, that have a code for their target."""
         target = self._model.target
-        if isinstance(target, Quantities) and target.missing:
-            coded = holds_codes(y, target.missing)
-            if coded.any():
-                return coded, describe_left_out(target.names, target.missing, int(coded.sum()))
-        return None, []
+        codes = target.missing if isinstance(target, Quantities) else ()
+        return describe_coded_rows(target.names, codes, blocks)
 
     @property
     def n_layers_(self) -> int:
@@ -279,7 +274,7 @@ class NetworkEstimator(Settings, ModelEstimator):
         self._overwrite(self.intercepts_, values)
 
     def _layers(self, part: int) -> list[Array]:
-        """Each layer's weights, for 0, or its biases, for 1."""
+        """Return each layer's weights if `part` is 0, or its biases if it is 1."""
         members = self._model.members
         if len(members) > 1:
             raise AttributeError(tr(_SEVERAL, count=len(members)))

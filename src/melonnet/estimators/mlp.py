@@ -58,7 +58,7 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², on the rows whose target is there and isn't a code for no value."""
-        notes = [] if is_partitioned(X) else self._left_out(y)[1]
+        notes = [] if is_partitioned(X) else self._describe_codes([y])
         warn_of(notes, stacklevel=2)
         if notes or is_partitioned(X) or has_gaps(y):
             return score_in_blocks(self, Dataset(X, y, sample_weight))

@@ -118,7 +118,7 @@ class Perceptron(Classifier):
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """The net input w·x − θ: one for each row, or with more than two classes, each class."""
+        """Return the net input w·x − θ of each row or, with more than two classes, each class."""
         model, channels = self._encode(X)
         net = net_inputs(model.main_member.network, channels)
         return net[:, 0] if model.target.outputs == 1 else net
@@ -169,7 +169,7 @@ class Perceptron(Classifier):
         return self._model.step
 
     def _train(self, data: Dataset, partial: bool, classes: Classes | None = None) -> None:
-        """A refusal or Ctrl-C leaves the estimator as it was."""
+        """Train, in such a way that a refusal or Ctrl-C leaves the estimator as it was."""
         given = {name: rule.check(name, getattr(self, name)) for name, rule in _RULES.items()}
         self._check_target(data.y)
         data = data.checked()
@@ -239,7 +239,7 @@ class Perceptron(Classifier):
 
 
 def parameters_of(model: Model) -> dict[str, Any]:
-    """The parameters that train such a model, whether `Perceptron` or `melonnet fit` made it."""
+    """Return the parameters that train such a model, whether `Perceptron` or `fit` made it."""
     stored = {name: value for name, value in model.settings.items() if name in _RULES}
     if "solver" not in model.settings:
         return stored
@@ -249,7 +249,7 @@ def parameters_of(model: Model) -> dict[str, Any]:
 
 
 def _stored(given: dict[str, Any]) -> dict[str, object]:
-    """The parameters that differ from the defaults, as JSON can hold them."""
+    """Return the parameters that differ from the defaults, as JSON can hold them."""
     plain = given | {"init": np.asarray(given["init"]).tolist()}
     if isinstance(given["missing"], list | tuple | set | frozenset):
         plain["missing"] = list(missing_words(given["missing"]) or ())

@@ -1,1 +1,1 @@
-"""A model and rows to numbers."""
+"""Scoring a model on rows, and measuring what its columns do."""

@@ -1,4 +1,4 @@
-"""What a model's columns do: how much each matters, and how the answers follow the leading ones."""
+"""The columns' permutation importance, and the leading ones' partial dependence."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,19 +52,20 @@ class Influence:
 
 
 def measure_influence(model: Model, assessment: Assessment) -> Influence:
-    """Responses are over the training rows if those are at hand: later dates are only a corner."""
+    """Rank the columns. Curves use the training rows if at hand: tested ones may be only a
+    corner."""
     return Influence(model, (assessment.training or assessment).data.X, importances(assessment))
 
 
 def importance_measure(model: Model) -> str:
-    """The score that shuffling harms."""
+    """Return the score by which importance is measured."""
     if not isinstance(model.target, Classes):
         return "r2"
     return "log_loss" if model.has_probabilities else "accuracy"
 
 
 def output_names(target: Target) -> list[str]:
-    """One for each column of a model's answers."""
+    """Return a name for each column of a model's predictions."""
     return list(target.class_names if isinstance(target, Classes) else target.names)
 
 

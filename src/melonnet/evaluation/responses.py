@@ -1,4 +1,4 @@
-"""Partial dependence: the mean answer when every row is given the same value in a column."""
+"""Partial dependence: the mean prediction when every row is given the same value in a column."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -45,21 +45,21 @@ class Surface(NamedTuple):
 
 
 def responses(model: Model, table: Tabular, columns: Sequence[int]) -> list[Response]:
-    """For those of `columns` that have values to try."""
+    """Return the partial dependence on each of `columns` that has values to try."""
     sample = some_of(table, _ROWS_FOR_RANGE)
     cells = {at: its for at, (_, its) in enumerate(model.encoder.cells(sample)) if at in columns}
     rows, found = _some_rows(model, sample, len(columns) * _STEPS), []
     for at in columns:
         column = model.encoder.columns[at]
         sweeps = _levels(column) if isinstance(column, TextColumn) else _ranges(column, cells[at])
-        # A date can be swept in several ways; the one that moves the answers most is the story.
+        # A date can be swept in several ways; show the one that moves the predictions most.
         if views := [Response(at, each, _means(model, rows, at, each)) for each in sweeps]:
             found.append(max(views, key=lambda view: np.ptp(view.predictions, axis=0).max()))
     return found
 
 
 def surface(model: Model, table: Tabular, first: Response, second: Response) -> Surface:
-    """The response to two columns at once, over the values of their own curves."""
+    """Return the partial dependence on two columns at once, over the values of their own curves."""
     across, up = _coarser(first.sweep), _coarser(second.sweep)
     rows = _some_rows(model, table, len(across.values) * len(up.values))
     lines = [
@@ -73,7 +73,7 @@ def _some_rows(model: Model, table: Tabular, passes: int) -> Array:
 
 
 def _set(model: Model, rows: Array, column: int, sweep: Sweep) -> Iterator[Array]:
-    """The encoded rows with each value in turn, in one array that is used again."""
+    """Yield the encoded rows with each value in turn, in one array that is reused."""
     changed, start = rows.copy(), channels_of(model.encoder, column).start
     for step in range(len(sweep.values)):
         for offset, channel in sweep.channels.items():
@@ -94,13 +94,14 @@ def _coarser(sweep: Sweep) -> Sweep:
 
 
 def level_names(column: TextColumn) -> list[str]:
-    """A name for each of its codes."""
+    """Return a name for each of a text column's codes."""
     others = {tr("(rare)"): column.rare, tr("(blank)"): column.gaps}
     return [*column.levels, *(name for name, rows in others.items() if rows)]
 
 
 def _levels(column: TextColumn) -> Iterator[Sweep]:
-    """The commonest. A word that only one row has may be someone's name, so it stays out."""
+    """Return the commonest levels. A word that only one row has may be a name, so it is left
+    out."""
     counts = np.array(column.code_counts)
     codes = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
     if len(codes := np.sort(codes[counts[codes] > 1])):
@@ -140,7 +141,7 @@ def _ranges(column: NumberColumn, cells: pd.Series) -> Iterator[Sweep]:
 
 
 def _one_turn(cycle: str) -> tuple[Array, Array]:
-    """Points on a cycle as hours, weekdays or months, and as days since 1970."""
+    """Return points on a cycle as hours, weekdays or months, and as days since 1970."""
     if cycle == "week":
         return np.array(tr("Mon Tue Wed Thu Fri Sat Sun").split()), _FIRST_MONDAY + np.arange(7.0)
     if cycle == "day":

@@ -14,12 +14,12 @@ _KEPT, _BLOCK_VALUES = 2048, 1 << 18
 
 
 def hash_rows(*matrices: Array) -> Array:
-    """One 64-bit hash for each row of the matrices, set side by side."""
+    """Return one 64-bit hash for each row of the matrices, set side by side."""
     return _scramble(_sum_bits(matrices, zero=0.0))  # rounding leaves −0, which must equal 0
 
 
 def hash_examples(channels: Array, Y: Array, others: Array | None) -> Array:
-    """The hashes that a fingerprint is made of. Model files depend on them.
+    """Return the hashes that a fingerprint is made of. Model files depend on them.
 
     `others` are from `Encoder.hash_others`, to tell apart rows whose rare categories differ.
     """
@@ -28,7 +28,7 @@ def hash_examples(channels: Array, Y: Array, others: Array | None) -> Array:
 
 
 def _sum_bits(matrices: Sequence[Array], zero: float) -> Array:
-    """A weighted sum of each row's float32 bits, after adding `zero`; −0 changes no value."""
+    """Return a weighted sum of each row's float32 bits, after adding `zero`; −0 changes nothing."""
     sums, at = np.zeros(len(matrices[0]), np.uint64), 1
     for matrix in matrices:
         multipliers = _scramble(np.arange(at, at + matrix.shape[1], dtype=np.uint64)) | 1
@@ -47,19 +47,19 @@ def _scramble(bits: Array) -> Array:
 
 
 def fingerprint(hashes: Array) -> Array:
-    """What a model keeps of its rows' hashes."""
+    """Return the part of its rows' hashes that a model keeps."""
     return merge(_shorten(hashes))
 
 
 def merge(*fingerprints: Array) -> Array:
-    """The fingerprints of several tables, as if they were one."""
+    """Return the fingerprint of several tables together."""
     short = np.sort(np.concatenate(fingerprints))
     distinct: Array = short[np.concatenate([[True], short[1:] != short[:-1]])]
     return distinct[:_KEPT].copy()
 
 
 def share_seen(fingerprints: Array, hashes: Array) -> float:
-    """The share of rows that a model was trained on: exact for a small table, else estimated."""
+    """Return the share of rows that a model was trained on: exact if it had few, else estimated."""
     short = _shorten(hashes)
     if len(fingerprints) == _KEPT:
         short = short[short <= fingerprints[-1]]

@@ -65,7 +65,7 @@ class Model:
     distribution: Distribution | None = None  # None in a model saved by 0.2.0 or earlier
     leverage: Leverage | None = None  # without it, no row counts as unlike the training rows
     drifts: tuple[Drift, ...] = ()
-    fallbacks: tuple[Fallback, ...] = ()  # which answer in place of all the above, for new labels
+    fallbacks: tuple[Fallback, ...] = ()  # models that predict in this one's place, for new labels
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

@@ -11,7 +11,7 @@ from melonnet.model.upgrade import VERSION, Json, upgrade
 
 
 def to_plain(model: Model) -> Json:
-    """The model file's content, and each optimiser's memory."""
+    """Return the model file's content, and each optimiser's state."""
     description, arrays = describe(model)
     memories = [state_to_plain(member.state) for member in model.members]
     return {"version": VERSION, "model": description, "arrays": arrays, "memories": memories}

@@ -24,7 +24,7 @@ from melonnet.model.domain import Combinations, Domain, Tie
 from melonnet.model.drift import Drift
 from melonnet.model.fallback import Fallback
 from melonnet.model.fitted import Member, Model
-from melonnet.model.intervals import Intervals
+from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.leverage import Leverage
 from melonnet.model.records import Candidate, Holdout, ResolvedSettings, Source
 from melonnet.model.step import StepFunction, Verdict
@@ -46,23 +46,24 @@ _FIELDS: dict[type, str] = {
     TextColumn: "name reading gaps levels counts rare aliases",
     Reading: "kind decimal grouped dayfirst yearfirst first_year unit missing na_is_gap",
     Quantities: "names centres scales means least floors log missing",
-    LogScale: "centres scales smearing",
+    LogScale: "centres scales smearing linear",
     Classes: "names shares multilabel costs",
     StepFunction: "at_zero verdict unit updates",
-    Member: "share solver candidate history targets",
+    Member: "share solver candidate history targets shares",
     Network: "sizes activation",
     History: "measure kept_epoch stop effective_parameters",
     Source: "columns has_header left_out targets group time",
     ResolvedSettings: "validation refitted candidates diverged",
     Holdout: "kind folds fraction ordered grouped",
     Candidate: "solver kept hidden_layer_sizes activation inputs n_networks combine max_iter "
-    "early_stopping batch_size learning_rate learning_rate_init weight_decay dropout start",
+    "early_stopping batch_size learning_rate learning_rate_init weight_decay dropout start "
+    "targets",
 }
 _CURVES = ("objective", "train", "validation", "search")
 
 
 def describe(model: Model) -> tuple[Json, Arrays]:
-    arrays: Arrays = {"residuals": model.intervals.residuals, "fingerprints": model.fingerprints}
+    arrays: Arrays = {"fingerprints": model.fingerprints}
 
     def network(name: str, net: Network) -> Json:
         arrays[f"{name}.params"], arrays[f"{name}.features"] = net.params, net.features
@@ -71,6 +72,14 @@ def describe(model: Model) -> tuple[Json, Arrays]:
     def member(name: str, member: Member) -> Json:
         arrays.update({f"{name}.{curve}": getattr(member.history, curve) for curve in _CURVES})
         return network(name, member.network) | _record(member)
+
+    def intervals(prefix: str, own: Intervals | IntervalsByTarget) -> Json:
+        if isinstance(own, IntervalsByTarget):
+            parts = own.parts.items()
+            return {"parts": [intervals(f"target{t[0]}.", p) | {"targets": [*t]} for t, p in parts]}
+        arrays[f"{prefix}residuals"] = own.residuals
+        scalers = [network(f"{prefix}scaler{i}", net) for i, net in enumerate(own.scalers)]
+        return {"signed": own.signed, "scalers": scalers}
 
     if model.distribution:
         arrays["distribution.quantiles"] = model.distribution.quantiles
@@ -91,10 +100,7 @@ def describe(model: Model) -> tuple[Json, Arrays]:
         "target": target,
         "members": [member(f"member{i}", each) for i, each in enumerate(model.members)],
         "fallbacks": [fallback(f"fallback{i}", each) for i, each in enumerate(model.fallbacks)],
-        "intervals": {
-            "signed": model.intervals.signed,
-            "scalers": [network(f"scaler{i}", n) for i, n in enumerate(model.intervals.scalers)],
-        },
+        "intervals": intervals("", model.intervals),
         "leverage": model.leverage
         and network("leverage", model.leverage.network) | _record(model.leverage),
         "baseline": model.baseline and network("baseline", model.baseline),
@@ -119,31 +125,41 @@ def _plain(value: object) -> object:
 
 
 def rebuild(description: Json, arrays: Arrays) -> Model:
-    """The inverse of `describe`. Parts that contradict each other raise ValueError."""
+    """Return the model that `describe` described. Parts that contradict each other raise
+    ValueError."""
     stored = description["encoder"]
     encoder = _build(Encoder, stored, columns=tuple(map(_column, stored["columns"])))
     target, chosen = _target(description["target"]), _chosen(description["chosen"])
 
-    def network(name: str, stored: Json, channels: int = encoder.width) -> Network:
+    def network(name: str, stored: Json, outputs: int = target.outputs, extra: int = 0) -> Network:
         params, features = arrays[f"{name}.params"], arrays[f"{name}.features"]
         net = _build(Network, stored, params=params, features=features)
-        _check(net, channels, target.outputs)
+        _check(net, encoder.width + extra, outputs)
         return net.with_params(params)
 
     def member(name: str, stored: Json) -> Member:
         curves = {curve: arrays[key] for curve in _CURVES if (key := f"{name}.{curve}") in arrays}
         history = _build(History, stored["history"], stop=Stop(stored["history"]["stop"]), **curves)
         require(0 <= stored["candidate"] < len(chosen.candidates))
-        return _build(Member, stored, network=network(name, stored), history=history)
+        own = stored.get("targets") or range(target.outputs)
+        require(set(own) <= set(range(target.outputs)))
+        require(len(stored.get("shares") or own) == len(own))
+        return _build(Member, stored, network=network(name, stored, len(own)), history=history)
+
+    def intervals(prefix: str, stored: Json, outputs: int = target.outputs) -> Intervals:
+        numbered = enumerate(stored["scalers"])  # which see the predictions too
+        scalers = (network(f"{prefix}scaler{i}", each, outputs, outputs) for i, each in numbered)
+        return Intervals(arrays[f"{prefix}residuals"], stored["signed"], tuple(scalers))
 
     require(description["loss"] in LOSSES and len(description["members"]) > 0)
     if step := description.get("step") and _build(StepFunction, description["step"]):
         require(isinstance(target, Classes) and len(description["members"][0]["sizes"]) == 2)
         require(step.verdict in get_args(Verdict) and 0 <= step.unit < target.outputs)
-    scalers = tuple(
-        network(f"scaler{i}", stored, encoder.width + target.outputs)
-        for i, stored in enumerate(description["intervals"]["scalers"])
-    )
+    parts = {
+        tuple(own := each["targets"]): intervals(f"target{own[0]}.", each, len(own))
+        for each in description["intervals"].get("parts", ())
+    }
+    require(not parts or sorted(j for own in parts for j in own) == list(range(target.outputs)))
     return _build(
         Model,
         description,
@@ -160,7 +176,7 @@ def rebuild(description: Json, arrays: Arrays) -> Model:
         leverage=description.get("leverage")
         and _leverage(description["leverage"], arrays, encoder),
         drifts=tuple(_drift(each, encoder, target) for each in description.get("drifts", ())),
-        intervals=Intervals(arrays["residuals"], description["intervals"]["signed"], scalers),
+        intervals=IntervalsByTarget(parts) if parts else intervals("", description["intervals"]),
         fingerprints=arrays["fingerprints"],
         fallbacks=tuple(
             _fallback(each, f"fallback{i}.", arrays, encoder)
@@ -178,7 +194,7 @@ def _fallback(stored: Json, prefix: str, arrays: Arrays, encoder: Encoder) -> Fa
 
 
 def _build(kind: type[T], stored: Json, **built: Any) -> T:
-    """A record from its stored fields, or from those that are already `built`."""
+    """Make a record from its stored fields, or from those that are already `built`."""
     fields = {name: stored[name] for name in _FIELDS[kind].split() if name in stored}
     return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()} | built)
 
@@ -194,7 +210,8 @@ def _column(stored: Json) -> Column:
 
 def _target(stored: Json) -> Target:
     if stored["task"] == "regression":
-        log = stored.get("log") and LogScale(**{k: np.array(v) for k, v in stored["log"].items()})
+        if log := stored.get("log"):
+            log = _build(LogScale, log, **{k: np.array(v) for k, v in log.items() if k != "linear"})
         names = ("centres", "scales", "means", "least", "floors")
         arrays = {name: np.array(stored[name]) for name in names}
         missing = tuple(map(tuple, stored.get("missing", ())))
@@ -255,7 +272,7 @@ def _source(stored: Json) -> Source:
 
 
 def _check(network: Network, channels: int, outputs: int) -> None:
-    """Kernels test no bounds, so sizes that disagree must never reach them."""
+    """Refuse a network whose sizes disagree, since kernels test no bounds."""
     sizes, params, features = network.sizes, network.params, network.features
     require(len(sizes) > 1 and all(type(size) is int and size > 0 for size in sizes))
     require(params.shape == (count_parameters(sizes),) and params.dtype in ("f4", "f8"))

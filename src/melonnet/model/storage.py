@@ -32,7 +32,7 @@ def save_model(model: Model, path: PathLike) -> None:
 
 
 def is_model_file(path: PathLike) -> bool:
-    """Whether a file begins as a model does, though it may be damaged further on."""
+    """Return whether a file begins as a model does, though it may be damaged further on."""
     if not Path(path).is_file():  # peeking into a pipe would use up its first bytes
         return False
     try:

@@ -67,12 +67,12 @@ _TASKS = {
 
 
 def half_up(value: float) -> float:
-    """Nudged so that a tie rounds away from zero, as by hand. Python would round it to even."""
+    """Nudge a value so that a tie rounds away from zero, as by hand, and not to even."""
     return value * (1 + 1e-15)
 
 
 def spell(value: float, digits: int = 4) -> str:
-    """So many significant figures, or the whole number if that has more."""
+    """Format a value with so many significant figures, or as a whole number if that has more."""
     if math.isnan(value):
         return "-"
     is_whole = 10 ** (digits - 1) - 0.05 <= abs(value) < 1e12
@@ -168,7 +168,7 @@ def describe_target(model: Model) -> str:
 def column_rows(
     model: Model, gaps: Sequence[int] = ()
 ) -> tuple[list[str], list[list[str]], list[list[str]]]:
-    """A table's head, its rows for the columns in use, and its rows for those left out.
+    """Return a table's head, its rows for the columns in use, and its rows for those left out.
 
     `gaps` counts another table's, to show in place of the training table's.
     """
@@ -247,7 +247,7 @@ def _codes(codes: Sequence[float]) -> str:
 
 
 def kinds(model: Model) -> dict[int, list[Member]]:
-    """The model's networks, by their candidate."""
+    """Group the model's members by their candidate."""
     found: dict[int, list[Member]] = {}
     for member in model.members:
         found.setdefault(member.candidate, []).append(member)
@@ -255,7 +255,7 @@ def kinds(model: Model) -> dict[int, list[Member]]:
 
 
 def name_kind(model: Model, member: Member) -> str:
-    """By its solver, and by its hidden layers too if another kind has the same solver."""
+    """Name a member's candidate by its solver, and by its layers if another has the same solver."""
     name, sizes = tr(SOLVER_NAMES[member.solver]), _hidden_sizes(member)
     solvers = [members[0].solver for members in kinds(model).values()]
     name = f"{name} ({sizes})" if sizes and solvers.count(member.solver) > 1 else name
@@ -272,7 +272,7 @@ def _hidden_sizes(member: Member) -> str:
 
 
 def describe_networks(model: Model) -> list[str]:
-    """A line for each kind of network in the model."""
+    """Return a line for each candidate that the model kept."""
     lines = []
     for members in kinds(model).values():
         network, sizes = members[0].network, _hidden_sizes(members[0])
@@ -294,7 +294,7 @@ def describe_networks(model: Model) -> list[str]:
 
 
 def describe_verdict(model: Model) -> str:
-    """Whether a line separates a perceptron's classes."""
+    """Return a sentence on whether a line separates a perceptron's classes."""
     assert model.step is not None and isinstance(model.target, Classes)
     reason = model.step.reason(model.target, model.main_member.history.epochs)
     if model.step.verdict == "converged":
@@ -303,7 +303,7 @@ def describe_verdict(model: Model) -> str:
 
 
 def why_stopped(model: Model, member: Member) -> str:
-    """A clause. A network that is trained again on every row has a set length, not a limit."""
+    """Return a clause on why a member stopped. A refit has a set length, not a limit."""
     history = member.history
     if model.chosen.refitted and history.stop == Stop.LIMIT and not len(history.validation):
         return ntr(

@@ -1,1 +1,1 @@
-"""Settings and a table's size to a plan. Nothing here touches a row."""
+"""Turning settings and a table's size into a plan. Nothing here trains a network."""

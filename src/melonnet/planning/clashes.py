@@ -22,7 +22,7 @@ SCIKIT_LEARN = {
 
 
 def without_idle(given: GivenSettings, partial: bool) -> GivenSettings:
-    """Less the settings that are at scikit-learn's default, and that the others leave no use."""
+    """Drop the settings that are at scikit-learn's default and that the others leave no use for."""
     solver = given.get("solver")
     idle = {name for name in SCIKIT_LEARN if solver and solver not in SETTINGS[name].solvers}
     if given.get("learning_rate", "invscaling") != "invscaling":
@@ -34,7 +34,7 @@ def without_idle(given: GivenSettings, partial: bool) -> GivenSettings:
 
 
 def why_not_partial(given: GivenSettings) -> str | None:
-    """Why `partial_fit` can't work with these settings, if it can't."""
+    """Return why `partial_fit` can't work with these settings, or None if it can."""
     solver = given.get("solver", "lbfgs" if "max_fun" in given else None)
     if solver in ("lbfgs", "bayes"):
         sentence = mark("partial_fit sees only some rows, and {solver} needs them all. Call fit.")
@@ -52,7 +52,7 @@ def why_not_partial(given: GivenSettings) -> str | None:
 
 
 def choose_solver(given: GivenSettings) -> SolverName:
-    """The solver asked for, or else the first that uses every setting given."""
+    """Return the solver that was given, or else the first that uses every given setting."""
     needs = {
         name: SETTINGS[name].solvers
         for name, value in given.items()
@@ -70,7 +70,7 @@ def choose_solver(given: GivenSettings) -> SolverName:
 
 
 def choose_loss(given: GivenSettings, task: Task, solver: SolverName) -> Loss:
-    """The engine's name for the loss."""
+    """Return the engine's name for the loss."""
     allowed = get_args(RegressionLoss) if task == "regression" else ("log_loss",)
     loss = given.get("loss") or ("squared_error" if task == "regression" else "log_loss")
     if loss not in allowed:

@@ -1,4 +1,4 @@
-"""Tables whose rows were laid out on purpose, so that each says little of the others."""
+"""Recognising truth tables and designed experiments, whose rows were laid out on purpose."""
 
 import math
 
@@ -11,7 +11,7 @@ _MOST_RUNS, _MOST_FACTORS, _MOST_LEVELS = 200, 12, 5
 
 
 def is_truth_table(X: Tabular) -> bool:
-    """Whether the rows list most combinations of two-valued columns, once each."""
+    """Return whether the rows list most combinations of two-valued columns, once each."""
     if len(X) > _LONGEST_TRUTH_TABLE or X.shape[1] > len(X):
         return False
     frame, combinations = pd.DataFrame(X), 1
@@ -24,7 +24,7 @@ def is_truth_table(X: Tabular) -> bool:
 
 
 def is_design(X: Tabular, inputs: int) -> bool:
-    """Whether a few factors, at a few levels each, have runs enough for a quadratic surface."""
+    """Return whether a few factors, at a few levels each, have enough runs for a quadratic."""
     if len(X) > _MOST_RUNS or not 2 <= inputs <= _MOST_FACTORS:
         return False
     frame = pd.DataFrame(X)

@@ -73,7 +73,7 @@ def seed_of(settings: Settings) -> int:
 
 
 def to_json(settings: Settings, seed: int) -> dict[str, object]:
-    """The settings that differ from the defaults, with the seed that was drawn."""
+    """Return the settings that differ from the defaults, with the seed that was drawn."""
     values = {**given_settings(settings), "random_state": seed}
     if isinstance(weights := values["class_weight"], Mapping):  # JSON would make the labels text
         values["class_weight"] = [list(pair) for pair in weights.items()]

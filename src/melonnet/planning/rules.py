@@ -21,7 +21,7 @@ class Rule(NamedTuple):
     choices: tuple[object, ...] = ()
 
     def check(self, name: str, value: Any) -> Any:
-        """The value, as Python's own type if it was NumPy's."""
+        """Return the value as one of Python's own types, or refuse it."""
         plain = value.tolist() if hasattr(value, "dtype") else value
         if not self.allows(plain):
             choices = commas(option(name, choice) for choice in self.choices)

@@ -1,6 +1,6 @@
 """Which rows are held out: at random, a whole group at a time, or the latest.
 
-A splitter is drawn up from a sample, and then deals the table a block at a time. A table in
+A splitter is made from a sample, and then assigns the table's rows a block at a time. A table in
 memory is its own sample, and one block.
 """
 
@@ -27,9 +27,9 @@ class SplitKeys(NamedTuple):
 
 class Splitter(Protocol):
     def assign(self, block: SplitKeys, before: int = 0) -> Array:
-        """For each row, the fold in which it is held out, or −1.
+        """Return the fold in which each row is held out, or −1.
 
-        `before` is the sum of `counted` over the earlier blocks, so that any may be dealt first.
+        `before` is the sum of `counted` over the earlier blocks, so blocks may come in any order.
         """
 
     def counted(self, block: SplitKeys) -> int:
@@ -45,7 +45,7 @@ def make_splitter(
     class_counts: Array | None = None,
     spare_rare: bool = True,
 ) -> Splitter:
-    """`rows` and `class_counts` are the table's, if it is longer than the sample.
+    """Return a splitter for a table. `rows` and `class_counts` are given if it exceeds the sample.
 
     With `spare_rare`, a class of fewer rows, or groups, than there are folds stays in training.
     """
@@ -60,7 +60,7 @@ def make_splitter(
 
 
 def sides(holdout: Holdout, fold: int) -> tuple[list[int], list[int]]:
-    """The folds that train, and those that judge, when `fold` has its turn."""
+    """Return the folds that train and those that validate, when `fold` is held out."""
     folds = list(range(holdout.folds))
     if holdout.ordered:  # a rolling origin: learn from the past, and look two stretches ahead
         return [-1, *folds[:fold]], folds[fold : fold + 2]
@@ -76,7 +76,7 @@ class _ByRow(Splitter):
         share = _share(holdout, rows)
         if class_counts is not None:
             plentiful = class_counts >= min(round(1 / share), 5)
-            if plentiful.sum() < 2 <= holdout.folds:  # one class alone would judge nothing
+            if plentiful.sum() < 2 <= holdout.folds:  # one class alone would validate nothing
                 plentiful = class_counts >= 2
             if (eligible := int(class_counts[plentiful].sum())) >= max(holdout.folds, 2):
                 self._plentiful, self._eligible = plentiful, eligible
@@ -87,7 +87,7 @@ class _ByRow(Splitter):
         return block.rows if self._plentiful is None else int(self._plentiful[block.classes].sum())
 
     def assign(self, block: SplitKeys, before: int = 0, by: Array | None = None) -> Array:
-        """Rows are spread evenly by class, and within a class by `by`."""
+        """Spread rows evenly over the folds by class, and within a class by `by`."""
         folds, held = np.full(block.rows, -1, np.int8), self._held
         if not held:
             return folds
@@ -106,7 +106,7 @@ class _ByRow(Splitter):
 
 
 class _ByGroup(Splitter):
-    """The sample's groups are dealt as rows would be. Any other goes where its hash says."""
+    """Assigns the sample's groups as `_ByRow` would rows, and any other group by its hash."""
 
     def __init__(
         self, holdout: Holdout, sample: SplitKeys, rows: int, seed: int, spare_rare: bool
@@ -129,8 +129,8 @@ class _ByGroup(Splitter):
         assert block.groups is not None
         known = self._known.get_indexer(block.groups)
         drawn = (block.groups / 2.0**64 + self._offset) % 1 // self._share
-        strangers = np.where(drawn < self._folds, drawn, -1)
-        return np.where(known < 0, strangers, self._theirs[known]).astype(np.int8)
+        unknown = np.where(drawn < self._folds, drawn, -1)
+        return np.where(known < 0, unknown, self._theirs[known]).astype(np.int8)
 
 
 class _ByTime(Splitter):

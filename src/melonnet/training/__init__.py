@@ -1,1 +1,1 @@
-"""A plan and a table to a model."""
+"""Training a model on a table, by a plan."""

@@ -1,7 +1,8 @@
 """Learning the encoding of inputs and targets: from a sample, then corrected by every row."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import zip_longest
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ from melonnet.encoding.frames import Tabular, as_tabular, column_at, names_of
 from melonnet.encoding.missing import (
     TargetCodes,
     completed,
+    describe_left_out,
     every_code,
     find_repeated_outliers,
     in_any_precision,
@@ -30,7 +32,13 @@ from melonnet.encoding.missing import (
 )
 from melonnet.encoding.statistics import as_floats
 from melonnet.encoding.table_codes import find_table_codes
-from melonnet.encoding.targets import MAX_CLASSES, Classes, Quantities, as_quantities
+from melonnet.encoding.targets import (
+    MAX_CLASSES,
+    Classes,
+    Quantities,
+    as_quantities,
+    as_target_array,
+)
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
@@ -90,19 +98,36 @@ def _typed_columns(table: Tabular, missing: tuple[str, ...] | None) -> Iterator[
             ]
 
 
-def holds_codes(y: Any, codes: TargetCodes) -> Array:
-    """Return which rows have one of its codes for any target."""
-    pairs = zip(as_quantities(y).T, codes, strict=False)  # too few targets are refused later
-    return np.asarray(np.any([np.isin(values, in_any_precision(own)) for values, own in pairs], 0))
+def coded_cells(y: Any, codes: TargetCodes) -> Array:
+    """Return whether each cell of `y`, (rows, targets), holds one of its target's codes."""
+    values = as_quantities(y)
+    is_coded = np.zeros(values.shape, bool)
+    for j, own in enumerate(codes[: values.shape[1]]):  # too few targets are refused later
+        is_coded[:, j] = np.isin(values[:, j], in_any_precision(own))
+    return is_coded
+
+
+def describe_coded_rows(
+    names: Sequence[str], codes: TargetCodes, blocks: Iterable[Any]
+) -> list[str]:
+    """Return a note on the rows whose targets hold codes, if any do in these blocks of `y`."""
+    counts = each(lambda y: int(coded_cells(y, codes).any(axis=1).sum()), blocks if codes else [])
+    return describe_left_out(names, codes, sum(counts))
 
 
 def without_coded_rows(rows: Dataset, codes: TargetCodes) -> Dataset:
-    coded = holds_codes(rows.y, codes) if codes else np.empty(0, bool)
-    return rows.take(np.flatnonzero(~coded)) if coded.any() else rows
+    """Turn the targets' codes into gaps, and leave out the rows that then have no target."""
+    if not (codes and (is_coded := coded_cells(rows.y, codes)).any()):
+        return rows
+    if is_coded.shape[1] == 1:
+        return rows.without(np.flatnonzero(is_coded))
+    values = np.where(is_coded, np.nan, as_quantities(rows.y))
+    y = pd.DataFrame(values, columns=list(as_target_array(rows.y)[1]))
+    return replace(rows, y=y).without(np.flatnonzero(np.isnan(values).all(axis=1)))
 
 
 def without_codes(data: Data, codes: TargetCodes) -> Data:
-    """Return the rows that have a real value for every target."""
+    """Return the rows that have a real value for some target."""
     if not codes:
         return data
     kept = data.changed(partial(without_coded_rows, codes=codes))

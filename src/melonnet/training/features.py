@@ -28,7 +28,7 @@ _OUTLYING = 4.0  # interquartile ranges from the median
 
 
 def count_inputs(encoder: Encoder) -> int:
-    """How many there are in the style "lines"."""
+    """Return how many inputs there are in the style "lines"."""
     return sum(
         len(c.code_counts) if isinstance(c, TextColumn) else c.width + (c.gaps > 0 and not c.blank)
         for c in encoder.columns
@@ -60,7 +60,7 @@ def design_inputs(
 
 
 def design_numbers(values: Array, first: int) -> Array:
-    """Inputs for more channels than the encoder's, from number `first` on."""
+    """Design inputs for more channels than the encoder's, from number `first` on."""
     bins = min(len(values) // (2 * _ROWS_PER_BIN), 8)
     designs = (
         _number(first + j, column, "bins", bins, RAMP_HEIGHT) for j, column in enumerate(values.T)
@@ -69,12 +69,13 @@ def design_numbers(values: Array, first: int) -> Array:
 
 
 def groups_of(features: Array) -> tuple[int, ...]:
-    """The lengths of the runs of inputs that come from one channel."""
+    """Return the lengths of the runs of inputs that come from one channel."""
     return tuple(np.unique(features[0], return_counts=True)[1].tolist())
 
 
 def _one_hot(channel: int, counts: tuple[int, ...], centred: bool) -> Iterator[Feature]:
-    """A category never seen is given each level in proportion, as the average row is."""
+    """Yield an input for each level. An unseen category gets each level's share, as a mean row
+    would."""
     for level, share in enumerate(np.array(counts) / sum(counts)):
         shift = -share if centred else 0
         yield Feature(channel, level, shift=shift, fill=share + shift)

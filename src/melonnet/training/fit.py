@@ -55,6 +55,7 @@ def prepare_fit(
     *,
     classify: bool,
     classes: Classes | None = None,
+    quantities: Quantities | None = None,
     validation: Dataset | None = None,
     readings: Mapping[str, Reading] | None = None,
     encoder: Encoder | None = None,
@@ -67,9 +68,9 @@ def prepare_fit(
 ) -> PreparedFit:
     """Prepare to train a new model, or a copy of `earlier` further.
 
-    `classes` are those of a larger table, where these rows may lack some, and `target_codes`
-    are codes for no value that were found in it. `with_baseline` asks for a linear baseline
-    even beside a plain network.
+    `classes` are those of a larger table, where these rows may lack some, and `quantities`
+    are another model's, whose scales to keep. `target_codes` are codes for no value that were
+    found in that table. `with_baseline` asks for a linear baseline even beside a plain network.
     """
     given, unweighted, data = given_settings(settings), data, data.checked()
     if data.location == "cluster":
@@ -97,7 +98,7 @@ def prepare_fit(
         if classify:  # a class whose rows all weigh nothing is still a class
             target = (classes or find_classes(unweighted)).counted_in(data.targets)
         else:
-            target = learn_quantities(settings, data)
+            target = quantities or learn_quantities(settings, data)
     table = EncodedTable(encoder, data.sample())
     if isinstance(target, Quantities):
         target = replace(target, missing=target_codes or ())

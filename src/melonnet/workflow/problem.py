@@ -165,10 +165,10 @@ def labelled_rows(table: Table, problem: Problem) -> Dataset:
     targets = problem.source.targets
     is_text = any(reading.kind == "text" for reading in targets.values())
     y = read_targets(table, list(targets), is_text)
-    labelled = y.notna().all(axis=1).to_numpy()
+    labelled = y.notna().any(axis=1).to_numpy()
     X, y = table.frame[list(problem.readings)], y[labelled]
     grouping = problem.roles.grouping
-    are_codes = problem.classify and not is_text
+    are_codes = problem.classify and not is_text and len(targets) == 1
     return Dataset(
         X if labelled.all() else X[labelled],
         y.astype(int) if are_codes else y,

@@ -8,7 +8,6 @@ import numpy as np
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.cells.names import match_names
-from melonnet.encoding.missing import describe_left_out
 from melonnet.encoding.targets import Classes, Quantities
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import Assessment, evaluate
@@ -20,7 +19,7 @@ from melonnet.roles.times import clock_of
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.text import listed
-from melonnet.training.columns import without_codes
+from melonnet.training.columns import describe_coded_rows, without_codes
 from melonnet.training.data import Dataset
 from melonnet.training.stream.blocks import room_for
 from melonnet.workflow import new_rows
@@ -84,7 +83,7 @@ def score_table(
         assessment = replace(assessment, scheme=replace(assessment.scheme, among=among))
 
     notes = [*table.notes, *(unusual.describe() for unusual in assessment.unusual_cells)]
-    notes += describe_left_out(names, codes, int(labelled.sum()) - rows.count)
+    notes += describe_coded_rows(names, codes, [y[labelled]])
     if blanks := int((~labelled).sum()):
         notes.append(
             ntr(

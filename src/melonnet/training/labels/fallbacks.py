@@ -71,13 +71,13 @@ class LabelledFit:
             return model
         return replace(model, fallbacks=tuple(self._fallback(name, model) for name in names))
 
-    def train_for_new(self, name: str, settings: Settings | None = None) -> Model:
+    def train_for_new(self, name: str, settings: Settings | None = None, **options: Any) -> Model:
         """Train only the set that doesn't see one label column, validated on its new values."""
         settings, data = _changed(settings or self._settings, split="auto"), self._data
         if name != self._grouped_by:
             data = grouped_by(data, self.encoder, Grouping(name))
         encoder = _with_columns(self.encoder, {name: self._column(name).without_levels()})
-        return self._prepare(settings, data, encoder).train()
+        return self._prepare(settings, data, encoder, **options).train()
 
     def labels_often_new(self, X: Tabular, share: float) -> list[str]:
         """Return the label columns in which more than that share of the rows `X` are new."""
@@ -88,14 +88,13 @@ class LabelledFit:
         return [n for n in codes if np.mean(codes[n] < len(self._column(n).levels)) < 1 - share]
 
     def _fallback(self, name: str, main: Model) -> Fallback:
-        """Exports give both sets one link, so they share the targets' scale and floors."""
+        """Train a fallback with the main model's scales and floors, since exports give both one
+        link."""
         self._sets_done += 1
         if not isinstance(target := main.target, Quantities):
             return Fallback(name, self.train_for_new(name))
-        settings = self._settings
-        if settings.target_scale == "auto" and main.loss == "squared_error":
-            settings = _changed(settings, target_scale="log" if target.log else "linear")
-        model = self.train_for_new(name, settings)
+        settings = _changed(self._settings, target_scale="linear")  # which leaves it as it is given
+        model = self.train_for_new(name, settings, quantities=target)
         assert isinstance(model.target, Quantities)
         return Fallback(name, replace(model, target=replace(model.target, floors=target.floors)))
 
@@ -104,9 +103,13 @@ class LabelledFit:
         assert isinstance(column, TextColumn)
         return column
 
-    def _prepare(self, settings: Settings, data: RowSource, encoder: Encoder) -> PreparedFit:
+    def _prepare(
+        self, settings: Settings, data: RowSource, encoder: Encoder, **more: Any
+    ) -> PreparedFit:
         progress = self._progress and self._report
-        return prepare_fit(settings, data, encoder=encoder, progress=progress, **self._options)
+        return prepare_fit(
+            settings, data, encoder=encoder, progress=progress, **self._options, **more
+        )
 
     def _report(self, done: float, line: str) -> None:
         if self._progress:
@@ -147,6 +150,6 @@ def _cells(encoder: Encoder, name: str, X: Tabular) -> pd.Series:
 
 
 def _changed(settings: Settings, **changes: Any) -> Settings:
-    """`replace` would make another estimator, if the settings are one."""
+    """Return changed settings. `replace` would make another estimator, if the settings are one."""
     own = {name: getattr(settings, name) for name in Settings.__dataclass_fields__}
     return Settings(**own | changes)

@@ -21,7 +21,7 @@ from melonnet.training.data import Dataset, RowSource
 
 R = TypeVar("R", bound=RowSource)
 TargetSet = tuple[int, ...]  # positions among the targets
-_MOST_APART = 0  # more targets than this share networks, or the fit would take too long
+_MOST_APART = 8  # more targets than this share networks, or the fit would take too long
 
 
 class LearningTask(NamedTuple):

@@ -35,7 +35,7 @@ class HeldOut(NamedTuple):
 
 def choose_blend(loss: str, held: HeldOut, priors: Sequence[float]) -> Array:
     """Return `choose_factors` as a column for each quantity, or as one column for all classes."""
-    if loss.endswith("cross_entropy") or held.Y.shape[1] > 1:
+    if loss.endswith("cross_entropy"):
         return choose_factors(loss, held, priors)[:, None]
     columns = (
         held._replace(z=[z[:, [j]] for z in held.z], Y=held.Y[:, [j]])

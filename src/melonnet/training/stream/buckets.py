@@ -100,7 +100,7 @@ class OnDisk:
         """Store the table's next rows."""
         self.fingerprints = merge(self.fingerprints, rows.fingerprints)
         order = self._random.permutation(len(rows.X))
-        if rows.classes is not None:  # dealing in turn then spreads each class evenly
+        if rows.classes is not None:  # filling the buckets in turn then spreads each class evenly
             order = order[np.argsort(rows.classes[order], kind="stable")]
         for fold, part in self._files.items():
             part.add(rows, order[folds[order] == fold])

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from melonnet.arrays import sample_rows
-from melonnet.encoding.missing import TargetCodes, describe_left_out
+from melonnet.encoding.missing import TargetCodes
 from melonnet.errors import MelonError
 from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE, Assessment, evaluate
 from melonnet.evaluation.cross_validation import choose_holdout, divide, occur_in
@@ -19,7 +19,7 @@ from melonnet.roles.grouping import Grouping
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import Table, open_table
 from melonnet.text import located
-from melonnet.training.columns import find_target_codes, without_codes
+from melonnet.training.columns import describe_coded_rows, find_target_codes, without_codes
 from melonnet.training.jobs import Progress
 from melonnet.training.labels.fallbacks import LabelledFit, grouped_by
 from melonnet.workflow.fitting.cautions import odd_targets, score_cautions, twin_classes
@@ -90,7 +90,7 @@ def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
     if problem.classify:  # 99 may well be a class
         codes = tuple(tuple(code for code in own if code < -9) for own in codes)
     problem = _without_codes(problem, codes)
-    problem.notes.extend(describe_left_out(list(targets), codes, rows.count - problem.rows.count))
+    problem.notes.extend(describe_coded_rows(list(targets), codes, rows.targets))
     problem.notes.extend(odd_targets(problem) if settings.loss == "auto" else ())
     return problem
 
