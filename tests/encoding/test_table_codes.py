@@ -44,7 +44,7 @@ REAL = {
     "any far number": (4250, lambda X, rng: X["tier"].isin(["pro", "max"])),
     "the first of the month": (-500, lambda X, rng: X["day"].str.endswith("-01")),
     "the month's end": (-500, lambda X, rng: pd.to_datetime(X["day"]).dt.is_month_end),
-    "Sundays": (-200, lambda X, rng: pd.to_datetime(X["day"]).dt.dayofweek == 6),
+    "Sundays": (-200, lambda X, rng: pd.to_datetime(X["day"]).dt.day_of_week == 6),
 }
 CODES = {
     "nines at random": (9999, at_random),

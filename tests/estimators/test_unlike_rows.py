@@ -7,6 +7,11 @@ import pandas as pd
 import pytest
 
 from melonnet import DataWarning, MLPClassifier, MLPRegressor, load
+from melonnet.planning.settings import Settings
+from melonnet.training.data import Dataset
+from melonnet.training.fit import prepare_fit
+from melonnet.training.stream.blocks import Stream
+from melonnet.training.stream.scratch import Here
 
 QUICK = {"hidden_layer_sizes": (16,), "n_networks": 3, "max_iter": 60, "n_jobs": 1}
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -104,3 +109,14 @@ def test_intervals_stay_narrow_past_the_last_date_of_a_steady_trend():
     share, growth = np.mean(runs, axis=0)
     assert share >= 0.8
     assert growth < 1.4
+
+
+def test_a_stream_is_summarised_from_its_sample():
+    rng = np.random.default_rng(0)
+    X = paired(rng, 900).sort_values("a")
+    rows = Dataset(X, response(rng, X).to_frame("y"))
+    stream = Stream.of(Here.of(np.arange(900).reshape(3, 300)).map(rows.take), room=300)
+    model = prepare_fit(Settings(**QUICK), stream, classify=False).train()
+    usual, crossed = paired(rng, 500), pd.DataFrame({"a": [0.8], "b": [-0.8]})
+    assert len(model.leverage.unlike_rows(model.encode(usual)[0])) <= 10
+    assert len(model.leverage.unlike_rows(model.encode(crossed)[0])) == 1

@@ -69,7 +69,7 @@ def _predictors(cells: pd.Series) -> Iterator[Array]:
     """Yield a number itself, a date's places in the calendar, or a flag for each common level."""
     if cells.dtype.kind == "M":
         at = cells.dt
-        for part in at.hour, at.dayofweek, at.day, at.days_in_month - at.day, at.month:
+        for part in at.hour, at.day_of_week, at.day, at.days_in_month - at.day, at.month:
             yield part.to_numpy(float)
     elif cells.dtype.kind in "biuf":
         yield as_floats(cells)

@@ -26,7 +26,7 @@ from melonnet.text import listed, quoted
 MAX_CLASSES = 2_000
 _LARGEST_LOG = 700  # whose exponential a float64 still holds
 _SKEWED = 0.8  # skewness, the third moment over σ³
-_BULK, _WILD = 0.85, 5  # a wild value is that many times as far out as that share of the rows
+_BULK, _OUTLYING = 0.85, 5  # an outlier is that many times as far out as that share of the rows
 _PLAIN_OBJECTS = ("boolean", "integer", "floating", "mixed-integer-float")
 _WRONG_SHAPE = mark("y must have one column or several, but has shape {shape}.")
 _WRONG_WIDTH = mark("y has {found} column(s), but the model predicts {ours}.")
@@ -46,10 +46,10 @@ _UNKNOWN_CLASS = mark(
     "Row {row} of y holds {found}, which is not one of the model's classes: {ours}."
 )
 _UNKNOWN_COST = mark("{costs} names {label}, which is not one of the classes: {ours}.")
-_NOT_TICKS = mark(
+_NOT_INDICATORS = mark(
     "Several class targets must hold only 0 and 1. Otherwise, train a model for each."
 )
-_NOT_ONE_TICK = mark(
+_NOT_ONE_HOT = mark(
     "Row {row} of y holds {found}, but the model gives each row one class, as its first training "
     "rows each had exactly one 1. For a multilabel model, start with rows of which some have "
     "several, or none."
@@ -57,7 +57,7 @@ _NOT_ONE_TICK = mark(
 
 
 def as_target_array(y: Any) -> tuple[NDArray[Any], tuple[str, ...]]:
-    """`y` as a matrix with a column for each target, and their names."""
+    """Return `y` as a matrix with a column for each target, and their names."""
     if y is None:
         raise MelonError(tr("Training requires y to be passed, but the target y is None."))
     values = _as_array(y)
@@ -86,7 +86,7 @@ def _as_array(y: Any) -> NDArray[Any]:
 
 
 def as_quantities(y: Any) -> Floats:
-    """`y` as a matrix of numbers."""
+    """Return `y` as a matrix of numbers."""
     return _numbers(*as_target_array(y))
 
 
@@ -125,7 +125,7 @@ class Quantities:
 
     @classmethod
     def learn(cls, blocks: Iterable[Any], scaled: bool, counts: bool = False) -> "Quantities":
-        """From each block's y. `counts` keeps zero in place, as the Poisson loss needs."""
+        """Learn the scaling from each block's y. `counts` keeps zero in place, for Poisson loss."""
         measured = list(each(_extents, blocks))
         names = measured[0][0]
         extents = totals(lambda block: block[1], measured)
@@ -142,7 +142,7 @@ class Quantities:
         return cls(names, centres, scales, means, least, floors)
 
     def logged(self, blocks: Iterable[Any], scaled: bool) -> "Quantities":
-        """The same targets, to be learned on a log scale."""
+        """Return the same targets, to be learned on a log scale."""
         logs = self.learn(each(lambda y: self._logs(self.truth(y)), blocks), scaled)
         log = LogScale(logs.centres, logs.scales, np.ones(self.outputs))
         return replace(self, log=log, floors=np.maximum(self.floors, 0))
@@ -156,8 +156,8 @@ class Quantities:
         return np.log(values)
 
     def robust(self, y: Any) -> "Quantities":
-        """Scaled to the bulk of `y`. By a wild value's scale, the rest would all look alike."""
-        bulks = [self.learn([_without_wild(column)], scaled=True) for column in self.truth(y).T]
+        """Return the targets scaled to the bulk of `y`, so that outliers don't set the scale."""
+        bulks = [self.learn([_without_outliers(column)], scaled=True) for column in self.truth(y).T]
         centres = np.concatenate([bulk.centres for bulk in bulks])
         return replace(self, centres=centres, scales=np.concatenate([b.scales for b in bulks]))
 
@@ -205,7 +205,7 @@ class Quantities:
         return np.where(self.is_logged, np.exp(values.clip(-_LARGEST_LOG, _LARGEST_LOG)), values)
 
     def scaled(self, values: Floats) -> Floats:
-        """Values in the targets' units, as a network learns them."""
+        """Convert values in the targets' units to those that a network learns."""
         scaling = self.log or self
         return (self.transformed(values) - scaling.centres) / scaling.scales
 
@@ -214,7 +214,7 @@ class Quantities:
         return self.untransformed(outputs * scaling.scales + scaling.centres)
 
     def decode(self, outputs: Floats) -> Floats:
-        """A network's outputs as predictions, in the targets' units."""
+        """Convert a network's outputs to predictions, in the targets' units."""
         is_scaled, has_floor = self._alters
         values = self.unscaled(outputs) if is_scaled else outputs
         values = values * self.log.smearing if self.log else values
@@ -222,7 +222,7 @@ class Quantities:
 
     @cached_property
     def _alters(self) -> tuple[bool, bool]:
-        """For one row, each of NumPy's calls costs as much as a small network."""
+        """Whether `decode` must scale, and apply floors. Skipping either speeds up one row."""
         is_scaled = self.log or self.centres.any() or (self.scales != 1).any()
         return bool(is_scaled), bool((self.floors > -np.inf).any())
 
@@ -246,10 +246,10 @@ class Classes:
 
     @classmethod
     def learn(cls, y: Any, labels: Any = None) -> "Classes":
-        """`labels` names every class, where `y` may lack some. Shares await `counted_in`."""
+        """Find the classes in `y`, or take them from `labels`. `counted_in` adds the shares."""
         values, names = as_target_array(y)
         if len(names) > 1:
-            multilabel = bool((_ticks(values).sum(axis=1) != 1).any())  # as with any gap
+            multilabel = bool((_indicators(values).sum(axis=1) != 1).any())  # as with any gap
             return cls(names, np.arange(len(names)), np.empty(0), multilabel)
         _refuse_gaps(values, names)
         try:
@@ -316,32 +316,32 @@ class Classes:
         return list(self.names) if len(self.names) > 1 else [str(label) for label in self.labels]
 
     def truth(self, y: Any) -> NDArray[Any]:
-        """A column of each row's class, −1 for an unknown one; if multilabel, the 0/1 matrix."""
+        """Return a column of class positions, −1 if unknown; if multilabel, the 0/1 matrix."""
         values = _same_width(y, self.names)
         if self.multilabel:
-            return _ticks(values)
+            return _indicators(values)
         _refuse_gaps(values, self.names)
         if len(self.names) == 1:
             codes: NDArray[Any] = pd.Index(self.labels).get_indexer(values[:, 0])
             return codes[:, None]
-        ticks = _ticks(values)
-        return np.where(ticks.sum(axis=1) == 1, ticks.argmax(axis=1), -1)[:, None]
+        indicators = _indicators(values)
+        return np.where(indicators.sum(axis=1) == 1, indicators.argmax(axis=1), -1)[:, None]
 
     def encode(self, y: Any) -> NDArray[Any]:
         codes = self.truth(y)
         if (codes < 0).any():
             row = int(codes.argmin())
             found = listed(as_target_array(y)[0][row].tolist())
-            sentence = _NOT_ONE_TICK if len(self.names) > 1 else _UNKNOWN_CLASS
+            sentence = _NOT_ONE_HOT if len(self.names) > 1 else _UNKNOWN_CLASS
             raise MelonError(tr(sentence, row=row + 1, found=found, ours=listed(self.class_names)))
         return codes
 
     def decode(self, outputs: Floats) -> Floats:
-        """A network's outputs as a probability for every class."""
+        """Convert a network's outputs to a probability for every class."""
         return np.hstack([1 - outputs, outputs]) if self.outputs == 1 else outputs
 
     def predictions(self, y_pred: Floats) -> NDArray[Any]:
-        """Labels, in the form in which they came."""
+        """Return the predicted labels, in the form in which they came."""
         if self.multilabel:
             return (y_pred > 0.5).astype(int)
         best = self.choose(y_pred)
@@ -353,7 +353,7 @@ Target = Quantities | Classes
 
 
 def is_skewed(values: Floats) -> bool:
-    """Whether they have a long tail of large values."""
+    """Return whether the values have a long tail of large ones."""
     deviations = (values - values.mean()) / (np.ptp(values) or 1)
     return bool(np.mean(deviations**3) > _SKEWED * np.mean(deviations**2) ** 1.5)
 
@@ -368,14 +368,14 @@ def _extents(y: Any) -> tuple[tuple[str, ...], list[Extent]]:
     return names, [Extent.of(column) for column in _numbers(values, names).T]
 
 
-def _without_wild(values: Floats) -> Floats:
+def _without_outliers(values: Floats) -> Floats:
     values = values[~np.isnan(values)]
     distances = np.abs(values - np.median(values))
     if not distances.any():
         return values
     # Rows at the median aren't counted, or a target that is mostly zero would be only that.
     usual = np.quantile(distances[distances > 0], _BULK, method="lower")
-    bulk: Floats = values[distances <= _WILD * usual]
+    bulk: Floats = values[distances <= _OUTLYING * usual]
     return bulk
 
 
@@ -396,11 +396,11 @@ def _numbers(values: NDArray[Any], names: tuple[str, ...]) -> Floats:
     return values.astype(np.float64, copy=False)
 
 
-def _ticks(values: NDArray[Any]) -> NDArray[Any]:
+def _indicators(values: NDArray[Any]) -> NDArray[Any]:
     """Return 0/1 labels as integers or, if there are gaps, as floats."""
     gaps = pd.isna(values)
     if not np.isin(values[~gaps], (0, 1)).all():
-        raise MelonError(tr(_NOT_TICKS))
+        raise MelonError(tr(_NOT_INDICATORS))
     return np.where(gaps, np.nan, values).astype(float) if gaps.any() else values.astype(np.int8)
 
 

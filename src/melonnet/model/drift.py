@@ -24,7 +24,7 @@ class Drift:
     def overshoot(self, channels: Array) -> Array:
         """Return each row's time past the last date, negative before the first, and else 0."""
         times = channels[:, self.channel].astype(np.float64)
-        return np.nan_to_num(times - times.clip(self.first, self.last))
+        return np.asarray(np.nan_to_num(times - times.clip(self.first, self.last)))
 
     def variance(self, overshoot: Array) -> Array:
         """Return the variance (rows, targets) of the walk, and of its estimated trend."""

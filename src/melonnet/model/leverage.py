@@ -10,6 +10,7 @@ from melonnet.engine.network import Network, blend
 
 _BLOCK_ROWS = 1024  # whose outputs stay in the cache
 _ORDINARY_SHARE, _FAR = 0.02, 9  # of the rows; times the linear limit
+_MAX_NOVELTY = 1.5
 _SCREENED_ROWS = 10_000
 _NO_ROWS = np.empty(0, np.intp)
 
@@ -53,8 +54,12 @@ class Leverage:
         return _NO_ROWS if ignore_chance and is_ordinary else rows
 
     def novelty(self, channels: Array) -> Array:
-        """Return 0 for each ordinary row, and up to 1 as a row's leverage passes a limit."""
-        novelty: Array = 1 - 1 / np.sqrt(self._ratios(channels).max(axis=1, initial=1))
+        """Return the error to expect from extrapolating, in the target's standard deviations.
+
+        It is 0 for an ordinary row, and grows with the logarithm of the distance past a limit.
+        """
+        distances = np.sqrt(self._ratios(channels).max(axis=1, initial=1))
+        novelty: Array = np.log(distances).clip(max=_MAX_NOVELTY)
         return novelty
 
     def _ratios(self, channels: Array) -> Array:
