@@ -156,7 +156,7 @@ def test_a_model_loads_without_numbas_private_interfaces():
     program = f"""
 {MOVED_CLASS}
 import sys
-from melonnet.model.storage import load_model
+from melonnet.model.file.storage import load_model
 
 assert load_model(sys.argv[1]).members
 assert "melonnet.engine.kernels.linking" not in sys.modules

@@ -53,10 +53,10 @@ def test_the_inputs_code_is_known_in_a_target_of_a_wider_range():
 def test_one_targets_code_may_be_anothers_real_value(tmp_path):
     x = np.arange(900.0, 1100)
     y = pd.DataFrame({"score": np.where(x % 20 == 3, 999, x / 100), "mass": x})
-    with pytest.warns(DataWarning, match="Left out 10 rows where 'score' holds"):
+    with pytest.warns(DataWarning, match="In 10 rows, 'score' counts as blank"):
         MLPRegressor((), max_iter=1).fit(x[:, None], y).save(tmp_path / "m.melon")
     model = load(tmp_path / "m.melon").model_
-    assert (model.rows, model.target.missing) == (190, ((999,), ()))
+    assert (model.rows, model.target.missing) == (200, ((999,), ()))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from melonnet import DataWarning, MelonError, MLPClassifier, Perceptron, load
-from melonnet.model.storage import save_model
+from melonnet.model.file.storage import save_model
 from melonnet.model.summary import describe_training
 from melonnet.planning.settings import Settings
 from melonnet.training import perceptron as training

@@ -7,7 +7,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from melonnet import MelonError, MLPClassifier, MLPRegressor, load
-from melonnet.model import storage
+from melonnet.model.file import storage
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"甜": rng.normal(size=80), "kind": rng.choice(["a", "b", None], 80)})

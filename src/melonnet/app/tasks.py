@@ -19,7 +19,7 @@ from melonnet.commands.sample import Sample
 from melonnet.errors import MelonError
 from melonnet.files import Named
 from melonnet.messages import speaking, tr
-from melonnet.model.storage import load_model
+from melonnet.model.file.storage import load_model
 from melonnet.studies.what_if import WhatIf
 
 Record = dict[str, Any]  # `command`, `options`, `notes` and `files`, and `Result.for_app`

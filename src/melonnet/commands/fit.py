@@ -83,7 +83,7 @@ class Fit(LearningRequest):
     cluster: str | None = shared.cluster()
 
     def run(self, monitor: Monitor) -> "FitResult":
-        from melonnet.model.storage import save_model
+        from melonnet.model.file.storage import save_model
         from melonnet.parallel.connecting import open_cluster
         from melonnet.tables.read import open_table
         from melonnet.workflow.fitting.study import read_problem, study

@@ -32,7 +32,7 @@ class Inspect(Request):
     reading: ReadOptions = group_of(ReadOptions)
 
     def run(self, monitor: Monitor) -> Result:
-        from melonnet.model.storage import is_model_file, load_model
+        from melonnet.model.file.storage import is_model_file, load_model
         from melonnet.tables.read import open_table
 
         if Path(self.file).suffix == ".melon" or is_model_file(self.file):

@@ -155,13 +155,23 @@ def describe_gaps(code: str, names: Sequence[str]) -> str:
 def describe_left_out(names: Sequence[str], codes: TargetCodes, count: int) -> list[str]:
     """Return a note on `count` rows that were left out because a target held a code."""
     spellings = list(dict.fromkeys(map(spell_code, every_code(codes))))
+    values = {
+        "names": listed(list(compress(names, codes))),
+        "codes": joined(spellings, len(spellings)),
+    }
     sentence = ntr(
         "Left out {count:,} row where {names} holds a code that means no value: {codes}.",
         "Left out {count:,} rows where {names} holds a code that means no value: {codes}.",
         count,
-        names=listed(list(compress(names, codes))),
-        codes=joined(spellings, len(spellings)),
+        **values,
     )
+    if len(names) > 1:  # the rows still serve the other targets
+        sentence = ntr(
+            "In {count:,} row, {names} counts as blank: it holds a code for no value, {codes}.",
+            "In {count:,} rows, {names} counts as blank: it holds a code for no value, {codes}.",
+            count,
+            **values,
+        )
     return [prose([sentence, tr(_IF_REAL, off=option("missing", "none"))])] if count else []
 
 

@@ -21,9 +21,9 @@ from melonnet.estimators.partitioned import (
 from melonnet.estimators.scoring import has_gaps, score_in_blocks
 from melonnet.files import PathLike
 from melonnet.messages import mark, tr
+from melonnet.model.file.pickling import from_plain, to_plain
+from melonnet.model.file.storage import save_model
 from melonnet.model.fitted import Model
-from melonnet.model.pickling import from_plain, to_plain
-from melonnet.model.storage import save_model
 from melonnet.text import prose
 from melonnet.training.data import Dataset
 

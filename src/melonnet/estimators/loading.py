@@ -4,8 +4,8 @@ from melonnet.encoding.targets import Classes
 from melonnet.estimators.mlp import MLPClassifier, MLPRegressor
 from melonnet.estimators.perceptron import Perceptron, parameters_of
 from melonnet.files import PathLike
+from melonnet.model.file.storage import load_model
 from melonnet.model.fitted import Model
-from melonnet.model.storage import load_model
 from melonnet.planning.given import from_json
 
 

@@ -12,7 +12,7 @@ from melonnet.planning.settings import (
     Missing,
     RegressionLoss,
     Settings,
-    Split,
+    SplitStyle,
     TargetScale,
 )
 
@@ -40,7 +40,7 @@ class GivenSettings(TypedDict, total=False):
     costs: list[tuple[Any, float]] | None
     early_stopping: bool
     validation_fraction: float
-    split: Split
+    split: SplitStyle
     target_scale: TargetScale
     start: Start
     n_iter_no_change: int

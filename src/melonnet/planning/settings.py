@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Auto = Literal["auto"]
 Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 Missing = Collection[str | float] | str | float | None
-Split = Literal["random", "ordered"]
+SplitStyle = Literal["random", "ordered"]
 TargetScale = Literal["linear", "log"]
 RegressionLoss = Literal["squared_error", "absolute_error", "huber", "poisson"]
 SOLVERS: tuple[SolverName, ...] = get_args(SolverName)
@@ -253,8 +253,8 @@ class Settings:
             mark("One validation set, not folds."),
         ),
     )
-    split: Split | Auto = _auto(
-        one_of(Split),
+    split: SplitStyle | Auto = _auto(
+        one_of(SplitStyle),
         shown(
             "--split",
             mark("Rows held out"),

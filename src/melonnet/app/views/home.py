@@ -13,7 +13,7 @@ from melonnet.app.store import Store
 from melonnet.app.views.common import discard, go_to, kept, page, store, uploaded
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
-from melonnet.model.storage import is_model_file, load_model
+from melonnet.model.file.storage import is_model_file, load_model
 from melonnet.workflow.samples import SAMPLES, load_sample
 
 views = Blueprint("home", __name__)

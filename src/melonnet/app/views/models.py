@@ -18,8 +18,8 @@ from melonnet.export.c.size import describe_size
 from melonnet.export.c.source import compiled_size
 from melonnet.files import Named
 from melonnet.messages import mark, tr
+from melonnet.model.file.storage import load_model
 from melonnet.model.fitted import Model
-from melonnet.model.storage import load_model
 from melonnet.model.summary import describe_networks, describe_target
 from melonnet.text import prose
 

@@ -35,8 +35,8 @@ def with_index_of(data: Any, rows: "pd.DataFrame") -> "pd.DataFrame":
 
 def open_model(given: Any) -> "Model":
     """Return the model of a path, of a fitted estimator, or of `melonnet.fit`'s result."""
+    from melonnet.model.file.storage import load_model
     from melonnet.model.fitted import Model
-    from melonnet.model.storage import load_model
 
     model = load_model(given) if is_path(given) else getattr(given, "model_", given)
     if not isinstance(model, Model):

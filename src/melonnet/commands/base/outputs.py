@@ -25,7 +25,7 @@ def check_output(path: Path, inputs: Inputs, force: bool, is_ours: Callable[[Pat
 
 
 def check_model(path: Path, inputs: Inputs, force: bool) -> None:
-    from melonnet.model.storage import is_model_file
+    from melonnet.model.file.storage import is_model_file
 
     files.check_output(path, inputs)
     if path.suffix.lower() in _NOT_MODELS.split():
@@ -43,7 +43,7 @@ def check_model(path: Path, inputs: Inputs, force: bool) -> None:
 
 def refuse_model_of_other_targets(path: Path, targets: Collection[str]) -> None:
     """Guard a name that the user didn't choose, and so may not know to be taken."""
-    from melonnet.model.storage import load_model
+    from melonnet.model.file.storage import load_model
 
     try:
         theirs = load_model(path).target.names

@@ -1,7 +1,7 @@
 """A model as plain data, and back: a description fit for JSON, and the arrays that it implies.
 
 docs/model-file.md describes both. Only the fields named here are written, so any change to this
-file after a release needs a new step in `model.upgrade`.
+file after a release needs a new step in `model.file.upgrade`.
 """
 
 from typing import Any, TypeVar, get_args
@@ -23,12 +23,12 @@ from melonnet.model.distribution import Distribution
 from melonnet.model.domain import Combinations, Domain, Tie
 from melonnet.model.drift import Drift
 from melonnet.model.fallback import Fallback
+from melonnet.model.file.upgrade import Json
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.leverage import Leverage
 from melonnet.model.records import Candidate, Holdout, ResolvedSettings, Source
 from melonnet.model.step import StepFunction, Verdict
-from melonnet.model.upgrade import Json
 
 Arrays = dict[str, Array]
 T = TypeVar("T")

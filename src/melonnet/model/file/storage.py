@@ -11,9 +11,9 @@ from safetensors.numpy import save
 from melonnet.errors import MelonError, cause_of
 from melonnet.files import PathLike, name_of, replacing
 from melonnet.messages import mark, tr
+from melonnet.model.file.schema import Arrays, describe, rebuild, require
+from melonnet.model.file.upgrade import VERSION, Json, upgrade
 from melonnet.model.fitted import Model
-from melonnet.model.schema import Arrays, describe, rebuild, require
-from melonnet.model.upgrade import VERSION, Json, upgrade
 
 _KEY = "melonnet"  # one entry, as safetensors writes several in no fixed order
 _TOO_NEW = mark(

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from melonnet.engine.state import state_from_plain, state_to_plain
 from melonnet.messages import tr
+from melonnet.model.file.schema import describe, rebuild
+from melonnet.model.file.storage import refuse_newer
+from melonnet.model.file.upgrade import VERSION, Json, upgrade
 from melonnet.model.fitted import Model
-from melonnet.model.schema import describe, rebuild
-from melonnet.model.storage import refuse_newer
-from melonnet.model.upgrade import VERSION, Json, upgrade
 
 
 def to_plain(model: Model) -> Json:

@@ -1,0 +1,1 @@
+"""Saving and loading models: the file, pickles, and upgrades from earlier formats."""
