@@ -101,7 +101,7 @@ def test_dropping_a_column_does_not_hide_the_group_or_the_time(ask):
 
 def test_groups_are_found_in_a_stream_whose_sample_hardly_repeats_them(ask, monkeypatch):
     monkeypatch.setattr(blocks, "MOST_ROWS", 20)
-    monkeypatch.setattr(survey, "_FIRST_ANSWERS", 0)
+    monkeypatch.setattr(survey, "_FIRST_LABELLED", 0)
     monkeypatch.setattr(survey, "MAX_CLASSES", 0)
     monkeypatch.setattr(survey, "_COUNTED", 100)
     problem = ask({"patient_id": N % 300}, stream=True)

@@ -1,4 +1,4 @@
-"""The one reading of a long table, and the question that it poses."""
+"""Reading a long table once, in blocks, and defining its problem from a sample."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -31,7 +31,7 @@ from melonnet.workflow.sources import Files, head_of, reconciled, refuse_other_c
 # Gives a block's targets, and those of its columns whose cells are needed as they were written.
 Columns = Callable[[Table], tuple[list[str], list[str]]]
 
-_FIRST_ANSWERS = 100  # enough to see whether a target that is nearly all blank repeats itself
+_FIRST_LABELLED = 100  # enough to see whether a target that is nearly all blank repeats itself
 _COUNTED = 10_000
 _OTHER_TARGET = mark(
     "The target would be {names} in {file}, but {others} in {other}. Give its whole name."
@@ -72,7 +72,7 @@ def _with_all_rows(problem: Problem, survey: "Survey", room: int) -> Problem:
     return replace(problem, stream=stream)
 
 
-class _Part(NamedTuple):
+class _Block(NamedTuple):
     """What training needs of some rows: their values, and their targets as written."""
 
     head: Table  # with no rows
@@ -81,7 +81,7 @@ class _Part(NamedTuple):
     rows: Array
     targets: list[str]
 
-    def take(self, rows: Array) -> "_Part":
+    def take(self, rows: Array) -> "_Block":
         frame, written = self.frame.iloc[rows], self.written.iloc[rows]
         return self._replace(frame=frame, written=written, rows=self.rows[rows])
 
@@ -92,29 +92,29 @@ class _Part(NamedTuple):
         return with_rows(like, frame, self.written, self.rows)
 
 
-class _Glance(NamedTuple):
-    """What a block holds that a random sample of the table would miss."""
+class _BlockSummary(NamedTuple):
+    """What a block holds that a random sample of the table might miss."""
 
     head: Table
     size: int
     extents: dict[str, Extent]
     first_rows: dict[str, dict[str, int]]  # of each target's labels
-    first_answers: Array
+    first_labelled: Array
 
     @classmethod
-    def at(cls, part: _Part) -> "_Glance":
+    def of(cls, part: _Block) -> "_BlockSummary":
         frame, readings, extents = part.frame, part.head.readings, {}
         for name, cells in frame.items():
             is_text = readings[name].kind == "text"
             values = np.where(cells.isna(), np.nan, 0.0) if is_text else as_floats(cells)
             extents[name] = Extent.of(values)
         labels = {name: _first_rows(part.written[name], readings[name]) for name in part.targets}
-        answered = np.flatnonzero(frame[list(labels)].notna().any(axis=1))
-        return cls(part.head, len(frame), extents, labels, answered[:_FIRST_ANSWERS].copy())
+        labelled = np.flatnonzero(frame[list(labels)].notna().any(axis=1))
+        return cls(part.head, len(frame), extents, labels, labelled[:_FIRST_LABELLED].copy())
 
 
 class Survey:
-    """Keeps a table's blocks, and adds up what they show."""
+    """Stores a table's blocks, and merges their summaries."""
 
     def __init__(
         self, files: Files, tables: Blocks[Iterator[Table]], columns: Columns,
@@ -124,11 +124,11 @@ class Survey:
         self.extents: dict[str, Extent] = defaultdict(Extent)
         self._settled: dict[str, tuple[Reading, str]] = {}  # with the last file that had values
         self._first_rows: dict[str, dict[str, int]] = defaultdict(dict)
-        self._first_answers: list[int] = []
+        self._first_labelled: list[int] = []
         watcher = None if tables.is_remote else progress
         self._parts = tables.map(partial(_parts, columns=columns, progress=watcher)).kept()
-        for glance in self._parts.map(_Glance.at):
-            self._add(glance)
+        for summary in self._parts.map(_BlockSummary.of):
+            self._add(summary)
             if progress:
                 progress(0, tr("Read {count:,} rows", count=self.count))
         files.refuse_empty(self.count)
@@ -139,10 +139,10 @@ class Survey:
 
     @property
     def tables(self) -> Blocks[Table]:
-        return self._parts.map(partial(_Part.table, like=self._whole()))
+        return self._parts.map(partial(_Block.table, like=self._whole()))
 
     def count_groups(self, grouping: Grouping) -> int:
-        """Exactly if they are few, and else from how closely their smallest hashes lie."""
+        """Count the groups: exactly if they are few, and else from their smallest hashes."""
         least = np.empty(0, np.uint64)
 
         def smallest_keys(table: Table) -> Array:
@@ -153,40 +153,40 @@ class Survey:
         return len(least) if len(least) < _COUNTED else round(_COUNTED * 2**64 / int(least[-1]))
 
     def sample(self, most: int) -> Table:
-        """Random rows in the table's order, with one of every class."""
-        telling = chain(self._first_answers, *(rows.values() for rows in self._first_rows.values()))
-        return self.take(np.union1d(sample_rows(self.count, most), np.fromiter(telling, np.int64)))
+        """Return random rows in the table's order, with at least one of every class."""
+        required = chain(self._first_labelled, *(rows.values() for rows in self._first_rows.values()))
+        return self.take(np.union1d(sample_rows(self.count, most), np.fromiter(required, np.int64)))
 
     def take(self, positions: Array) -> Table:
-        """Some rows, typed as a whole table is."""
-        parts = pick(_Part.take, self._parts, self._sizes, positions)
+        """Return some rows, typed as they would be in the whole table."""
+        parts = pick(_Block.take, self._parts, self._sizes, positions)
         _, frames, written, rows, _ = zip(*parts, strict=True)
         whole, frame = self._whole(), pd.concat(frames, ignore_index=True)
         frame = frame.reindex(columns=list(whole.readings))
         # A block in which a column was all blank gave it no type.
-        columns = {name: _whole(parse(frame[name], r, name)) for name, r in whole.readings.items()}
+        columns = {name: _as_integers(parse(frame[name], r, name)) for name, r in whole.readings.items()}
         cells = pd.concat(written, ignore_index=True)
         return with_rows(whole, pd.DataFrame(columns), cells, np.concatenate(rows))
 
-    def _add(self, glance: _Glance) -> None:
-        head, start = glance.head, self.count
+    def _add(self, summary: _BlockSummary) -> None:
+        head, start = summary.head, self.count
         if not start:
-            self.first = glance
+            self.first = summary
         refuse_other_columns(self.first.head, head)
-        if (names := list(glance.first_rows)) != self.targets:
+        if (names := list(summary.first_rows)) != self.targets:
             theirs = {"others": ", ".join(self.targets), "other": self.first.head.name}
             raise MelonError(tr(_OTHER_TARGET, names=", ".join(names), file=head.name, **theirs))
-        for name, extent in glance.extents.items():
+        for name, extent in summary.extents.items():
             self._settle(name, head.readings[name], head.name, extent)
             self.extents[name] += extent
-        for name, rows in glance.first_rows.items():
+        for name, rows in summary.first_rows.items():
             if len(first_rows := self._first_rows[name]) <= MAX_CLASSES:
                 first_rows |= {k: start + row for k, row in rows.items() if k not in first_rows}
-        wanted = _FIRST_ANSWERS - len(self._first_answers)
-        self._first_answers += (start + glance.first_answers[:wanted]).tolist()
+        wanted = _FIRST_LABELLED - len(self._first_labelled)
+        self._first_labelled += (start + summary.first_labelled[:wanted]).tolist()
         self._files.note(head.name, head.notes)
-        self._sizes.append(glance.size)
-        self._latest, self.count = head, start + glance.size
+        self._sizes.append(summary.size)
+        self._latest, self.count = head, start + summary.size
 
     def _settle(self, name: str, reading: Reading, file: str, extent: Extent) -> None:
         if not self.extents[name].count:
@@ -197,7 +197,7 @@ class Survey:
             self._settled[name] = reading, file
 
     def _whole(self) -> Table:
-        """No rows, but all else that is known of the table."""
+        """Return the whole table's readings and notes, without its rows."""
         readings = {
             name: reading
             for at, (name, (reading, _)) in enumerate(self._settled.items(), 1)
@@ -216,23 +216,23 @@ def _find_targets(
     return targets, targets
 
 
-def _parts(blocks: Iterable[Table], columns: Columns, progress: Progress | None) -> Iterator[_Part]:
+def _parts(blocks: Iterable[Table], columns: Columns, progress: Progress | None) -> Iterator[_Block]:
     for block in blocks:
         targets, as_written = columns(block)
-        yield _Part(head_of(block), block.frame, block.cells[as_written], block.rows, targets)
+        yield _Block(head_of(block), block.frame, block.cells[as_written], block.rows, targets)
         if progress:
             progress(0, tr("Read {file} to row {row:,}", file=block.name, row=block.rows[-1]))
 
 
 def _first_rows(written: pd.Series, reading: Reading) -> dict[str, int]:
-    """Where each label first is; but only a few, if there are too many for classes."""
+    """Return each label's first row, or only a few if there are too many for classes."""
     distinct = written.reset_index(drop=True).drop_duplicates()
-    distinct = distinct.head(_FIRST_ANSWERS) if len(distinct) > 2 * MAX_CLASSES else distinct
+    distinct = distinct.head(_FIRST_LABELLED) if len(distinct) > 2 * MAX_CLASSES else distinct
     labels = as_labels(distinct, str(written.name), reading).dropna().drop_duplicates()
     return dict(zip(labels, labels.index.tolist(), strict=True))
 
 
-def _whole(cells: pd.Series) -> pd.Series:
-    """Blocks hold all numbers as floats, but an ID is known by being integers."""
+def _as_integers(cells: pd.Series) -> pd.Series:
+    """Return whole numbers as integers, since blocks hold all numbers as floats."""
     are_whole = cells.dtype.kind == "f" and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
     return cells.astype(np.int64) if are_whole else cells
