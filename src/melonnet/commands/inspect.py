@@ -93,7 +93,7 @@ class ModelDescription(Result):
         head, used, left_out = summary.column_rows(model)
         yield Grid(head, [*used, *left_out], text_columns=(0, 1, 3))
         lines = [*summary.describe_networks(model), *summary.describe_training(model)]
-        if model.temperature != 1:
+        if model.has_probabilities and model.temperature != 1:
             calibrated = mark("Probabilities are calibrated at a temperature of {value:.3g}.")
             lines.append(tr(calibrated, value=model.temperature))
         yield Points(lines)

@@ -332,6 +332,16 @@ def describe_training(model: Model) -> list[str]:
         lines.append(tr(sentence, some=some, total=main.n_parameters))
     if diverged:
         lines.append(tr("{count} more diverged, and were left out.", count=diverged))
+    for fallback in model.fallbacks:
+        count, name = len(fallback.model.members), quoted(fallback.column)
+        lines.append(
+            ntr(
+                "{count} more network predicts for new values of {name}.",
+                "{count} more networks predict for new values of {name}.",
+                count,
+                name=name,
+            )
+        )
     return lines
 
 

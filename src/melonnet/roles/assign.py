@@ -11,7 +11,7 @@ from melonnet.encoding.statistics import Extent
 from melonnet.errors import MelonError
 from melonnet.messages import tr
 from melonnet.model.records import LeftOut
-from melonnet.roles.counters import helps, kind_of_id
+from melonnet.roles.counters import helps, is_in_order, kind_of_id
 from melonnet.roles.grouping import Grouping, grouping_of
 from melonnet.roles.groups import (
     FEW_ROWS_EACH,
@@ -23,12 +23,12 @@ from melonnet.roles.groups import (
 from melonnet.roles.headings import is_counter_heading, is_id_heading
 from melonnet.roles.people import identifies_people
 from melonnet.roles.sampling import GroupSampler
-from melonnet.roles.screen import is_text, scaled_targets
+from melonnet.roles.screen import group_means, is_text, scaled_targets
 from melonnet.text import quoted
 
 _MIN_STATED_GROUPS = 3  # to test on, to validate on and to train on
 _MIN_PEOPLE = 5  # to hold out whole
-_MIN_ROWS_TO_MEASURE = 10
+_MIN_ROWS_TO_MEASURE, _MIN_SHUFFLED_ROWS = 10, 30
 _MIN_GAIN = 0.02  # in R²
 
 
@@ -73,6 +73,7 @@ class RoleFinder:
         self._rows = whole.rows if whole else len(table)
         self._Y = scaled_targets(y, classify)
         self._people = [name for name, cells in table.items() if identifies_people(name, cells)]
+        self._counters: list[str] = []
         self.roles = ColumnRoles(dict.fromkeys(stated.drop, "asked"))
 
     def leave_out_people(self) -> None:
@@ -81,25 +82,44 @@ class RoleFinder:
                 self.roles.left_out.setdefault(name, "person")
 
     def leave_out_ids(self) -> None:
-        """Leave out the columns that only tell rows apart, unless one may be a cause."""
-        stated, kinds = self._stated, dict[str, LeftOut]()
-        for name, cells in self._table.items():
+        """Leave out the columns that only tell rows apart. `restore_causes` may bring some back."""
+        stated, table, kinds = self._stated, self._table, dict[str, LeftOut]()
+        for name, cells in table.items():
             if name not in (*stated.drop, *stated.keep, *stated.time):
                 extent = self._whole and self._whole.extents[name]
                 if kind := kind_of_id(name, cells, extent):
                     kinds[name] = kind
-        others = [name for name in self._inputs if name not in kinds]
-        if not others:  # a table's only input is meant to be one
-            kinds.pop(next(reversed(self._inputs), ""), None)
-        for name, kind in kinds.items():
-            if is_text(self._table[name]) or not self._keeps_counter(name, others):
-                self.roles.left_out[name] = kind
+        # A design's factors are shuffled runs of numbers too, and a short column may be by chance.
+        counters = [name for name in kinds if not is_text(table[name]) and not self._is_named(name)]
+        shuffled = [name for name in counters if not is_in_order(table[name])]
+        if len(shuffled) > 1 or len(table) < _MIN_SHUFFLED_ROWS:
+            kinds = {name: kind for name, kind in kinds.items() if name not in shuffled}
+        if kinds.keys() >= set(self._inputs):  # a table's only input is meant to be one
+            del kinds[self._inputs[-1]]
+        self._counters = [name for name in kinds if not is_text(table[name])]
+        self.roles.left_out |= kinds
+
+    def restore_causes(self) -> None:
+        """Mark the counters that help as doubtful, and keep those that may be real causes."""
+        roles, others, Y = self.roles, self._inputs, self._Y
+        # In a file sorted by group, a counter would help only by telling the groups apart.
+        for grouping in filter(None, {roles.grouping, *map(Grouping, roles.labels)}):
+            groups = pd.factorize(grouping.keys(self._table[grouping.column]))[0]
+            Y = Y - group_means(Y, groups)[groups]
+        for name in self._counters:
+            may_stay = not self._is_named(name)
+            if len(Y) >= _MIN_ROWS_TO_MEASURE:
+                is_helpful = helps(name, self._table[[*others, name]], Y)
+                roles.doubtful += [name] * is_helpful
+                may_stay &= is_helpful and not self._classify  # files are often sorted by class
+            if may_stay:
+                del roles.left_out[name]
 
     def find_groups(self, candidates: Collection[str]) -> None:
         """Find the columns that mark groups, and the one whose new values should lead."""
         named = self._named_grouping()
         candidates = [name for name in candidates if name not in self._stated.time]
-        candidates = [name for name in candidates if name not in self._people]
+        candidates = [name for name in candidates if name not in (*self._people, *self._counters)]
         table, Y = self._table, self._Y
         if named:
             self._use_named(named)
@@ -115,14 +135,8 @@ class RoleFinder:
     def _inputs(self) -> list[str]:
         return [name for name in self._table if name not in self.roles.left_out]
 
-    def _keeps_counter(self, name: str, others: list[str]) -> bool:
-        is_named = is_counter_heading(name) or is_id_heading(name) or name in self._people
-        if len(self._table) < _MIN_ROWS_TO_MEASURE:
-            return not is_named
-        if not helps(name, self._table[[*others, name]], self._Y):
-            return False
-        self.roles.doubtful.append(name)
-        return not (is_named or self._classify)  # files are often sorted by class
+    def _is_named(self, name: str) -> bool:
+        return is_counter_heading(name) or is_id_heading(name) or name in self._people
 
     def _named_grouping(self) -> Grouping | None:
         """Return the grouping that the user stated, or else the coarsest one of people."""

@@ -34,8 +34,13 @@ def kind_of_id(name: str, cells: pd.Series, extent: Extent | None = None) -> Lef
     return "id" if is_id_heading(name) else None
 
 
+def is_in_order(cells: pd.Series) -> bool:
+    """Return whether nearly every number is above the one before it, or nearly every one below."""
+    return bool(abs(np.mean(np.diff(as_floats(cells.dropna())) > 0) - 0.5) >= 0.35)
+
+
 def helps(name: str, X: pd.DataFrame, Y: Array) -> bool:
     """Return whether a counter improves predictions on held-out rows, beside the rest of `X`."""
     rows = sample_rows(len(X), MAX_SCREENED_ROWS)
     gain = gain_from_number(name, X.iloc[rows], Y[rows])
-    return gain.t >= 1.5 and (gain.of_variance >= 0.02 or gain.of_error >= 0.2)
+    return bool(gain.t >= 1.5 and (gain.of_variance >= 0.02 or gain.of_error >= 0.2))

@@ -43,6 +43,7 @@ def find_roles(
         raise MelonError(refusal)
     finder.leave_out_ids()
     finder.find_groups(names)
+    finder.restore_causes()
     return finder.roles, clock
 
 

@@ -35,8 +35,8 @@ _REASONS = {
 }
 
 
-class Why(NamedTuple):
-    """Why the task is what it is."""
+class TaskReason(NamedTuple):
+    """Why the task is classification, or regression."""
 
     reason: str  # a key of `_REASONS`
     distinct: int = 0
@@ -59,11 +59,13 @@ class Roles(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """A table with its task, targets, inputs, groups and time decided."""
+
     table: Table  # as it was read; of a stream, a sample
     data: Dataset
     classify: bool
     readings: dict[str, Reading]
-    why: Why
+    why: TaskReason
     unlabelled: int  # rows left out for a blank target
     source: Source
     target_codes: TargetCodes = ()  # that mean no value; their rows are left out too
@@ -189,7 +191,7 @@ def read_targets(table: Table, names: Sequence[str], is_text: bool) -> pd.DataFr
 
 def _choose_task(
     table: Table, targets: list[str], task: str | None, is_sample: bool
-) -> tuple[bool, Why]:
+) -> tuple[bool, TaskReason]:
     """Return whether to classify, and why."""
     kinds = {name: table.readings[name].kind for name in targets}
     odd = [name for name, kind in kinds.items() if kind not in ("number", "boolean")]
@@ -205,9 +207,9 @@ def _choose_task(
         if task == "classification" and not are_ticks:
             raise MelonError(tr("Several class targets must hold only 0 and 1."))
         if task is None:
-            return are_ticks, Why("ticks" if are_ticks else "amounts")
+            return are_ticks, TaskReason("ticks" if are_ticks else "amounts")
     if task is not None:
-        return task == "classification", Why("asked")
+        return task == "classification", TaskReason("asked")
 
     (name,) = targets
     if kinds[name] == "date":
@@ -218,13 +220,13 @@ def _choose_task(
             )
         )
     if kinds[name] != "number":
-        return True, Why(kinds[name])
+        return True, TaskReason(kinds[name])
     values = table.frame[name].dropna()
     distinct = values.unique()
     are_whole = bool((distinct % 1 == 0).all())
     if are_whole and len(distinct) <= min(_MOST_CLASS_NUMBERS, len(values) / 2):
-        return True, Why("codes" if len(distinct) > 2 else "pair", len(distinct))
-    return False, Why("sampled" if is_sample else "numbers", len(distinct))
+        return True, TaskReason("codes" if len(distinct) > 2 else "pair", len(distinct))
+    return False, TaskReason("sampled" if is_sample else "numbers", len(distinct))
 
 
 def _holds_class_numbers(table: Table, name: str) -> bool:

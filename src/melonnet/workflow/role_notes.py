@@ -58,8 +58,8 @@ def _describe_doubt(problem: Problem, name: str) -> str:
         )
     if why:
         return tr(
-            "{name} numbers the rows, so it is left out. It does follow the target, but it would "
-            "if the file had been sorted. If it is a real cause, give {keep}.",
+            "{name} numbers the rows, so it is left out. It helps to predict, but perhaps only "
+            "because the file was sorted. If it is a real cause, give {keep}.",
             name=quoted(name),
             keep=keep,
         )

@@ -1,4 +1,4 @@
-"""What `melonnet evaluate` does: score a model on a file whose answers are known."""
+"""What `melonnet evaluate` does: score a model on a file whose targets are known."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -30,13 +30,15 @@ from melonnet.workflow.survey import Survey
 if TYPE_CHECKING:
     from melonnet.parallel.partitions import Workers
 
-_ROOMS = 10  # times a stream's sample: up to a million rows, after which no score would move
+_SAMPLE_FACTOR = (
+    10  # times a stream's sample: up to a million rows, after which no score would move
+)
 
 
 def open_answered(
     model: Model, path: TableSource, reading: ReadOptions, workers: "Workers | None" = None
 ) -> Table:
-    """A file's rows; or those of several files, and if they are very many, a random sample."""
+    """Read the rows of one or more files; if several hold very many, a random sample."""
     files, known = Files.at(path, workers), new_rows.known_readings(model, with_targets=True)
     if not files.is_spread:
         return open_table(path, reading, known)
@@ -46,7 +48,7 @@ def open_answered(
         return targets, targets if new_rows.goes_by_name(model, block) else list(block.frame)
 
     survey = Survey(files, files.read(reading, known), columns)
-    return survey.take(sample_rows(survey.count, _ROOMS * room_for(len(survey.extents))))
+    return survey.take(sample_rows(survey.count, _SAMPLE_FACTOR * room_for(len(survey.extents))))
 
 
 def _target_columns(model: Model, table: Table) -> list[str]:
@@ -65,7 +67,7 @@ def _target_columns(model: Model, table: Table) -> list[str]:
 def score_table(
     model: Model, table: Table, grouping: Grouping | None = None
 ) -> tuple[Assessment, list[str]]:
-    """The score on the rows that have the model's targets, and notes."""
+    """Return the score on the rows that have the model's targets, and notes."""
     target, names = model.target, _target_columns(model, table)
     is_text = new_rows.target_reading(model).kind == "text"
     y = read_targets(table, names, is_text).set_axis(target.names, axis=1)
@@ -92,12 +94,12 @@ def score_table(
                 blanks,
             )
         )
-    if isinstance(target, Classes) and (strangers := int((assessment.truth < 0).sum())):
+    if isinstance(target, Classes) and (unknown := int((assessment.truth < 0).sum())):
         notes.append(
             ntr(
                 "{count:,} row is of a class that the model doesn't know, and counts as wrong.",
                 "{count:,} rows are of a class that the model doesn't know, and count as wrong.",
-                strangers,
+                unknown,
             )
         )
     return assessment, notes
@@ -106,7 +108,7 @@ def score_table(
 def _groups_and_times(
     model: Model, table: Table, grouping: Grouping | None
 ) -> tuple[Array | None, Array | None]:
-    """By the columns that the training table had for them, if this one has them too."""
+    """Return the rows' groups and times, if the table has the training table's columns for them."""
     groups = times = None
     if model.source and table.has_header:
         group, time = model.source.group, model.source.time

@@ -154,7 +154,9 @@ class Survey:
 
     def sample(self, most: int) -> Table:
         """Return random rows in the table's order, with at least one of every class."""
-        required = chain(self._first_labelled, *(rows.values() for rows in self._first_rows.values()))
+        required = chain(
+            self._first_labelled, *(rows.values() for rows in self._first_rows.values())
+        )
         return self.take(np.union1d(sample_rows(self.count, most), np.fromiter(required, np.int64)))
 
     def take(self, positions: Array) -> Table:
@@ -164,7 +166,9 @@ class Survey:
         whole, frame = self._whole(), pd.concat(frames, ignore_index=True)
         frame = frame.reindex(columns=list(whole.readings))
         # A block in which a column was all blank gave it no type.
-        columns = {name: _as_integers(parse(frame[name], r, name)) for name, r in whole.readings.items()}
+        columns = {
+            name: _as_integers(parse(frame[name], r, name)) for name, r in whole.readings.items()
+        }
         cells = pd.concat(written, ignore_index=True)
         return with_rows(whole, pd.DataFrame(columns), cells, np.concatenate(rows))
 
@@ -216,7 +220,9 @@ def _find_targets(
     return targets, targets
 
 
-def _parts(blocks: Iterable[Table], columns: Columns, progress: Progress | None) -> Iterator[_Block]:
+def _parts(
+    blocks: Iterable[Table], columns: Columns, progress: Progress | None
+) -> Iterator[_Block]:
     for block in blocks:
         targets, as_written = columns(block)
         yield _Block(head_of(block), block.frame, block.cells[as_written], block.rows, targets)

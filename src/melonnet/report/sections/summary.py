@@ -56,12 +56,12 @@ def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
     else:
         finding = prose([_finding(assessment), *_verdict(assessment)])
     yield Headline(finding, [_contender(assessment, who) for who in assessment.predictions])
-    yield from outlook_grid(assessment)
     testing = replace(assessment.scheme, file=file_name(assessment.scheme.file))
     method = [tr("Scored on {rows}.", rows=testing.describe())]
     if assessment.parts[0].model is not model:
         method += [tr("Each was predicted by a twin of the saved model, trained without that row.")]
     yield prose([*method, *_caveats(assessment)])
+    yield from outlook_grid(assessment)
     yield from threshold_blocks(assessment)
 
 

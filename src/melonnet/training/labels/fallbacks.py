@@ -13,6 +13,7 @@ from melonnet.cells.readings import Reading
 from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, as_tabular, column_at
+from melonnet.encoding.statistics import as_floats
 from melonnet.encoding.targets import Quantities
 from melonnet.model.fallback import Fallback
 from melonnet.model.fitted import Model
@@ -118,10 +119,22 @@ class LabelledFit:
 
 def grouped_by(data: RowSource, encoder: Encoder, grouping: Grouping) -> RowSource:
     """Return the rows with their groups taken from one of the inputs."""
-    change: Callable[[Dataset], Dataset] = partial(_with_groups, encoder, grouping)
-    if isinstance(data, Stream):  # `changed` would skip the inputs
+    return _changed_by_inputs(data, partial(_with_groups, encoder, grouping))
+
+
+def dated_by(data: RowSource, encoder: Encoder, name: str) -> RowSource:
+    """Return the rows with their times taken from one of the inputs."""
+    return _changed_by_inputs(data, partial(_with_times, encoder, name))
+
+
+def _changed_by_inputs(data: RowSource, change: Callable[[Dataset], Dataset]) -> RowSource:
+    if isinstance(data, Stream):  # whose `changed` also visits blocks without their inputs
         return Stream.of(data.blocks.map(change), data.room)
     return data.changed(change)
+
+
+def _with_times(encoder: Encoder, name: str, block: Dataset) -> Dataset:
+    return replace(block, times=as_floats(_cells(encoder, name, block.X)))
 
 
 def _with_groups(encoder: Encoder, grouping: Grouping, block: Dataset) -> Dataset:

@@ -21,7 +21,7 @@ from melonnet.tables.read import Table, open_table
 from melonnet.text import located
 from melonnet.training.columns import describe_coded_rows, find_target_codes, without_codes
 from melonnet.training.jobs import Progress
-from melonnet.training.labels.fallbacks import LabelledFit, grouped_by
+from melonnet.training.labels.fallbacks import LabelledFit, dated_by, grouped_by
 from melonnet.workflow.fitting.cautions import odd_targets, score_cautions, twin_classes
 from melonnet.workflow.fitting.fits import Fits, HeldOutTest
 from melonnet.workflow.fitting.schemes import alternative_scheme, scoring_schemes
@@ -34,7 +34,7 @@ from melonnet.workflow.survey import problem_from_stream
 if TYPE_CHECKING:
     from melonnet.parallel.partitions import Workers
 
-_MOST_OWN_ROWS = 20_000
+_MAX_TRAINING_ROWS_SCORED = 20_000
 _NO_EFFECT = mark("{idle} has no effect with {other}.")
 
 
@@ -69,7 +69,7 @@ def read_problem(
         files, files.read(reading, text=text), roles, settings.split, progress
     )
     problem.notes.extend(describe_roles(problem, roles))
-    return _with_targets_checked(problem, settings)
+    return _without_coded_targets(problem, settings)
 
 
 def problem_from_table(table: Table, roles: Roles, settings: Settings) -> Problem:
@@ -78,11 +78,11 @@ def problem_from_table(table: Table, roles: Roles, settings: Settings) -> Proble
         group=roles.group, time=roles.time, finds_structure=settings.split != "random",
     )  # fmt: skip
     problem.notes.extend(describe_roles(problem, roles))
-    return _with_targets_checked(problem, settings)
+    return _without_coded_targets(problem, settings)
 
 
-def _with_targets_checked(problem: Problem, settings: Settings) -> Problem:
-    """Codes such as −9999 go before any split, so that they are neither learned nor scored."""
+def _without_coded_targets(problem: Problem, settings: Settings) -> Problem:
+    """Remove targets that are codes such as −9999, so that they are neither learned nor scored."""
     rows, targets = problem.rows, problem.source.targets
     if any(reading.kind != "number" for reading in targets.values()):
         return problem
@@ -150,8 +150,10 @@ def study(
         notes += [located(test.name, note) for note in theirs]
     if not tests:
         return Study(model, None, notes)
-    own_rows = rows.take(sample_rows(rows.count, min(_MOST_OWN_ROWS, len(problem.data.X))))
-    assessment = replace(tests[0], others=tuple(tests[1:]), training=evaluate(model, own_rows))
+    training_rows = rows.take(
+        sample_rows(rows.count, min(_MAX_TRAINING_ROWS_SCORED, len(problem.data.X)))
+    )
+    assessment = replace(tests[0], others=tuple(tests[1:]), training=evaluate(model, training_rows))
     cautions = tuple(score_cautions(problem, model, assessment))
     return Study(model, replace(assessment, cautions=cautions), notes)
 
@@ -163,10 +165,15 @@ def _hold_out(
     rows, group, known = problem.rows, problem.source.group, whole.known
     if scheme.kind == "groups" and scheme.group and scheme.group != group:
         rows, group = grouped_by(rows, whole.encoder, Grouping(scheme.group)), scheme.group
+    dated = rows
+    if scheme.kind == "later" and scheme.time and not problem.clock:
+        dated = dated_by(rows, whole.encoder, scheme.time)
     holdout = choose_holdout(rows, scheme, share, is_design=known.is_design)
     keeps_copies = scheme.kind != "random" or not whole.copies_are_groups
-    folds = divide(rows, known.table, known.target, scheme, holdout, seed, keep_copies=keeps_copies)
+    folds = divide(
+        dated, known.table, known.target, scheme, holdout, seed, keep_copies=keeps_copies
+    )
     if scheme.alternative:
         problem = problem.alternatives[scheme.alternative[1]]
         return HeldOutTest(problem, problem.source.group, replace(folds, rows=problem.rows))
-    return HeldOutTest(problem, group, folds)
+    return HeldOutTest(problem, group, replace(folds, rows=rows))
