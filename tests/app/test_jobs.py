@@ -369,7 +369,7 @@ def test_runs_outlast_a_restart_until_cleared(chromium, server, serving, trained
 
 def test_rows_are_explained_and_so_is_the_what_if_point(page, trained, tmp_path, monkeypatch):
     address, folder = trained
-    model, new = melonnet.load(folder / "coatings.melon"), coatings(5, rows=3)
+    model, new = melonnet.load(folder / "coatings_gloss.melon"), coatings(5, rows=3)
     page.goto(f"{address}/what-if")
     page.get_by_role("spinbutton", name=HEAT).fill("30")
     expect(page.locator("#waterfall svg")).to_contain_text("= 30")

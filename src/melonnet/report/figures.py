@@ -118,7 +118,7 @@ def plot_confusion(
 
 @with_chinese_font
 def plot_roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Plot the ROC curve of the second of two classes, or of each class against the rest."""
+    """Plot the ROC curve of the rare or second of two classes, or of each against the rest."""
     return charts.draw_roc(
         classes.ranked_classes(_assess_probabilities(estimator, X, y)), _axes(ax)
     )
@@ -126,7 +126,7 @@ def plot_roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
 
 @with_chinese_font
 def plot_precision_recall(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Plot the precision-recall curve of the second of two classes, or of each of several."""
+    """Plot the precision-recall curve of the rare or second of two classes, or of each of more."""
     ranked = classes.ranked_classes(_assess_probabilities(estimator, X, y))
     return charts.draw_precision_recall(ranked, _axes(ax))
 

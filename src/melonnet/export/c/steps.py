@@ -24,11 +24,11 @@ _ACTIVATIONS = {
 
 
 class Loop(NamedTuple):
-    """A vector that isn't stored yet: element i is `array[index]`, after `body` has changed it."""
+    """A vector that isn't stored yet: element i is `array[source]`, after `body` has changed it."""
 
     array: str
     width: int
-    index: str = "i"
+    source: str = "i"
     body: tuple[str, ...] = ()  # statements on v
     depends_on_position: bool = False  # whether any of them differs from element to element
 
@@ -50,7 +50,7 @@ class Statements:
 
     def close(self, loop: Loop, *last: str) -> None:
         """Write the loop, with `last` as the statements that use each finished v."""
-        body = [f"v = {loop.array}[{loop.index}];", *loop.body, *last]
+        body = [f"v = {loop.array}[{loop.source}];", *loop.body, *last]
         self.lines += [_each("i", loop.width) + " {", *(f"    {line}" for line in body), "}"]
 
     def _step(self, step: op.Step, loop: Loop) -> Loop:
@@ -111,9 +111,9 @@ class Statements:
     def _take(self, positions: op.Array, loop: Loop) -> Loop:
         if np.array_equal(positions, np.arange(loop.width)):
             return loop
-        if loop.depends_on_position or loop.index != "i":
+        if loop.depends_on_position or loop.source != "i":
             loop = self._store(loop)
-        return loop._replace(width=len(positions), index=self.tables.element("source", positions))
+        return loop._replace(width=len(positions), source=self.tables.element("source", positions))
 
     def _dense(self, step: op.Dense, loop: Loop) -> Loop:
         units = len(step.biases)

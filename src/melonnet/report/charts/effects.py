@@ -1,5 +1,7 @@
 """Charts of Shapley values: a row's waterfall, a beeswarm, and effect against value."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -121,7 +123,7 @@ def draw_effect(
     """Draw each row's effect in one column against its cell there."""
     ax, spec = ax or new_axes(*USUAL), explanation.model.encoder.columns[column]
     cells, effects = explanation.cells.iloc[:, column], explanation.effects[:, column, output]
-    dots = {"markersize": 3.6, "markeredgewidth": 0, "alpha": 0.6}
+    dots: dict[str, Any] = {"markersize": 3.6, "markeredgewidth": 0, "alpha": 0.6}
     is_gap = _is_gap(spec, cells)
     if isinstance(spec, NumberColumn) and spec.reading.kind != "boolean" and not is_gap.all():
         values = spec.values(cells)[~is_gap]
@@ -159,7 +161,7 @@ def _spell(column: Column, cell: object) -> str:
     if pd.isna(cell) or (isinstance(column, NumberColumn) and cell in column.missing):
         return tr("blank")
     if isinstance(cell, pd.Timestamp):
-        return cell.strftime("%Y-%m-%d %H:%M").removesuffix(" 00:00")
+        return f"{cell:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
     if column.reading.kind == "boolean":
         return tr("yes") if cell else tr("no")
     if isinstance(cell, float):

@@ -30,7 +30,7 @@ class ExplanationRun:
     @property
     def mean_absolute_effects(self) -> Array:
         """(columns, outputs), over every row so far."""
-        return np.asarray(self._sums) / self.rows
+        return np.asarray(self._sums / self.rows)
 
     def explain(self, table: Tabular, channels: Array) -> Iterator[pd.DataFrame]:
         """Yield the table's explanations in blocks, indexed by the rows' positions."""
