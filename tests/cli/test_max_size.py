@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +51,19 @@ def test_a_small_classifier_keeps_its_costs_and_says_what_it_lost(classes):
     assert result.model_.target.costs[:2] == (3, 1)
     assert result.model.score(table, table.strength) > 0.75
     assert "against this one's" in repr(result)
+
+
+@pytest.mark.slow
+def test_a_new_label_still_gets_its_own_networks_and_a_wide_interval():
+    table = kilns(0, 180).drop(columns="clay").assign(kiln=[f"k{n // 6}" for n in range(180)])
+    table["strength"] += np.repeat(np.random.default_rng(0).normal(0, 4, 30), 6)
+    options = {"epochs": 30, "networks": 2, "test_fraction": 0.3, "jobs": 1}
+    with warnings.catch_warnings(action="ignore"):
+        result = library.fit(table, target="strength", max_size="12k", **options)
+        low, high = result.model.predict_interval(table.head(2).assign(kiln=["k0", "new"]))
+    assert result["max_size"]["size"] <= 12 * 1024 < result["max_size"]["default_size"]
+    known, new = high - low
+    assert new > max(2 * known, 8)
 
 
 def test_a_twin_sees_none_of_the_rows_that_test_it():

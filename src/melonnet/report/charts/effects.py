@@ -13,7 +13,7 @@ from melonnet.encoding.columns import Column, NumberColumn
 from melonnet.encoding.targets import Classes
 from melonnet.messages import ntr, tr
 from melonnet.pages.svg import BLUE, GREEN, INK, MUTED, RED, new_axes
-from melonnet.pages.wording import number, percent, short
+from melonnet.pages.wording import percent, short
 from melonnet.report.charts.axes import GUIDE, USUAL, WIDTH, name_axes, name_ticks, number_ticks
 from melonnet.report.charts.influence import value_ticks
 from melonnet.studies.explaining.explanation import Explanation
@@ -61,13 +61,12 @@ def draw_waterfall(
         steps = np.append(steps, effects[rest].sum())
     ends = explanation.baseline[output] + np.append(0, steps.cumsum())
     places, is_share = np.arange(1, len(steps) + 1), _is_share(explanation)
-    spell = percent if is_share else number
 
     ax = ax or new_axes(WIDTH, 1.1 + 0.24 * len(steps))
     ax.barh(places, steps, 0.62, ends[:-1], color=np.where(steps > 0, RED, BLUE))
     ax.vlines(ends, np.append(0, places), np.append(places, len(ends)), MUTED, linewidth=0.6)
     ax.plot(ends[[0, -1]], [0, len(ends)], "o", color=INK, markersize=5)
-    labels = [spell(ends[0]), *_signed(steps, is_share), spell(ends[-1])]
+    labels = _spell_steps(ends[0], steps, ends[-1], is_share)
     rights = [ends[0], *np.maximum(ends[:-1], ends[1:]), ends[-1]]
     for place, (text, right) in enumerate(zip(labels, rights, strict=True)):
         weight = "bold" if place in (0, len(ends)) else "normal"
@@ -169,14 +168,16 @@ def _spell(column: Column, cell: object) -> str:
     return short(str(cell), 14)
 
 
-def _signed(steps: Array, is_share: bool) -> list[str]:
-    """Return each step with its sign, to the decimal place of the largest's third digit."""
+def _spell_steps(start: float, steps: Array, end: float, is_share: bool) -> list[str]:
+    """Return a waterfall's labels, all to the decimal place of the largest step's third digit."""
     if is_share:
-        return [f"{100 * step:+z.1f}%".replace("-", "−") for step in steps]
-    largest = np.abs(steps).max() or 1
-    places = max(2 - int(np.floor(np.log10(largest))), 0)
-    form = f"+z,.{places}f" if places < 7 and largest < 1e9 else "+z.3g"
-    return [f"{step:{form}}".replace("-", "−") for step in steps]
+        labels = [percent(start), *(f"{step:+z.1%}" for step in steps), percent(end)]
+    else:
+        largest = np.abs(steps).max() or 1
+        places = max(2 - int(np.floor(np.log10(largest))), 0)
+        form = f"z,.{places}f" if places < 7 and largest < 1e9 else "z.3g"
+        labels = [f"{start:{form}}", *(f"{step:+{form}}" for step in steps), f"{end:{form}}"]
+    return [label.replace("-", "−") for label in labels]
 
 
 def _ranks(column: Column, cells: pd.Series) -> Array:

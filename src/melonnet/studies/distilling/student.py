@@ -21,6 +21,7 @@ from melonnet.engine.objective import Objective
 from melonnet.engine.rows import Rows
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.starts import randomise
+from melonnet.model.fallback import Fallback
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.records import Candidate, Holdout, ResolvedSettings
@@ -45,13 +46,17 @@ class Shape(NamedTuple):
 
 
 def untrained(teacher: Model, channels: Array, shape: Shape, units: int) -> Model:
-    """Return a student for these encoded rows, with random weights."""
+    """Return a student for these encoded rows, with random weights. Each fallback gets one too."""
+    fallbacks = (
+        replace(each, model=untrained(each.model, _pooled(teacher, each, channels), shape, units))
+        for each in teacher.fallbacks
+    )
     features = design_inputs(teacher.encoder, channels, shape.inputs, shape.fineness)
     hidden = (units,) * shape.layers
     sizes = (features.shape[1], *hidden, teacher.target.outputs)
     network = Network.zeros(sizes, "silu", "f4", features)
-    # With no two alike, every array counts in full towards the size.
-    network.params[:] = np.random.default_rng(0).random(len(network.params))
+    # These only stand in while the size is estimated: with no two alike, every array counts.
+    network.params[:] = 1 + np.random.default_rng().random(len(network.params))
     candidate = Candidate(
         "adam", True, hidden, "silu", shape.inputs, 1, "best", 0, False, "random",
         _BATCH, "cosine", _RATE, 0.0, 0.0,
@@ -60,7 +65,7 @@ def untrained(teacher: Model, channels: Array, shape: Shape, units: int) -> Mode
         teacher,
         members=(Member(network, 1.0, "adam", 0, teacher.main_member.history),),
         temperature=1.0,
-        fallbacks=(),
+        fallbacks=tuple(fallbacks),
         chosen=ResolvedSettings(Holdout("none"), False, (candidate,), diverged=0),
     )
 
@@ -83,12 +88,23 @@ class Distiller:
     """Trains students of one teacher, on rows that are invented near the encoded rows given."""
 
     def __init__(self, teacher: Model, channels: Array, seed: int) -> None:
+        self._fallbacks = [
+            Distiller(each.model, _pooled(teacher, each, channels), seed)
+            for each in teacher.fallbacks
+        ]
+        teacher = teacher.without_fallbacks
         self._teacher, self._channels, self._seed = teacher, channels, seed
         invented = _invent_rows(teacher.encoder, channels, np.random.default_rng(seed))
         self._loss, outputs = _outputs_to_learn(teacher, teacher.predict_encoded(invented))
         self._rows = Rows.of(invented, outputs, "f4")
 
     def train(self, student: Model) -> Model:
+        """Return an untrained student, trained."""
+        pairs = zip(student.fallbacks, self._fallbacks, strict=True)
+        fallbacks = tuple(replace(each, model=own.train(each.model)) for each, own in pairs)
+        return replace(self._train_main(student.without_fallbacks), fallbacks=fallbacks)
+
+    def _train_main(self, student: Model) -> Model:
         (member,), (candidate,) = student.members, student.chosen.candidates
         start = member.network.with_params(np.zeros_like(member.network.params))
         randomise(start, "bold", np.random.default_rng(self._seed))
@@ -113,10 +129,11 @@ class Distiller:
 
     def disagreement(self, student: Model) -> float:
         """Return the mean squared difference of two models' outputs on the rows given."""
-        target, differences = self._teacher.target, self._differences(student)
+        target, differences = self._teacher.target, self._differences(student.without_fallbacks)
         if isinstance(target, Quantities):
             differences = differences / (target.log or target).scales
-        return float(np.mean(differences**2))
+        pairs = zip(student.fallbacks, self._fallbacks, strict=True)
+        return float(np.mean(differences**2)) + sum(own.disagreement(f.model) for f, own in pairs)
 
     def _differences(self, student: Model) -> Array:
         target = self._teacher.target
@@ -124,6 +141,13 @@ class Distiller:
         if isinstance(target, Quantities):
             ours, theirs = target.transformed(ours), target.transformed(theirs)
         return np.asarray(ours - theirs)
+
+
+def _pooled(teacher: Model, fallback: Fallback, channels: Array) -> Array:
+    """Return the rows as a fallback sees them, with one code for all the values of its column."""
+    pooled = channels.copy()
+    pooled[:, fallback.locate(teacher.encoder)[0]] = 0
+    return pooled
 
 
 def _widened(intervals: Intervals, added: Array) -> Intervals:
