@@ -8,6 +8,7 @@ from melonnet.commands.base.shell import as_flag
 from melonnet.messages import mark, tr
 from melonnet.options import Option, Section
 from melonnet.tables.options import SEPARATORS
+from melonnet.text import prose
 
 _YES_OR_NO = {"yes": mark("yes"), "no": mark("no")}
 _FACTS = {"header": "header row", "decimal": "decimal mark", "dayfirst": "dates"}
@@ -50,7 +51,7 @@ def field_of(option: Option, names: Iterable[str] = ()) -> Field:
     if option.choices and option.kind is not bool:
         help = ""  # a list explains itself, and the help is worded for those who type
     elif option.repeats and not choices:
-        help = f"{help} {tr('Put semicolons between several.')}"
+        help = prose([help, tr("Put semicolons between several.")])
     blank = "" if option.is_required else guessed(None)
     if option.default is False:  # a switch that is off unless it is turned on
         choices, blank = {"yes": tr("yes")}, tr("no")

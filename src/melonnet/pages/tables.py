@@ -3,8 +3,17 @@
 import pandas as pd
 
 from melonnet.cells.spelling import as_text
+from melonnet.messages import mark, tr
 
 FIRST_ROWS, MOST_COLUMNS = 8, 100  # of a preview
+_ADDED_COLUMNS = {
+    mark("predicted_{name}"),
+    mark("probability_{name}"),
+    mark("lower_{name}"),
+    mark("upper_{name}"),
+    mark("baseline_{name}"),
+    mark("effect_{name}"),
+}
 
 
 def spell_cell(cell: object, digits: int = 6) -> str:
@@ -23,3 +32,11 @@ def last_columns(rows: pd.DataFrame) -> list[list[str]]:
     """Spell a preview of a table whose results come last: its head, and then its first rows."""
     shown = rows.iloc[:FIRST_ROWS, -MOST_COLUMNS:]
     return [list(shown), *spell_rows(shown)]
+
+
+def translate_heading(column: str) -> str:
+    """Return a page's heading for a column that MelonNet adds. Files keep the English name."""
+    prefix, _, name = column.partition("_")
+    if name and f"{prefix}_{{name}}" in _ADDED_COLUMNS:
+        return tr(f"{prefix}_{{name}}", name=name)
+    return tr("warning") if column == "warning" else column

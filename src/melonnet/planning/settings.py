@@ -96,7 +96,7 @@ class Settings:
             squared_error=mark("squared error"),
             absolute_error=mark("absolute error"),
             huber="Huber",
-            poisson="Poisson",
+            poisson=mark("Poisson"),
             log_loss=mark("log loss"),
         ),
     )

@@ -23,6 +23,7 @@ from melonnet.app.views.common import (
 from melonnet.app.views.tables import runs_on
 from melonnet.commands import COMMANDS
 from melonnet.messages import tr
+from melonnet.pages.tables import translate_heading
 from melonnet.planning.settings import Settings
 from melonnet.studies.comparing.run import SHARED_WITH_DEFAULT
 
@@ -39,6 +40,9 @@ def show(id: str) -> str | Response:
         return what_if.what_if_page(kept(Run, run.parent), run)
     if run.kind == "suggest" and state in ("done", "failed"):
         return (experiments.result_page if state == "done" else experiments.form_page)(run)
+    if "first" in result:  # a preview of the file that it wrote
+        head, *rows = result["first"]
+        result = result | {"first": [[*map(translate_heading, head)], *rows]}
     mistake = Mistake(**result) if state == "failed" else None
     parent = store().find(Run, run.parent)
     owner = parent or (run if (run.kind, state) == ("fit", "done") else None)  # of a model

@@ -12,6 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.font_manager import get_font_names
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -80,3 +81,16 @@ def number_ticks(*axes: Axis, ticks: int = 5, percent: bool = False, whole: bool
         steps = [1, 2, 5, 10] if percent or whole else [1, 2, 2.5, 5, 10]
         axis.set_major_locator(MaxNLocator(ticks - is_long, steps=steps, integer=whole))
         axis.set_major_formatter(FuncFormatter(lambda x, _: format_value(x).replace("-", "−")))
+
+
+def date_ticks(axis: Axis, ticks: int = 5) -> None:
+    """Write dates in digits, which read alike in any language."""
+    locator = AutoDateLocator(minticks=2, maxticks=ticks)  # type: ignore[no-untyped-call]
+    formatter = ConciseDateFormatter(  # type: ignore[no-untyped-call]
+        locator,
+        formats=["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%H:%M:%S"],
+        zero_formats=["%Y", "%Y-%m", "%m-%d", "%m-%d", "%H:%M", "%H:%M:%S"],
+        show_offset=False,
+    )
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(formatter)

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import BoundaryNorm
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from melonnet.arrays import Array
@@ -23,6 +22,7 @@ from melonnet.report.charts.axes import (
     USUAL,
     WIDTH,
     add_legend,
+    date_ticks,
     name_axes,
     name_ticks,
     number_ticks,
@@ -149,8 +149,6 @@ def value_ticks(axis: Axis, values: Array) -> None:
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         name_ticks(axis, values.tolist(), 14, **slant)
     elif values.dtype.kind == "M":
-        dates = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
-        axis.set_major_locator(dates)
-        axis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
+        date_ticks(axis)
     else:
         number_ticks(axis, ticks=4, whole=bool((values % 1 == 0).all()))
