@@ -44,9 +44,9 @@ def test_a_forecast_is_written_printed_and_drawn(melonnet):
     pd.testing.assert_frame_equal(written, pd.DataFrame(facts["forecast"]))
     assert list(written["site"]) == ["007", "007", "<i>", "<i>"]
     assert list(written.iloc[:, 2].round()) == [0, 1, 0, 1]
-    assert list(facts["by_step"][1]) == ["step", "tests", "forecast", "last_value", "last_season"]
+    assert " ".join(facts["by_step"][1]) == "step tests forecast last_value last_season mean"
     page = Path("next.html").read_text("utf-8")
-    assert (page.count('<svg class="plot"'), "<b>" in page, "<i>" in page) == (5, False, False)
+    assert (page.count('<svg class="plot"'), "<b>" in page, "<i>" in page) == (6, False, False)
 
     assert "repeats every 7 steps" in melonnet(f"{line} --group site --out next.csv").out
     written.to_csv("mine.csv")

@@ -39,6 +39,12 @@ class Run:
     state: Literal["running", "done", "failed", "cancelled", "interrupted"] = "running"
     result: dict[str, Any] = field(default_factory=dict)  # or its progress, or what went wrong
 
+    def __post_init__(self) -> None:
+        # Release 0.2.0 kept a forecast's one group under the control that `fit` still uses.
+        is_old = self.kind == "forecast" and "--group" in str(self.result)
+        if is_old and "group" in self.form and "series" not in self.form:
+            self.form = self.form | {"series": self.form["group"]}
+
     @property
     def stem(self) -> str:
         """What its downloads' names start with. Runs on other targets have other names."""

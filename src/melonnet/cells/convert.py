@@ -167,6 +167,8 @@ def _in_their_order(column: DistinctCells, reading: Reading, conventions: Conven
     if dayfirst is None:
         lead = _mismatches(by_month) - _mismatches(by_day)
         dayfirst = lead > 0 if lead else reading.dayfirst
+    if dayfirst is None and _has_even_step(by_day) != _has_even_step(by_month):
+        dayfirst = _has_even_step(by_day)
     if dayfirst is None:
         sentences = [_WHICH_ORDER, _OR_THE_YEAR] if short.any() else [_WHICH_ORDER]
         raise MelonError(prose(_on_order(column, differ, each) for each in sentences))
@@ -229,6 +231,22 @@ def _days(moments: Moments) -> Moments:
     """Return the distinct days in order of appearance, without their times."""
     days: Moments = pd.unique(moments[~np.isnat(moments)].astype("datetime64[D]").astype(MOMENT))
     return days
+
+
+def _has_even_step(moments: Moments) -> bool:
+    """Return whether several dates lie mostly the same number of days, or of months, apart."""
+    days = np.sort(_days(moments)).astype("datetime64[D]")
+    if len(days) < _MIN_DATES:
+        return False
+    for ticks in (days, days.astype("datetime64[M]")):
+        steps = np.diff(ticks.astype(np.int64))
+        if (
+            steps.min() > 0
+            and np.mean(steps == steps.min()) > 0.6
+            and steps.max() <= 3 * steps.min()
+        ):
+            return True
+    return False
 
 
 def _in_order(moments: Moments) -> bool:

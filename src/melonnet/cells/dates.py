@@ -6,13 +6,12 @@ from functools import lru_cache
 
 from melonnet.text import narrow
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
+MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
 )
-_MONTHS = {
-    name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for length in (3, 4, None)
+MONTH_NUMBERS = {
+    name[:length]: number for number, name in enumerate(MONTH_NAMES, 1) for length in (3, 4, None)
 }
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -71,6 +70,13 @@ def to_date(text: str, dayfirst: bool, yearfirst: bool = False) -> dt.datetime |
         return None
 
 
+def utc_offset(text: str) -> dt.timedelta | None:
+    """Return the offset from UTC that ends a date and time, as +08:00 does, or None."""
+    _, *time = _split(text.strip())
+    found = _TIME.fullmatch(time[0]) if time else None
+    return _offset(found) if found and found["east"] else None
+
+
 def from_serial(text: str) -> dt.datetime | None:
     """Return the moment that a spreadsheet shows as 44927 when it has lost the cell's format."""
     if not _SERIAL.fullmatch(text):
@@ -117,7 +123,7 @@ def _midnight(text: str, dayfirst: bool, yearfirst: bool) -> dt.datetime | None:
     if len(parts["year"]) == 2:
         year += 1900 if year >= 69 else 2000  # as POSIX has it
     try:
-        month_number = _MONTHS.get(parts["month"]) or int(parts["month"])
+        month_number = MONTH_NUMBERS.get(parts["month"]) or int(parts["month"])
         return dt.datetime(year, month_number, int(parts.get("day", 1)))
     except ValueError:  # 31 February, or a word that is no month
         return None
@@ -134,5 +140,9 @@ def _since_midnight(text: str) -> dt.timedelta | None:
         hour = hour % 12 + (12 if found["half"] == "pm" else 0)
     seconds = float(parts["second"].replace(",", "."))
     local = dt.timedelta(hours=hour, minutes=int(parts["minute"]), seconds=seconds)
-    offset = dt.timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"]))
-    return local + offset if found["east"] == "-" else local - offset
+    return local - _offset(found)
+
+
+def _offset(time: re.Match[str]) -> dt.timedelta:
+    offset = dt.timedelta(hours=int(time["hours"] or 0), minutes=int(time["minutes"] or 0))
+    return -offset if time["east"] == "-" else offset

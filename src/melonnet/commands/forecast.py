@@ -1,9 +1,9 @@
 """The command `forecast`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from melonnet.commands.base import shared
 from melonnet.commands.base.monitor import Monitor
@@ -14,14 +14,16 @@ from melonnet.errors import MelonError
 from melonnet.files import is_path
 from melonnet.messages import mark, option, tr
 from melonnet.options import REQUIRED, declare, group_of
-from melonnet.pages.blocks import Block, Lines
+from melonnet.pages.blocks import Block
 from melonnet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from melonnet.studies.forecasting import run
+    from melonnet.studies.forecasting.run import Forecasts
     from melonnet.tables.read import Table
+
+_MAX_HORIZON = 5000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,8 +31,8 @@ class Forecast(Request):
     """Forecast a file, a frame or one series of values, with 90% intervals.
 
     The result has a row for each step: the time, any group, and `predicted_`, `lower_` and `upper_`
-    before the target's name. Its `attrs` hold the back-tests' scores and the seasons. A forecast
-    that can't beat repeating the last value or season gives a `DataWarning`.
+    before the target's name. Its `attrs` hold the back-tests' scores, the totals and the seasons. A
+    forecast that can't beat the last value, the last season and the mean gives a `DataWarning`.
     """
 
     command = "forecast"
@@ -38,6 +40,7 @@ class Forecast(Request):
         "Forecast a series, with 90% intervals, and test that on its own past.\n\n"
         "Last rows whose target is blank give the other columns' future values."
     )
+    compiles = False
 
     data: Any = shared.table()
     target: str | None = declare(
@@ -47,9 +50,22 @@ class Forecast(Request):
     time: str | None = shared.columns(
         mark("The column of times, if it isn't found."), mark("Time"), default=None
     )
-    group: str | None = shared.columns(
-        mark("A column that tells several series apart."), mark("Group"), default=None
+    group: tuple[str, ...] = shared.columns(
+        mark("A column that tells series apart; repeat it for several."),
+        mark("A series for each"),
+        control="series",
+        section="everyday",
     )
+    absent: Literal["zero", "gap"] | None = declare(
+        mark(
+            "What a step with no row means: zero or gap. By default it is judged from the values."
+        ),
+        mark("A step with no row"),
+        "zero|gap",
+        section="columns",
+        choices={"zero": mark("is zero"), "gap": mark("is unknown")},
+    )
+    drop: tuple[str, ...] = shared.drop()
     categorical: tuple[str, ...] = shared.categorical()
     out: Path | None = shared.output(
         mark("A .csv, .xlsx or .parquet; - prints CSV."), file="forecast.csv"
@@ -65,67 +81,61 @@ class Forecast(Request):
         return super().from_python(*first, *arguments, **keywords)
 
     def run(self, monitor: Monitor) -> "ForecastResult":
-        from melonnet.cells.names import find_column
-        from melonnet.studies.forecasting.run import forecast_table
+        from melonnet.studies.forecasting.reading.history import read_history
+        from melonnet.studies.forecasting.run import forecast_history
         from melonnet.studies.frames import table_of
         from melonnet.tables.read import open_table
         from melonnet.tables.write import write_blocks
 
-        out = None if self.out == PRINTED else self.out
+        if not 1 <= self.horizon <= _MAX_HORIZON:
+            refusal = mark("{name} must be a whole number of steps, from 1 to {most:,}.")
+            raise MelonError(tr(refusal, name=option("horizon"), most=_MAX_HORIZON))
+        text = [*self.categorical, *self.group, *self.drop]
         if is_path(self.data):
-            text = [*self.categorical, *filter(None, [self.group])]
             table = open_table(self.data, self.reading, text=text)
         else:
-            table = table_of(self.data)
-        target = find_column(list(table.frame), self.target or self._only_numbers(table))
-        if out is not None:
-            check_table(out, self.inputs, self.force, f"upper_{target}")
-        monitor.note(*table.notes)
-        found = forecast_table(
-            table, target, self.horizon, time=self.time, group=self.group,
-            missing=self.reading.missing, progress=monitor.report_progress,
+            table = table_of(self.data, text)
+        history = read_history(
+            table, self.target, self.horizon, time=self.time, groups=self.group, drop=self.drop,
+            absent=self.absent, has_codes=self.reading.missing != (),
         )  # fmt: skip
+        out = None if self.out == PRINTED else self.out
+        if out is not None:
+            check_table(out, self.inputs, self.force, f"upper_{history.target}")
+        monitor.note(*history.notes, *table.notes)
+        found = forecast_history(history, monitor.report_progress)
         monitor.note(*found.notes)
-        if monitor.returns_values and not found.beats_rivals:
+        if monitor.returns_values and (found.scores.losers or not found.beats_baselines):
             monitor.note(found.verdict)
         if self.out is not None:
-            write_blocks([found.table], out)
+            write_blocks([found.table()], out)
         if out is not None:
             monitor.wrote(tr("Wrote the forecast to {file}.", file=out))
         return ForecastResult(found, table, shows_rows=self.out is None)
 
-    def _only_numbers(self, table: "Table") -> str:
-        numbers = [name for name, reading in table.readings.items() if reading.kind == "number"]
-        numbers = [name for name in numbers if name not in (self.time, self.group)]
-        if len(numbers) != 1:
-            refusal = mark("Name the column to forecast with {target}.")
-            raise MelonError(tr(refusal, target=option("target")))
-        return numbers[0]
-
 
 class ForecastResult(Result):
-    def __init__(self, forecast: "run.Forecast", table: "Table", shows_rows: bool) -> None:
-        self._forecast, self._name, self._shows_rows = forecast, table.name, shows_rows
+    def __init__(self, found: "Forecasts", table: "Table", shows_rows: bool) -> None:
+        self._found = replace(found, notes=[*found.notes, *table.notes])
+        self._name, self._shows_rows = table.name, shows_rows
         self.columns = list(table.frame)
 
     def blocks(self) -> Iterator[Block]:
-        from melonnet.report.studies import forecast as parts
+        from melonnet.report.studies.forecast_tables import summary_blocks
 
-        found = self._forecast
-        yield Lines([" · ".join(parts.extent(found)), *parts.findings(found)])
-        yield from (parts.error_grid(found), parts.verdict(found))
-        if self._shows_rows:
-            yield parts.forecast_grid(found)
+        return summary_blocks(self._found, self._shows_rows)
 
     def as_json(self) -> dict[str, Any]:
-        return {"forecast": self._forecast.rows_as_json(), **self._forecast.as_json()}
+        from melonnet.studies.forecasting.run import as_records
+
+        return {"forecast": as_records(self._found.table()), **self._found.as_json()}
 
     def page(self) -> str:
         from melonnet.report.studies.forecast import render_forecast
 
-        return render_forecast(self._forecast, self._name)
+        return render_forecast(self._found, self._name)
 
     def for_python(self) -> "pd.DataFrame":
-        rows = self._forecast.table
-        rows.attrs = self._forecast.as_json()
+        rows = self._found.table()
+        rows.attrs = self._found.as_json()
         return rows

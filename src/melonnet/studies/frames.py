@@ -1,5 +1,6 @@
 """A frame in memory as a `Table`, so that it is treated as a file would be."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from melonnet.cells.infer import infer
 from melonnet.cells.names import distinct_names
-from melonnet.cells.readings import Conventions
+from melonnet.cells.readings import Conventions, Reading
 from melonnet.encoding.frames import as_tabular, names_of
 from melonnet.encoding.targets import as_target_array
 from melonnet.tables.grid import Grid
@@ -20,6 +21,8 @@ def as_frame(data: Any) -> pd.DataFrame:
 
     An index of times or of named labels becomes a column.
     """
+    if _is_plain_frame(data):
+        return data.copy(deep=False)
     if (np.ndim(data) == 1 and not isinstance(data, list)) or _is_flat_list(data):
         series = data if isinstance(data, pd.Series) else pd.Series(np.asarray(data))
         data = series.to_frame("value" if series.name is None else series.name)
@@ -44,17 +47,38 @@ def join_arrays(X: Any, y: Any, groups: Any) -> tuple[pd.DataFrame, list[str], s
     return (frame, added, None) if groups is None else (frame, added[:-1], added[-1])
 
 
-def table_of(data: Any) -> Table:
-    """Type a table in memory as a file would be typed, but keep its times in their own zones."""
-    frame = as_frame(data)
-    typed = {name: infer(cells, name) for name, cells in frame.items()}
-    values = pd.DataFrame({name: cells for name, (cells, _) in typed.items()})
-    zoned = frame.select_dtypes("datetimetz")  # `infer` turns these to UTC, where days differ
-    values[zoned.columns] = zoned
+def table_of(data: Any, as_given: Collection[str] = ()) -> Table:
+    """Type a table in memory as a file would be typed, but keep its times in their own zones.
+
+    The columns `as_given` are labels, which stay as they are.
+    """
+    frame, readings = as_frame(data), {}
+    values = frame.copy(deep=False)
+    for name, cells in frame.items():
+        if name in as_given:
+            readings[name] = Reading("text")
+        elif cells.dtype.kind == "M":  # `infer` would turn these to UTC, where days differ
+            readings[name] = Reading("date")
+        else:
+            typed, readings[name] = infer(cells, name)
+            if typed is not cells:
+                values[name] = typed
+
+    def written(names: list[str]) -> pd.DataFrame:
+        return frame if names == list(readings) else frame[names]
+
     rows = np.arange(1, len(frame) + 1)
-    grid = Grid(values, frame.__getitem__, rows, True, Conventions(), {})
-    readings = {name: reading for name, (_, reading) in typed.items()}
+    grid = Grid(values, written, rows, True, Conventions(), {})
     return Table("table", values, readings, True, {}, [], rows, grid)
+
+
+def _is_plain_frame(data: Any) -> bool:
+    """Tell whether a frame's index and names are already as `as_frame` would make them."""
+    if type(data) is not pd.DataFrame or data.empty or data.index.names != [None]:
+        return False
+    names = data.columns.tolist()
+    is_counted = data.index.equals(pd.RangeIndex(len(data)))
+    return bool(is_counted and names == distinct_names(map(str, names)))
 
 
 def _is_flat_list(data: object) -> bool:

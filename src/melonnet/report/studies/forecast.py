@@ -11,155 +11,106 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from melonnet.arrays import Array
-from melonnet.cells.spelling import as_text
-from melonnet.messages import mark, ntr, tr
+from melonnet.messages import mark, tr
 from melonnet.pages.blocks import Beside, Block, Finding, Gallery, Grid, Page, Plot, Points, Section
 from melonnet.pages.page import render
 from melonnet.pages.svg import AMBER, GREEN, INK, MUTED, RED, captioned, label, new_axes, styled
-from melonnet.pages.wording import named, number, percent, series, short
+from melonnet.pages.wording import named, percent, short
 from melonnet.report.charts.axes import USUAL, WIDE, add_legend, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
-from melonnet.studies.forecasting.run import Forecast, Outlook
-from melonnet.studies.forecasting.timeline import spell_time
+from melonnet.report.studies import forecast_tables as tables
+from melonnet.studies.forecasting.models.windows import forward_filled
+from melonnet.studies.forecasting.reading.history import ROWS_AS_TIME
+from melonnet.studies.forecasting.reading.timeline import spell_time
+from melonnet.studies.forecasting.run import Forecasts
 from melonnet.text import prose
 
-_MOST_DRAWN, _MOST_POINTS, _PATHS, _OPEN_ROWS = 12, 1500, 5, 12
+_MOST_DRAWN, _MOST_POINTS, _PATHS = 12, 1500, 5
 _DATES: dict[str, Any] = {  # in digits, which read alike in any language
     "formats": ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%H:%M:%S"],
     "zero_formats": ["%Y", "%Y-%m", "%m-%d", "%m-%d", "%H:%M", "%H:%M:%S"],
     "show_offset": False,
 }
-_WHO = {
-    "forecast": (mark("forecast"), GREEN),
-    "last_value": (mark("last value"), MUTED),
-    "last_season": (mark("last season"), AMBER),
-}
+_COLOURS = {"forecast": GREEN, "last_value": MUTED, "last_season": AMBER, "mean": RED}
 _MEMBERS = {
-    "smoothing": mark("Exponential smoothing of the level and the season"),
-    "changes": mark("A linear model of past changes"),
-    "seasons": mark("A linear model of departures from the season and the trend"),
-    "levels": mark("A linear model of past values"),
-    "networks": mark("BP networks that correct the mean of those four"),
+    "values": mark("The pretrained network, on the values"),
+    "logarithms": mark("The pretrained network, on their logarithms"),
+    "long_season": mark("The pretrained network, with the longer season taken out"),
+    "phases": mark("The pretrained network, on each point of the season as a series"),
+    "own_series": mark("A small network fitted to this table, and shared by its series"),
 }
 
 
-def render_forecast(result: Forecast, file: str) -> str:
+def render_forecast(result: Forecasts, file: str) -> str:
+    history, totals = result.history, [*tables.total_sentence(result)]
+    cautions = [Finding(tr(ROWS_AS_TIME), is_warning=True)] if history.is_in_row_order else []
+    times = history.times(-history.panel.steps, history.panel.horizon)
+    blocks: list[Block]
     with styled():
-        sections = [
-            Section("", [verdict(result), *_fans(result)]),
-            Section(tr("Back-tests"), list(_back_tests(result))),
-            Section(tr("The forecast"), [forecast_grid(result)]),
-            Section(tr("Method"), list(_method(result))),
-        ]
-    if result.notes:
-        sections.append(Section(tr("Notes"), [Points(result.notes)]))
-    title = tr("Forecasting {name}", name=label(result.target, 40))
-    page = Page(title, " · ".join([file_name(file), *extent(result)]), sections)
+        sections = [Section("", [*cautions, tables.verdict(result), *_fans(result, times)])]
+        if result.has_groups:
+            blocks = [*totals, tables.group_grid(result), tables.step_total_grid(result)]
+            sections.append(Section(tr("Groups and totals"), blocks))
+        if result.scores.tests.any():
+            sections.append(Section(tr("Back-tests"), list(_back_tests(result, times))))
+    blocks = [tables.forecast_grid(result), *([] if result.has_groups else totals)]
+    sections += [Section(tr("The forecast"), blocks), Section(tr("Method"), list(_method(result)))]
+    if notes := result.notes[len(cautions) :]:
+        sections.append(Section(tr("Notes"), [Points(notes)]))
+    title = tr("Forecasting {name}", name=label(history.target, 40))
+    page = Page(title, " · ".join([file_name(file), *tables.extent(result)]), sections)
     return render(
         "study.html", package="melonnet.report", page=page, kicker=tr("MelonNet forecast")
     )
 
 
-def extent(result: Forecast) -> list[str]:
-    count = sum(int(np.isfinite(each.values).sum()) for each in result.outlooks)
-    facts = [
-        tr("{count:,} values, {step} apart", count=count, step=result.step),
-        ntr("{count:,} step ahead", "{count:,} steps ahead", len(result.errors)),
-    ]
-    several = ntr("{count:,} series", "{count:,} series", len(result.outlooks))
-    return [several, *facts] if result.group else facts
+def _fans(result: Forecasts, times: pd.DataFrame) -> Iterator[Block]:
+    values = result.history.panel.values
+    if not result.has_groups:
+        caption = tr("The latest values, and the forecast")
+        fan = _fan(result, times, values[0], result.predicted[:, 0], caption)
+        yield Gallery([fan, _history(result, times)])
+        return
+    total = np.nansum(forward_filled(values), axis=0)
+    plots = [_fan(result, times, total, result.totals.by_step, tr("All the series together"))]
+    largest = np.argsort(-np.abs(result.totals.by_series[0]), kind="stable")[: _MOST_DRAWN - 1]
+    for at in np.sort(largest):
+        caption = tr("The forecast for {name}", name=named(result.names[at]))
+        plots.append(_fan(result, times, values[at], result.predicted[:, at], caption))
+    yield Gallery(plots)
+    if len(largest) < len(values):
+        yield tr("Only the {count} largest series are drawn.", count=len(largest))
 
 
-def verdict(result: Forecast) -> Finding:
-    return Finding(result.verdict, is_warning=not result.beats_rivals)
-
-
-def findings(result: Forecast) -> Iterator[str]:
-    if periods := [f"{period:,g}" for period in result.seasons]:
-        yield tr("The series repeats every {periods} steps.", periods=series(periods))
-    else:
-        yield tr("No season was found.")
-    if known := [named(name) for name, reach in result.inputs.items() if reach]:
-        yield tr("The last rows give the future of {names}.", names=series(known, 6))
-    if past := [named(name) for name, reach in result.inputs.items() if not reach]:
-        yield tr("Only the past of {names} is used.", names=series(past, 6))
-
-
-def error_grid(result: Forecast) -> Grid:
-    """Some of the steps, and all of them together."""
-    errors, mae = result.errors, result.mae
-    steps = np.unique(np.linspace(0, len(errors), 9).clip(1).round().astype(int))
-    rows = [[f"{step:,}", *(number(errors.at[step, who]) for who in mae)] for step in steps]
-    head = [tr("steps ahead"), *(tr(_WHO[who][0]) for who in mae)]
-    rows.append([tr("all"), *map(number, mae.values())])
-    return Grid(
-        head, rows, marked=[len(rows) - 1], footnote=tr("Mean absolute error in back-tests.")
-    )
-
-
-def forecast_grid(result: Forecast) -> Grid:
-    table, rows = result.table, []
-    for each in result.outlooks:
-        values = np.array([each.predicted, each.lower, each.upper])
-        # Enough places to show a fiftieth of the narrowest interval.
-        width = max((each.upper - each.lower).min(), 1e-5 * np.abs(values).max()) or 1.0
-        places = max(0, -int(np.floor(np.log10(width / 50))))
-        rows += [[f"{value:z,.{places}f}".replace("-", "−") for value in row] for row in values.T]
-    keys = table.iloc[:, :-3]
-    spelt = zip(*(_spelt(cells) for _, cells in keys.items()), strict=True)
-    head = [*keys.columns, tr("forecast"), tr("90% from"), tr("to")]
-    cells = [[*key, *row] for key, row in zip(spelt, rows, strict=True)]
-    return Grid(head, cells, range(keys.shape[1]), open_rows=_OPEN_ROWS)
-
-
-def _spelt(cells: pd.Series) -> list[str]:
-    """Times all alike, and without seconds that are all zero."""
-    if cells.dtype.kind != "M":
-        return [as_text(cell) for cell in cells]
-    spelt = cells.astype(str)
-    return list(
-        spelt if cells.dt.second.any() else spelt.str.replace(r"( \d\d:\d\d):00", r"\1", regex=True)
-    )
-
-
-def _fans(result: Forecast) -> Iterator[Block]:
-    drawn = result.outlooks[:_MOST_DRAWN]
-    if result.group is None:
-        yield Gallery([_fan(result, drawn[0]), _history(result, drawn[0])])
-    else:
-        yield Gallery([_fan(result, each) for each in drawn])
-    if len(drawn) < len(result.outlooks):
-        yield tr("Only the first {count} series are drawn.", count=len(drawn))
-
-
-def _fan(result: Forecast, outlook: Outlook) -> Plot:
-    ax, x = _time_axes(result, outlook)
-    count, horizon = len(outlook.values), len(outlook.predicted)
+def _fan(
+    result: Forecasts, times: pd.DataFrame, values: Array, predicted: Array, caption: str
+) -> Plot:
+    ax, x = _time_axes(result, times)
+    count, horizon = len(values), predicted.shape[1]
     recent = slice(max(count - max(4 * horizon, 36), 0), count)
-    (actual,) = ax.plot(x[recent], outlook.values[recent], color=INK, linewidth=1.1)
-    ahead, lower, upper = (
-        np.append(outlook.values[-1], each)
-        for each in (outlook.predicted, outlook.lower, outlook.upper)
-    )
+    (actual,) = ax.plot(x[recent], values[recent], color=INK, linewidth=1.1)
+    ahead, lower, upper = (np.append(values[-1], each) for each in predicted)
     band = ax.fill_between(x[count - 1 :], lower, upper, color=GREEN, alpha=0.18, linewidth=0)
     (line,) = ax.plot(x[count - 1 :], ahead, color=GREEN)
     _finish(ax, [(actual, tr("actual")), (line, tr("forecast")), (band, tr("90% interval"))])
-    if result.group is None:
-        return captioned(ax, tr("The latest values, and the forecast"))
-    return captioned(ax, tr("The forecast for {name}", name=named(as_text(outlook.group))))
+    return captioned(ax, caption)
 
 
-def _history(result: Forecast, outlook: Outlook) -> Plot:
-    ax, x = _time_axes(result, outlook)
-    at = _extremes(outlook.values)
-    (actual,) = ax.plot(x[at], outlook.values[at], color=INK, linewidth=0.7)
-    tested = ax.axvspan(x[outlook.origins[0]], x[at[-1]], color=MUTED, alpha=0.12, linewidth=0)
-    _finish(ax, [(actual, tr("actual")), (tested, tr("back-tested"))])
+def _history(result: Forecasts, times: pd.DataFrame) -> Plot:
+    (ax, x), values = _time_axes(result, times), result.history.panel.values[0]
+    at = _extremes(values)
+    entries = [(ax.plot(x[at], values[at], color=INK, linewidth=0.7)[0], tr("actual"))]
+    if result.scores.tests.any():
+        first = x[result.tests.origins[0] - 1]
+        tested = ax.axvspan(first, x[at[-1]], color=MUTED, alpha=0.12, linewidth=0)
+        _finish(ax, [*entries, (tested, tr("back-tested"))])
+    else:
+        _finish(ax, entries)
     return captioned(ax, tr("The whole history"))
 
 
 def _extremes(values: Array) -> Array:
-    """The positions of each stretch's least and greatest values, which draw the same line."""
+    """Return the positions of each stretch's least and greatest values, to draw."""
     if len(values) <= _MOST_POINTS:
         return np.arange(len(values))
     known = pd.Series(values).dropna()
@@ -167,59 +118,64 @@ def _extremes(values: Array) -> Array:
     return np.unique([*stretches.idxmin(), *stretches.idxmax()])
 
 
-def _back_tests(result: Forecast) -> Iterator[Block]:
+def _back_tests(result: Forecasts, times: pd.DataFrame) -> Iterator[Block]:
     yield tr(
         "Forecasts were made from {count:,} earlier times, each from only what was known by then. "
-        "Their errors are the scores here, and set the width of the intervals.",
-        count=sum(len(each.origins) for each in result.outlooks),
+        "Their errors are the scores here, and adjust the width of the intervals.",
+        count=len(result.tests.origins) - 1,
     )
-    yield Beside(_errors(result), [error_grid(result)])
-    tested = [each for each in result.outlooks if len(each.origins)][:_MOST_DRAWN]
-    yield Gallery([_paths(result, each) for each in tested], "usual" if result.group else "wide")
+    yield Beside(_errors(result), [tables.error_grid(result)])
+    worst = [row["series"] for row in result.scores.by_series if row["tests"]][: _MOST_DRAWN // 2]
+    plots = [_paths(result, times, at) for at in worst]
+    yield Gallery(plots, "usual" if result.has_groups else "wide")
 
 
-def _errors(result: Forecast) -> Plot:
+def _errors(result: Forecasts) -> Plot:
     ax, entries = new_axes(*USUAL), []
-    for who in result.mae:
-        name, colour = _WHO[who]
-        (line,) = ax.plot(result.errors[who], color=colour, marker="." * (len(result.errors) < 16))
-        entries.append((line, tr(name)))
-    ax.set_ylim(bottom=0)
+    errors = pd.DataFrame(result.scores.by_step(), dtype=float).set_index("step")
+    for who in result.scores.mae:
+        (line,) = ax.plot(errors[who], color=_COLOURS[who], marker="." * (len(errors) < 16))
+        entries.append((line, tr(tables.CONTENDERS[who])))
+    # A baseline that is far off would flatten the lines that matter.
+    top = min(errors.iloc[:, 1:].max(axis=None), 3 * np.sort(errors.iloc[:, 1:].max())[1])
+    ax.set_ylim(0, 1.05 * top or 1)
     name_axes(ax, tr("steps ahead"), tr("mean absolute error"))
     number_ticks(ax.xaxis, whole=True)
     _finish(ax, entries)
-    return captioned(ax, tr("The error at each step, beside repeating what came before"))
+    return captioned(ax, tr("The error at each step, beside the baselines"))
 
 
-def _paths(result: Forecast, outlook: Outlook) -> Plot:
-    """The latest back-tests that don't overlap."""
-    ax, x = _time_axes(result, outlook, USUAL if result.group else WIDE)
-    count, horizon = len(outlook.values), len(outlook.predicted)
-    chosen, end = list[int](), count
-    for at in reversed(range(len(outlook.origins))):
+def _paths(result: Forecasts, times: pd.DataFrame, series: int) -> Plot:
+    """Draw the latest back-tests that don't overlap."""
+    ax, x = _time_axes(result, times, USUAL if result.has_groups else WIDE)
+    panel, origins = result.history.panel, result.tests.origins
+    values, horizon = panel.values[series], panel.horizon
+    tested = np.flatnonzero(~np.isnan(result.tests.y_true[series]).all(axis=1))
+    chosen, end = list[int](), panel.steps
+    for at in tested[::-1]:
         is_wanted = len(chosen) < max(_PATHS, 30 // horizon)
-        if is_wanted and (outlook.origins[at] + horizon < end or not (at or chosen)):
+        if is_wanted and (origins[at] + horizon <= end or (at == tested[0] and not chosen)):
             chosen.append(at)
-            end = outlook.origins[at] + 1
-    shown = slice(max(end - horizon, 0), count)
-    (actual,) = ax.plot(x[shown], outlook.values[shown], color=INK, linewidth=1.1)
+            end = origins[at]
+    shown = slice(max(end - horizon - 1, 0), panel.steps)
+    (actual,) = ax.plot(x[shown], values[shown], color=INK, linewidth=1.1)
     for at in chosen:
-        origin = outlook.origins[at]
-        path = np.append(outlook.values[origin], outlook.back_tests[at])
-        (line,) = ax.plot(x[origin : origin + horizon + 1], path, color=GREEN, linewidth=1.4)
-        (dot,) = ax.plot(x[origin], path[0], "o", color=RED, markersize=3.5)
+        last = origins[at] - 1
+        path = np.append(values[last], result.tests.forecasts[0, series, at])
+        (line,) = ax.plot(x[last : last + horizon + 1], path, color=GREEN, linewidth=1.4)
+        (dot,) = ax.plot(x[last], path[0], "o", color=RED, markersize=3.5)
     _finish(ax, [(actual, tr("actual")), (line, tr("back-test")), (dot, tr("made here"))])
-    if result.group is None:
-        return captioned(ax, tr("The latest back-tests, beside what happened"))
-    return captioned(ax, tr("Back-tests for {name}", name=named(as_text(outlook.group))))
+    if result.has_groups:
+        return captioned(ax, tr("Back-tests for {name}", name=named(result.names[series])))
+    return captioned(ax, tr("The latest back-tests, beside what happened"))
 
 
 def _time_axes(
-    result: Forecast, outlook: Outlook, size: tuple[float, float] = USUAL
+    result: Forecasts, times: pd.DataFrame, size: tuple[float, float] = USUAL
 ) -> tuple[Axes, Array]:
-    """Axes for a series, and the place on them of each of its steps."""
-    ax, times = new_axes(*size), outlook.times
-    name_axes(ax, short(times.columns[0], 40), short(result.target, 32))
+    """Return axes for a series, and the place on them of each step."""
+    ax = new_axes(*size)
+    name_axes(ax, short(times.columns[0], 40), short(result.history.target, 32))
     if (first := times.iloc[:, 0]).dtype.kind == "M":
         locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
@@ -239,14 +195,14 @@ def _time_axes(
 def _finish(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     ax.grid(axis="y")
     number_ticks(ax.yaxis)
-    add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
+    add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderpad=0)
 
 
-def _method(result: Forecast) -> Iterator[Block]:
-    yield prose(findings(result))
+def _method(result: Forecasts) -> Iterator[Block]:
+    yield prose(tables.findings(result))
     yield tr(
-        "Seasons and the effects of other columns are taken out first. Five models then forecast "
-        "what is left, and each one's share of the vote follows its errors in the back-tests."
+        "The forecast comes from a BP network that was trained beforehand on generated series. It "
+        "is given the series in several forms, and each one's share follows its back-tests."
     )
-    rows = [[tr(_MEMBERS[member]), percent(share)] for member, share in result.shares.items()]
+    rows = [[tr(_MEMBERS[name]), percent(share)] for name, share in result.shares.items() if share]
     yield Grid([tr("model"), tr("share")], rows, text_columns=[0])

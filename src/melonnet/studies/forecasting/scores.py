@@ -1,0 +1,160 @@
+"""The back-tests' errors beside those of simple baselines, and what may be claimed from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from melonnet.arrays import Array
+from melonnet.messages import mark, ntr, tr
+from melonnet.studies.forecasting.backtests import Backtests
+from melonnet.studies.forecasting.models.pretrained import POINT
+from melonnet.studies.forecasting.models.seasons import phases
+from melonnet.studies.forecasting.models.windows import forward_filled, zero_filled
+from melonnet.studies.forecasting.panel import Panel
+from melonnet.text import prose, quoted
+
+Outcome = Literal["better", "level", "worse", "untested"]
+
+BASELINES = {
+    "last_value": mark("the last value"),
+    "last_season": mark("the last season"),
+    "mean": mark("the mean"),
+}
+_VERDICTS: dict[Outcome, str] = {
+    "better": mark(
+        "In back-tests this forecast's error was {ratio:.0%} of that of repeating {baseline}."
+    ),
+    "level": mark(
+        "In back-tests this forecast did not beat repeating {baseline} by a clear margin. "
+        "That may be as good a guess for this series."
+    ),
+    "worse": mark(
+        "In back-tests this forecast lost: its error was {ratio:.2f} times that of repeating "
+        "{baseline}."
+    ),
+    "untested": mark(
+        "The series is too short to back-test, so nothing shows that this forecast beats a guess. "
+        "Its intervals come from what series in general do."
+    ),
+}
+_MAX_RATIO = 100.0  # shown where a baseline made no error at all
+
+
+class Comparison(NamedTuple):
+    """A forecast's error beside that of the baseline that did best."""
+
+    outcome: Outcome
+    baseline: str | None
+    ratio: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Sums over the origins, each (series, horizon)."""
+
+    tests: Array
+    absolute_errors: dict[str, Array]  # of the "forecast", and of each baseline that applies
+    errors: Array  # of the forecast, less the truth
+    independent_tests: Array  # (series,)
+
+    @cached_property
+    def mae(self) -> dict[str, float | None]:
+        count = self.tests.sum()
+        return {who: _mean(each.sum(), count) for who, each in self.absolute_errors.items()}
+
+    @cached_property
+    def overall(self) -> Comparison:
+        tests = self.independent_tests
+        return _compare(self.mae, tests.max() * np.sqrt(np.count_nonzero(tests)))
+
+    def by_step(self) -> list[dict[str, Any]]:
+        sums = {who: each.sum(axis=0).tolist() for who, each in self.absolute_errors.items()}
+        return [
+            {"step": at + 1, "tests": count, **{who: _mean(sums[who][at], count) for who in sums}}
+            for at, count in enumerate(self.tests.sum(axis=0).tolist())
+        ]
+
+    @cached_property
+    def by_series(self) -> list[dict[str, Any]]:
+        """Each series' scores, with the worst beside its baseline first, and the untested last."""
+        sums = {who: each.sum(axis=1).tolist() for who, each in self.absolute_errors.items()}
+        counts, errors, rows = self.tests.sum(axis=1).tolist(), self.errors.sum(axis=1), []
+        for at, count in enumerate(counts):
+            mae = {who: _mean(sums[who][at], count) for who in sums}
+            scores = {"series": at, "tests": count, "mae": mae, "bias": _mean(errors[at], count)}
+            rows.append(scores | _compare(mae, self.independent_tests[at])._asdict())
+        return sorted(rows, key=lambda row: -(row["ratio"] or 0))
+
+    @property
+    def losers(self) -> list[dict[str, Any]]:
+        """The series of several for which a baseline clearly did better."""
+        return [row for row in self.by_series if row["outcome"] == "worse" and len(self.tests) > 1]
+
+    def verdict(self, names: Sequence[str]) -> str:
+        outcome, baseline, ratio = self.overall
+        baseline = baseline and tr(BASELINES[baseline])
+        sentences = [tr(_VERDICTS[outcome], ratio=ratio, baseline=baseline)]
+        if losers := self.losers:
+            sentences.append(
+                tr(
+                    "It lost to a baseline in {count:,} of the {total:,} series. The worst is "
+                    "{name}, with {ratio:.2f} times the error of repeating {baseline}.",
+                    count=len(losers), total=len(names), name=quoted(names[losers[0]["series"]]),
+                    ratio=losers[0]["ratio"], baseline=tr(BASELINES[losers[0]["baseline"]]),
+                )
+            )  # fmt: skip
+        if self.tests.any() and (untested := int((~self.tests.any(axis=1)).sum())):
+            sentences.append(
+                ntr(
+                    "{count:,} series is too short to back-test, so no skill is claimed for it.",
+                    "{count:,} series are too short to back-test, so no skill is claimed for them.",
+                    untested,
+                )
+            )
+        return prose(sentences)
+
+
+def score(panel: Panel, tests: Backtests) -> Scores:
+    def summed(forecasts: Array) -> Array:
+        return np.asarray(zero_filled(np.abs(forecasts - tests.y_true)).sum(axis=1))
+
+    values, last_seen = panel.values, tests.origins - 1
+    point, last = tests.forecasts[POINT], forward_filled(values)[:, last_seen, None]
+    errors = {"forecast": summed(point), "last_value": summed(last)}
+    periods = [p for p in {*panel.calendar, *tests.periods} if p + 2 < panel.steps]
+    if periods:  # of several, the hardest to beat
+        errors["last_season"] = min(map(summed, _last_seasons(panel, tests, periods)), key=np.sum)
+    means = zero_filled(values).cumsum(axis=1) / (~np.isnan(values)).cumsum(axis=1).clip(1)
+    errors["mean"] = summed(means[:, last_seen, None])
+    counts = (~np.isnan(tests.y_true)).sum(axis=1)
+    signed = zero_filled(point - tests.y_true).sum(axis=1)
+    return Scores(counts, errors, signed, tests.independent_tests)
+
+
+def _last_seasons(panel: Panel, tests: Backtests, periods: Sequence[float]) -> Iterator[Array]:
+    """Yield the values of one season earlier, or the last value where there is none."""
+    filled = forward_filled(panel.values)
+    for period in periods:
+        at = tests.origins[:, None] - round(period) + phases(period, 0, panel.horizon)
+        earlier = np.where(at >= 0, filled[:, at.clip(0)], np.nan)
+        yield np.where(np.isnan(earlier), filled[:, tests.origins - 1, None], earlier)
+
+
+def _mean(total: float, count: int) -> float | None:
+    return float(total / count) if count else None
+
+
+def _compare(mae: dict[str, float | None], independent_tests: float) -> Comparison:
+    """Call a win or a loss only beyond what luck might give in so many tests."""
+    errors = {who: error for who, error in mae.items() if error is not None}
+    if not errors:
+        return Comparison("untested", None, None)
+    own, baseline = errors.pop("forecast"), min(errors, key=errors.__getitem__)
+    rounding = 1e-9 * max(own, *errors.values()) + 1e-300
+    ratio = min((own + rounding) / (errors[baseline] + rounding), _MAX_RATIO)
+    margin = min(max(0.5 / max(independent_tests, 1) ** 0.5, 0.03), 0.3)
+    outcome: Outcome = "better" if ratio < 1 - margin else "level"
+    return Comparison("worse" if ratio > 1 + max(margin, 0.1) else outcome, baseline, ratio)
