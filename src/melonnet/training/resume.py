@@ -28,6 +28,7 @@ from melonnet.training.portfolio.ensemble import EnsembleTrainer
 
 _STEPS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the way from the old weights to the new
 _MOST_VALIDATED = 5000
+_SCEPTICISM = 40  # rows: with so few to validate on, a step must gain two standard errors
 _FIXED = mark(
     "{name} was {value!r}, and can't change while training continues. "
     "Call fit with warm_start=False to start afresh."
@@ -102,7 +103,8 @@ def _as_far_as_helps(
 ) -> tuple[Member, ...]:
     """Return weights part of the way from the earlier to the trained ones, by the validation loss.
 
-    Training on new rows alone forgets the old ones, so each step must gain a standard error.
+    Training on new rows alone forgets the old ones, so a step must gain a standard error:
+    more if the rows are few, since they may then lack the mistakes that expose overconfidence.
     """
     X, Y, weight, _ = validation.sample(_MOST_VALIDATED, 0)
     weight = weight / weight.mean() if len(weight) else np.ones(len(X))
@@ -119,7 +121,7 @@ def _as_far_as_helps(
     changes = np.array(list(map(losses, _STEPS)))
     changes -= changes[0].copy()
     errors = changes.std(axis=1, ddof=1) / np.sqrt(len(X)) if len(X) > 1 else np.abs(changes[:, 0])
-    return between(_STEPS[np.argmin(changes.mean(axis=1) + errors)])
+    return between(_STEPS[np.argmin(changes.mean(axis=1) + (1 + _SCEPTICISM / len(X)) * errors)])
 
 
 def _interpolated(old: Member, new: Member, step: float) -> Member:
