@@ -11,7 +11,7 @@ from melonnet.cells.names import distinct_names
 from melonnet.cells.readings import Conventions, Reading
 from melonnet.encoding.frames import as_tabular, names_of
 from melonnet.encoding.targets import as_target_array
-from melonnet.tables.grid import Grid
+from melonnet.tables.raw import RawTable
 from melonnet.tables.read import Table
 from melonnet.training.data import Dataset
 
@@ -68,8 +68,8 @@ def table_of(data: Any, as_given: Collection[str] = ()) -> Table:
         return frame if names == list(readings) else frame[names]
 
     rows = np.arange(1, len(frame) + 1)
-    grid = Grid(values, written, rows, True, Conventions(), {})
-    return Table("table", values, readings, True, {}, [], rows, grid)
+    raw = RawTable(values, written, rows, True, Conventions(), {})
+    return Table("table", values, readings, True, {}, [], rows, raw)
 
 
 def _is_plain_frame(data: Any) -> bool:

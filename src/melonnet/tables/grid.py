@@ -1,5 +1,0 @@
-"""Temporary alias."""
-
-from melonnet.tables.raw import RawTable
-
-Grid = RawTable
