@@ -50,6 +50,7 @@ def test_people_are_known_by_a_whole_heading_or_by_the_shape_of_the_cells(headin
         ("income per person", NUMBERS),
         ("patients", NUMBERS),
         ("staff", NUMBERS),
+        ("player 1", NUMBERS),
         ("cell number", NUMBERS),
         ("cell number", [1_000_000 + 200_000 * n for n in NUMBERS]),
         ("mobile", list(np.geomspace(1e6, 1e10, 30).round())),

@@ -22,7 +22,7 @@ from melonnet.roles.groups import (
 )
 from melonnet.roles.headings import is_counter_heading, is_id_heading
 from melonnet.roles.people import identifies_people
-from melonnet.roles.sampling import GroupSampler
+from melonnet.roles.sampling import GroupSampler, rows_to_examine
 from melonnet.roles.screen import group_means, is_text, scaled_targets
 from melonnet.text import quoted
 
@@ -68,9 +68,11 @@ class RoleFinder:
         self, table: pd.DataFrame, y: pd.DataFrame, classify: bool, stated: StatedRoles,
         whole: WholeFile | None = None,
     ) -> None:  # fmt: skip
+        self._all_rows, self._rows = table, whole.rows if whole else len(table)
+        if (rows := rows_to_examine(*table.shape)) is not None:
+            table, y = table.iloc[rows], y.iloc[rows]
         self._table, self._y, self._classify = table, y, classify
         self._stated, self._whole = stated, whole
-        self._rows = whole.rows if whole else len(table)
         self._Y = scaled_targets(y, classify)
         self._people = [name for name, cells in table.items() if identifies_people(name, cells)]
         self._counters: list[str] = []
@@ -83,7 +85,7 @@ class RoleFinder:
 
     def leave_out_ids(self) -> None:
         """Leave out the columns that only tell rows apart. `restore_causes` may bring some back."""
-        stated, table, kinds = self._stated, self._table, dict[str, LeftOut]()
+        stated, table, kinds = self._stated, self._all_rows, dict[str, LeftOut]()
         for name, cells in table.items():
             if name not in (*stated.drop, *stated.keep, *stated.time):
                 extent = self._whole and self._whole.extents[name]
@@ -203,4 +205,4 @@ class RoleFinder:
     def _count(self, grouping: Grouping) -> int:
         if self._whole:
             return self._whole.count_groups(grouping)
-        return len(np.unique(grouping.keys(self._table[grouping.column])))
+        return len(np.unique(grouping.keys(self._all_rows[grouping.column])))

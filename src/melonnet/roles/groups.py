@@ -141,7 +141,7 @@ def _screen(grouping: Grouping, cells: pd.Series, sample: GroupSample) -> GroupC
 
     # Replicates of one condition are alike whatever the column, so they count once.
     matrix, numbers = sample.features.matrix(name), sample.features.numbers(name)
-    rows = np.flatnonzero(~pd.Series(hash_rows(matrix, sample.groups[:, None])).duplicated())
+    rows = np.flatnonzero(~pd.Series(hash_rows(np.c_[matrix, sample.groups])).duplicated())
     matrix, numbers, Y, groups = (a[rows] for a in (matrix, numbers, sample.Y, sample.groups))
     z = screen.standardised(as_floats(cells)[sample.rows[rows]])
     smooth = np.hstack([matrix, 3 * screen.spline(z), z[:, None] * numbers[:, :3]])

@@ -71,7 +71,9 @@ def identifies_people(heading: str, cells: pd.Series) -> bool:
         values = cells.iloc[:_EXAMINED_ROWS].dropna().unique()[:_EXAMINED_VALUES]
         return len(values) > 0 and _text_identifies(key, [str(each).strip() for each in values])
     is_phone, is_id = _PHONE.fullmatch(key), _IDENTIFIES.fullmatch(key)
-    if cells.dtype.kind in "bM" or not (is_phone or is_id or _NUMBERS_PEOPLE.fullmatch(key)):
+    # Numbers under `player 1` or `customer %` are amounts.
+    is_bare = _NUMBERS_PEOPLE.fullmatch(key) and not re.search(r"[\d%]", heading)
+    if cells.dtype.kind in "bM" or not (is_phone or is_id or is_bare):
         return False
     numbers = np.unique(as_floats(cells.dropna()))
     if len(numbers) < (2 if is_id else _MIN_PEOPLE) or (numbers % 1).any():

@@ -10,6 +10,16 @@ from melonnet.arrays import Array, sample_rows
 from melonnet.roles.screen import MAX_SCREENED_ROWS, Features
 
 _CLUSTER_ROWS = 8  # rows of one group that are sampled together
+_MAX_ROWS, _MAX_CELLS, _RUN_ROWS = 200_000, 2_500_000, 20
+
+
+def rows_to_examine(rows: int, columns: int) -> Array | None:
+    """Return runs of neighbouring rows from all over a table, or None if it is short enough."""
+    most = int(np.clip(_MAX_CELLS // max(columns, 1), MAX_SCREENED_ROWS, _MAX_ROWS))
+    if rows <= most:
+        return None
+    starts = _RUN_ROWS * sample_rows(rows // _RUN_ROWS, most // _RUN_ROWS)
+    return np.add.outer(starts, np.arange(_RUN_ROWS)).ravel()
 
 
 class GroupSample(NamedTuple):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from melonnet.arrays import sample_rows
 from melonnet.encoding.columns import TextColumn
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, as_tabular
@@ -17,12 +16,12 @@ from melonnet.planning.settings import Settings
 from melonnet.roles.assign import ColumnRoles, RoleFinder, StatedRoles
 from melonnet.roles.groups import holds_whole_numbers
 from melonnet.roles.people import identifies_people
+from melonnet.roles.sampling import rows_to_examine
 from melonnet.roles.screen import is_text
 from melonnet.text import quoted
 from melonnet.training.data import Dataset, RowSource
 from melonnet.training.fit import prepare_fit
 from melonnet.training.labels.fallbacks import LabelledFit, grouped_by
-from melonnet.training.stream.blocks import room_for
 
 _MIN_ROWS = 20
 _GLANCED_ROWS = 32
@@ -75,8 +74,8 @@ def _may_hold_labels(X: Tabular) -> bool:
 
 
 def _find_roles(encoder: Encoder, target: Target, sample: Dataset) -> ColumnRoles:
-    if sample.count > (room := room_for(len(encoder.columns))):
-        sample = sample.take(sample_rows(sample.count, room))
+    if (rows := rows_to_examine(sample.count, len(encoder.columns))) is not None:
+        sample = sample.take(rows)
     table = pd.DataFrame({c.name: cells.array for c, cells in encoder.cells(sample.X)})
     y = pd.DataFrame(target.truth(sample.y))
     finder = RoleFinder(table, y, not isinstance(target, Quantities), StatedRoles())
