@@ -1,0 +1,173 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.spatial.distance import pdist
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
+
+from melonnet import MelonError, suggest
+from melonnet.studies.suggesting.gaussian_process import (
+    GaussianProcess,
+    Posterior,
+    negative_log_likelihood,
+)
+from melonnet.studies.suggesting.sheets import with_results
+
+SQUARE = {"a": (0, 1), "b": (0, 1)}
+
+
+def hill(runs):
+    return np.exp(-((runs.a - 0.7) ** 2 + (runs.b - 0.3) ** 2) / 0.1)
+
+
+def square(seed, rows=12):
+    return pd.DataFrame(np.random.default_rng(seed).random((rows, 2)), columns=["a", "b"])
+
+
+def test_the_process_agrees_with_scikit_learn_and_with_finite_differences():
+    rng, owners = np.random.default_rng(0), np.array([0, 1, 1])
+    X, new = rng.random((15, 3)), rng.random((5, 3))
+    y, logs = np.sin(4 * X[:, 0]) + X[:, 1], rng.normal(-0.5, 0.3, 4)
+    slopes = approx_fprime(logs, lambda at: negative_log_likelihood(at, X, owners, y)[0], 1e-7)
+    assert negative_log_likelihood(logs, X, owners, y)[1] == pytest.approx(slopes, abs=1e-4)
+
+    process = GaussianProcess(X, owners, y)
+    kernel, belief = process.kernel, Posterior(process, new, level=0)
+    peer = GaussianProcessRegressor(
+        kernel.signal * Matern(kernel.lengths, nu=2.5), alpha=kernel.noise, optimizer=None
+    )
+    assert belief.mean == pytest.approx(peer.fit(X, y).predict(new))
+    belief.plan(0)
+    std = peer.fit(np.r_[X, new[:1]], np.r_[y, 0]).predict(new, return_std=True)[1]
+    assert belief.std == pytest.approx(std * process.scale)
+
+
+def test_a_first_design_fills_the_space():
+    ranges = {"heat": (60, 120), "time": (0.5, 2), "coats": (1, 4)}
+    levels = {"salt": ["Na", "K", "Li"], "mesh": [80, 200]}
+    sheet = suggest(
+        maximize="yield (%)", require="cost <= 9", range=ranges, levels=levels, whole="coats",
+        fix={"rpm": 300}, runs=12,
+    )  # fmt: skip
+    assert list(sheet) == [*ranges, *levels, "rpm", "yield (%)", "cost"]
+    assert sheet[["yield (%)", "cost"]].isna().all(axis=None) and set(sheet.rpm) == {300}
+    assert np.sort(sheet.heat) == pytest.approx(np.linspace(60, 120, 12), abs=0.3)
+    assert sheet.coats.value_counts().to_dict() == dict.fromkeys([1, 2, 3, 4], 3)
+    assert set(sheet.salt.value_counts()) == {4} and set(sheet.mesh) == {80, 200}
+    assert pdist(suggest(range=SQUARE, runs=16)).min() > 0.14
+
+
+def test_a_mixture_is_stated_once_and_then_found():
+    parts = dict.fromkeys("abc", (0, 80))
+    sheet = suggest(maximize="y", range=parts, require=["a + b + c = 100", "a <= 2*b"], runs=10)
+    assert (sheet.a <= 2 * sheet.b + 1e-9).all()
+    later = suggest(sheet.assign(y=sheet.a * sheet.b), maximize="y", range=parts, runs=3)
+    for runs in (sheet, later):
+        assert runs[[*"abc"]].sum(axis=1).tolist() == pytest.approx([100] * len(runs), abs=1e-9)
+        assert (runs[[*"abc"]].round(1) == runs[[*"abc"]]).all(axis=None)
+
+
+def test_a_campaign_climbs_to_the_top():
+    best = []
+    for seed in range(4):
+        runs = square(seed, 6)
+        for _ in range(3):
+            batch = suggest(runs.assign(y=-hill(runs)), minimize="y", range=SQUARE, runs=3)
+            assert pdist(batch[["a", "b"]]).min() > 0.005
+            runs = pd.concat([runs, batch[["a", "b"]]])
+        best.append(hill(runs).max())
+    assert np.mean(best) > 0.97  # the best of 15 random runs averages 0.83
+
+
+def test_a_filled_in_sheet_goes_back_as_it_is_and_is_not_overwritten(tmp_path):
+    runs, path = square(0), tmp_path / "sheet.csv"
+    for _ in range(2):  # an unfilled sheet may be replaced
+        suggest(
+            runs.assign(y=hill(runs)), maximize="y", runs=6, out=path, report=tmp_path / "r.html"
+        )
+    sheet = pd.read_csv(path)
+    assert list(sheet) == ["a", "b", "y", "predicted_y", "lower_y", "upper_y"]
+    assert hill(sheet).between(sheet.lower_y, sheet.upper_y).mean() > 0.6
+    sheet.assign(y=hill(sheet)).to_csv(
+        path, index=False, encoding="utf-8-sig", lineterminator="\r\n"
+    )
+    assert list(suggest(path, maximize="y", runs=2)) == list(sheet)
+    with pytest.raises(MelonError, match="force"):
+        suggest(runs.assign(y=hill(runs)), maximize="y", runs=6, out=path)
+
+
+def test_runs_in_progress_are_not_suggested_again():
+    levels = {"salt": ["Na", "K", "Li"], "mesh": [1, 2, 5]}
+    runs = suggest(maximize="y", levels=levels, runs=9)
+    runs.loc[:3, "y"] = [1, 3, 2, 5]
+    found = suggest(runs[:7], maximize="y", levels=levels, runs=2)
+    assert {*zip(found.salt, found.mesh, strict=True)} == {
+        *zip(runs.salt[7:], runs.mesh[7:], strict=True)
+    }
+    assert any("3 runs have no results yet" in note for note in found.attrs["notes"])
+
+    done = square(1).assign(y=hill)
+    first = suggest(done, maximize="y", runs=2)
+    second = suggest(pd.concat([done, first]), maximize="y", runs=2)
+    assert pdist(pd.concat([first, second])[["a", "b"]]).min() > 0.005
+
+
+def test_ranges_and_levels_reach_beyond_the_runs():
+    runs = square(0).assign(salt="Na", y=lambda runs: runs.a)
+    found = suggest(runs, maximize="y", range={"a": (0, 1.5)}, levels={"salt": ["K"]}, runs=4)
+    assert found.a.max() > 1.05 and set(found.salt) == {"K"} and found.b.max() <= runs.b.max()
+
+
+def test_several_goals_spread_along_the_front_and_requirements_hold():
+    runs = square(0, 25).assign(p=lambda r: r.a + r.b, q=lambda r: 1 - r.a + r.b)
+    found = suggest(runs, maximize=["p", "q"], range=SQUARE, runs=5)
+    assert found.b.min() > 0.8 and np.ptp(found.a) > 0.5
+    found = suggest(runs, maximize="p", require=["q >= 1.5", "b <= 0.9"], range=SQUARE, runs=2)
+    assert found.b.max() <= 0.9 and found.a.tolist() == pytest.approx([0.4, 0.4], abs=0.1)
+    assert suggest(runs, hit={"p": 0.6}, drop="q", runs=1).eval("a + b")[0] == pytest.approx(
+        0.6, abs=0.05
+    )
+
+
+def test_results_are_told_from_factors():
+    runs = square(0, 30).assign(c=square(1, 30).a)
+    runs = runs.assign(slump=runs.a - runs.b, flow=runs.a + runs.b**2, strength=runs.a * runs.b)
+    runs[["slump", "flow"]] += np.random.default_rng(0).normal(0, 0.03, (30, 2))
+    runs.insert(0, "run", range(1, 31))
+    runs["remark"] = ["cracked", *[None] * 29]
+    found = suggest(runs, maximize="strength", require=["slump >= 0", "c <= 0.5"], runs=2)
+    assert list(found.dropna(axis=1))[:4] == ["a", "b", "c", "predicted_slump"]
+    assert list(found)[3:6] == ["slump", "flow", "strength"] and found.c.max() <= 0.5
+
+
+def test_a_long_table_is_sampled():
+    runs = square(0, 3000).assign(y=hill)
+    found = suggest(runs, maximize="y", runs=1)
+    assert hill(found)[0] > 0.98 and any("learns from 600" in note for note in found.attrs["notes"])
+
+
+def test_a_returned_sheet_replaces_its_own_runs_and_keeps_replicates():
+    earlier = pd.DataFrame({"a": [1, 2, 3], "y": [10, 20, np.nan]})
+    sheet = pd.DataFrame({"A": [1, 2, 3, 4], "y": [11, 22, 30, 40], "predicted_y": 0})
+    runs = with_results(earlier, sheet, pd.DataFrame({"a": [2, 4]}), ["y"])
+    assert runs.to_numpy().tolist() == [[2, 20], [1, 11], [2, 22], [3, 30], [4, 40]]
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "cause"),
+    [
+        (None, {}, "give each factor a range"),
+        (None, {"range": {"a": (0, None)}}, "needs both ends"),
+        (None, {"range": SQUARE, "require": ["a + b >= 1.5", "a <= 0.2"]}, "conflict"),
+        (None, {"range": SQUARE, "runs": 5000}, "from 1 to 200"),
+        (None, {"range": {f"x{at}": (0, 1) for at in range(41)}}, "the limit is 40"),
+        (square(0).assign(y=hill), {"maximize": None}, "Give one of"),
+        (square(0).assign(y=hill), {"maximize": "yy"}, "Did you mean 'y'"),
+        (square(0).assign(y=hill), {"range": {"c": (0, 1)}}, "no column named 'c'"),
+        (square(0).assign(y=["good", "bad"] * 6), {}, "must be numbers"),
+    ],
+)
+def test_a_refusal_names_its_cause(data, options, cause):
+    with pytest.raises(MelonError, match=cause):
+        suggest(data, **{"maximize": "y", "runs": 4} | options)
