@@ -86,11 +86,12 @@ class Variable:
                 raise MelonError(tr(refusal, value=quoted(value), **names))
             return code
         number = np.nan
-        with suppress(ValueError, TypeError):
-            number = float(as_floats(parse(pd.Series([value]), column.reading, self.name))[0])
         if column.reading.kind == "number":  # an option has a point, whatever the file had
             with suppress(ValueError):
                 number = float(str(value))
+        if np.isnan(number):
+            with suppress(ValueError, TypeError):
+                number = float(as_floats(parse(pd.Series([value]), column.reading, self.name))[0])
         if not np.isfinite(number):
             refusal = mark("{value} isn't a value that {name} can take.")
             raise MelonError(tr(refusal, value=quoted(value), name=quoted(self.name)))

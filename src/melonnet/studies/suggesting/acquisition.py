@@ -5,6 +5,7 @@ improves nothing. After each choice the processes take that run as done, so the 
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import cycle, islice
 
 import numpy as np
@@ -27,6 +28,14 @@ _OPTIMISM = 1.0, 1.5, 2.0, 2.0  # each run of a batch in turn takes the errors a
 _DRAWS, _WIDER = 48, 1.7  # outcomes are drawn from a wider normal and weighted, to see its tails
 _DIRECTIONS, _SHORTLIST = 48, 300
 _ON_VALUE = 0.1  # of its spread: so near, a result meets a requirement to equal a value
+
+
+@cache
+def _normal_draws(results: int) -> tuple[Array, Array]:
+    """Return (draws, results) evenly spread deviations, and weights that make them standard."""
+    uniform = qmc.Halton(results, scramble=False).random(_DRAWS + 1)[1:]
+    z = _WIDER * ndtri((uniform.argsort(axis=0).argsort(axis=0) + 0.5) / _DRAWS)
+    return z, np.exp((1 / _WIDER**2 - 1) * (z**2).sum(axis=1) / 2)
 
 
 class Acquisition:
@@ -95,9 +104,7 @@ class Acquisition:
 
     def _best(self, means: Values, errors: Mapping[str, Array], covered: Array) -> int:
         """Return the candidate with the most expected improvement."""
-        uniform = qmc.Halton(len(errors), scramble=False).random(_DRAWS + 1)[1:]
-        z = _WIDER * ndtri((uniform.argsort(axis=0).argsort(axis=0) + 0.5) / _DRAWS)
-        weights = np.exp((1 / _WIDER**2 - 1) * (z**2).sum(axis=1) / 2)
+        z, weights = _normal_draws(len(errors))
 
         def outcomes(rows: Array, z: Array) -> dict[str, Array]:
             values = {name: mean[rows, None] for name, mean in means.items()}
