@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from markupsafe import Markup
 from matplotlib.artist import Artist
 
 from melonnet.messages import mark, tr
@@ -79,6 +80,9 @@ def _front(
     name_axes(ax, *(tr(_AXES[optimum["aims"][name]], name=short(name, 26)) for name in pair))
     number_ticks(ax.xaxis, ax.yaxis)
     add_legend(ax, legend, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    return captioned(
-        ax, tr("The trade-off between {x} and {y}", x=named(pair[0]), y=named(pair[1]))
+    words = tr("The trade-off between {x} and {y}", x=named(pair[0]), y=named(pair[1]))
+    plot = captioned(ax, words)
+    # Matplotlib would open each link in a new tab, and put a hundred stops in the keyboard's way.
+    return plot._replace(
+        svg=Markup(str(plot.svg).replace('" target="_blank">', '" tabindex="-1">'))
     )

@@ -79,7 +79,8 @@ class Variable:
         """Return the number that stands for a value that the user gave."""
         column = self.column
         if isinstance(column, TextColumn):
-            code = column.codes.get(text := as_text(value), column.codes.get(text.casefold()))
+            text = " ".join(as_text(value).split())
+            code = column.codes.get(text, column.codes.get(text.casefold()))
             if code is None:
                 refusal = mark("The model knows no {value} in {name}. It knows {levels}.")
                 names = {"name": quoted(self.name), "levels": listed(column.levels)}

@@ -89,7 +89,11 @@ def _column(name: str, cells: pd.Series, limits: Limits) -> Column:
     if is_text:
         known = {" ".join(as_text(cell).split()) for cell in cells.unique()}
         folded = {level.casefold() for level in known}
-        new = [text for each in asked if (text := as_text(each).strip()).casefold() not in folded]
+        new = [
+            text
+            for each in asked
+            if (text := " ".join(as_text(each).split())).casefold() not in folded
+        ]
         levels = (*sorted(known), *dict.fromkeys(new))
         if len(levels) > MOST_LEVELS:
             refusal = mark(
