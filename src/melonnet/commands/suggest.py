@@ -71,7 +71,7 @@ class Suggest(GoalRequest):
         format=_format_levels,
     )
     target: tuple[str, ...] = shared.columns(
-        mark("A column that is measured, and not set."), mark("Other results")
+        mark("A column that is measured, and not set."), mark("a result")
     )
     drop: tuple[str, ...] = shared.drop()
     out: Path | None = shared.output(

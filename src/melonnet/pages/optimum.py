@@ -8,18 +8,15 @@ from melonnet.pages.blocks import Block, Grid
 from melonnet.pages.tables import spell_cell
 
 Optimum = Mapping[str, Any]  # as `optimize --json` prints it
-_ROWS_IN_TERMINAL = 11
-_BALANCED = mark("In the balanced choice, the goal that is furthest from its best is least far.")
+_OVERVIEW_ROWS = 11
+_BALANCED = mark("Of all the trade-offs, this one gives up least on the goal that suffers most.")
 
 
 def optimum_blocks(optimum: Optimum) -> Iterator[Block]:
     count = len(optimum.get("front", ()))
     if count > 1:
         yield count_trade_offs(optimum)
-        shown = {
-            round(at * (count - 1) / (_ROWS_IN_TERMINAL - 1)) for at in range(_ROWS_IN_TERMINAL)
-        }
-        grid = front_grid(optimum, sorted({*shown, chosen_position(optimum)}), digits=4)
+        grid = front_grid(optimum, overview(optimum), digits=4)
         told = mark("{shown} of them are shown. {out} writes them all.")
         more = tr(told, shown=len(grid.rows), out=option("out")) if len(grid.rows) < count else ""
         yield grid._replace(footnote=more)
@@ -38,6 +35,14 @@ def count_trade_offs(optimum: Optimum) -> str:
 
 def describe_balance() -> str:
     return tr(_BALANCED)
+
+
+def overview(optimum: Optimum) -> list[int]:
+    """Return the positions of a few trade-offs from end to end, and of the balanced choice."""
+    last, steps = len(optimum["front"]) - 1, _OVERVIEW_ROWS - 1
+    return sorted(
+        {chosen_position(optimum), *(round(at * last / steps) for at in range(steps + 1))}
+    )
 
 
 def chosen_position(optimum: Optimum) -> int:

@@ -16,7 +16,7 @@ from melonnet.pages.svg import BLUE, GREEN, RED, captioned, new_axes, styled
 from melonnet.pages.wording import named, short
 from melonnet.report.charts.axes import GUIDE, USUAL, add_legend, name_axes, number_ticks
 
-_MOST_PAIRS, _OPEN_ROWS = 6, 12
+_MOST_PAIRS = 6
 _AXES = {
     "maximize": mark("{name} (more is better)"),
     "minimize": mark("{name} (less is better)"),
@@ -34,7 +34,9 @@ def render_optimum(optimum: Optimum) -> str:
     chosen: list[Block] = [*tables.prediction_grids(optimum, optimum), tables.inputs_grid(optimum)]
     sections = [Section("", chosen)]
     if count > 1:
-        grid = tables.front_grid(optimum, range(count))._replace(open_rows=_OPEN_ROWS)
+        first = tables.overview(optimum)
+        order = [*first, *(at for at in range(count) if at not in first)]
+        grid = tables.front_grid(optimum, order)._replace(open_rows=len(first))
         sections = [
             Section("", [Finding(tables.count_trade_offs(optimum)), front_figures(optimum)]),
             Section(tr("The balanced choice"), [tables.describe_balance(), *chosen]),

@@ -27,6 +27,7 @@ _ANYWHERE, _NEAR_THE_BEST, _BEST_RUNS = 900, 1300, 5  # candidates, and the runs
 _OPTIMISM = 1.0, 1.5, 2.0, 2.0  # each run of a batch in turn takes the errors as so much larger
 _DRAWS, _WIDER = 48, 1.7  # outcomes are drawn from a wider normal and weighted, to see its tails
 _DIRECTIONS, _SHORTLIST = 48, 300
+_APART = 0.03  # of some factor's range: two runs of a batch differ by at least so much
 _ON_VALUE = 0.1  # of its spread: so near, a result meets a requirement to equal a value
 
 
@@ -70,7 +71,8 @@ class Acquisition:
         `others` are finished runs that the processes didn't learn from.
         """
         space, fresh = self.space, self._candidates()
-        fresh = fresh[~repeats(space, fresh, in_progress)]
+        apart = min(_APART, 0.25 / (count + len(in_progress)))
+        fresh = fresh[~repeats(space, fresh, in_progress, apart)]
         points = np.vstack([fresh, in_progress, self.done])
         features = features_of(space, points)[0]
         beliefs = {n: Posterior(p, features, self.levels[n]) for n, p in self.processes.items()}
@@ -96,7 +98,7 @@ class Acquisition:
             errors = {name: optimism * each.std[rows] for name, each in beliefs.items()}
             at = rows[self._best({n: v[rows] for n, v in means.items()}, errors, covered)]
             chosen.append(at)
-            is_open &= ~repeats(space, fresh, fresh[at, None])
+            is_open &= ~repeats(space, fresh, fresh[at, None], apart)
             covered = np.maximum(covered, volumes[at])
             for each in beliefs.values():
                 each.plan(at)

@@ -37,12 +37,12 @@ def rounded(space: Space, points: Array) -> Array:
     return points
 
 
-def repeats(space: Space, points: Array, runs: Array) -> Array:
-    """Return which of the points are, to the digits of a sheet, among `runs`."""
+def repeats(space: Space, points: Array, runs: Array, within: float = 1 / _STEPS) -> Array:
+    """Return which of the points are among `runs`, to `within` a share of each range."""
     if not len(runs) or not len(points):
         return np.zeros(len(points), bool)
     widths = np.where(space.is_free, space.high - space.low, 1 + np.abs(space.low))
-    tolerances = widths * np.where(space.is_continuous, 1 / _STEPS, 1e-9)
+    tolerances = widths * np.where(space.is_continuous, within, 1e-9)
     tree = KDTree((runs - space.low) / tolerances)
     distances = tree.query((points - space.low) / tolerances, p=np.inf, distance_upper_bound=1.01)[
         0
