@@ -83,6 +83,7 @@ def test_speaking_overrules_the_environment_for_a_while(monkeypatch):
 
 def test_a_library_ignores_the_systems_language(monkeypatch):
     monkeypatch.delenv("MELONNET_LANG")
+    monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
     monkeypatch.setenv("LANGUAGE", "zh_CN")
     assert (language(), system_language()) == ("en", "zh")
 
@@ -93,6 +94,8 @@ def test_a_library_ignores_the_systems_language(monkeypatch):
         ({"LANG": "zh_CN.GBK"}, None, "zh"),
         ({"LANG": "zh_CN.UTF-8", "LC_ALL": "C"}, None, "en"),
         ({"LANG": "en_US.UTF-8", "LANGUAGE": "zh:en"}, None, "zh"),
+        ({"LC_ALL": "C", "LANGUAGE": "zh_CN"}, None, "en"),
+        ({"LANG": "C.UTF-8", "LANGUAGE": "zh_CN"}, None, "zh"),
         ({"LANG": "de_DE.UTF-8"}, None, "en"),
         ({}, None, "en"),
         ({}, 0x0804, "zh"),

@@ -14,6 +14,7 @@ from melonnet.messages import mark, option, tr
 
 PathLike = str | os.PathLike[str]
 _PREFIX, _DIGITS = ".melonnet-", 12
+_SHARING_VIOLATION = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,8 @@ def check_output(
         refusal = mark("Can't write {file}: the folder {folder} doesn't exist.")
     elif path.exists() and not os.access(path, os.W_OK):
         refusal = mark("Can't write {file}: it is read-only.")
+    elif _is_in_use(path):
+        refusal = mark("Can't write {file}: another program, such as Excel, has it open. Close it.")
     elif is_ours and path.exists() and path.stat().st_size and not is_ours(path):
         refusal = mark(
             "{file} already holds something else, which would be lost. "
@@ -71,6 +74,15 @@ def check_output(
         with _draft_beside(path):
             return
     raise MelonError(tr(refusal, file=path, folder=path.parent, force=option("force", True)))
+
+
+def _is_in_use(path: Path) -> bool:
+    """Return whether Windows would refuse to replace the file, as it does while one is open."""
+    try:
+        path.rename(path)  # which changes nothing, but needs the same access
+    except OSError as error:
+        return getattr(error, "winerror", None) == _SHARING_VIOLATION
+    return False
 
 
 @contextmanager

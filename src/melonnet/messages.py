@@ -61,7 +61,9 @@ def environment_language() -> str | None:
 
 def system_language() -> str:
     """The language of the user's other programs, or English if we lack it."""
-    tags = [os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")]
+    tags = [os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG")]
+    if next(filter(None, tags), "") not in ("C", "POSIX"):  # which, as in gettext, overrule it
+        tags.insert(0, os.environ.get("LANGUAGE"))
     if sys.platform == "win32":
         import ctypes
         import locale

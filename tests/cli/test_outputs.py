@@ -72,3 +72,13 @@ def test_the_next_save_clears_a_killed_writers_draft_but_not_a_living_ones(tmp_p
             quick.write_text("quick")
     written = {path.name: path.read_text() for path in tmp_path.iterdir()}
     assert written == {"slow.txt": "slow", "m.melon": "quick"}
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows won't replace an open file")
+def test_an_output_that_is_open_elsewhere_is_refused_before_the_work(melonnet, houses, monkeypatch):
+    assert melonnet(f"{FIT} --scored scored.csv").code == 0
+    monkeypatch.setattr("melonnet.parallel.jobs.Job.run", None)
+    with Path("scored.csv").open():
+        result = melonnet(f"{FIT} --scored scored.csv")
+    assert result.code == 1
+    assert "scored.csv: another program, such as Excel, has it open" in result.err

@@ -113,3 +113,11 @@ def test_a_workbook_that_was_typed_in_is_its_users(fit, table, tmp_path):
     book.active["A2"] = 1.5
     book.save(path)
     assert not is_export(path)
+
+
+@pytest.mark.parametrize("name", ["out.c", "out.py"])
+def test_code_is_commented_in_english_in_any_language(run, tmp_path, name):
+    assert run("model.melon", "--out", name)[0] == 0
+    english = (tmp_path / name).read_bytes()
+    assert run("model.melon", "--out", name, "--lang", "zh")[0] == 0
+    assert (tmp_path / name).read_bytes() == english

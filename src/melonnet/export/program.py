@@ -14,8 +14,9 @@ from melonnet.engine.solvers.perceptron import ROUNDING
 from melonnet.errors import SettingError
 from melonnet.export import operations as op
 from melonnet.export.fallbacks import joined_vote, selection
-from melonnet.messages import mark, option, tr
+from melonnet.messages import mark, option, speaking, tr
 from melonnet.model.fitted import Model
+from melonnet.model.summary import describe_networks
 
 Label = bool | int | float | str
 # What is predicted: the answers, the label of the largest, 1 for it, or 1 for each above a half.
@@ -67,6 +68,12 @@ def lower(model: Model) -> Program:
         has_probabilities=model.has_probabilities,
         costs=target.costs if isinstance(target, Classes) else (),
     )
+
+
+def networks_in_english(model: Model) -> list[str]:
+    """Describe the networks for a comment in code, which is English whatever the user speaks."""
+    with speaking("en"):
+        return list(describe_networks(model))
 
 
 def gap_words(column: Column) -> list[str]:

@@ -16,9 +16,15 @@ from melonnet.export.c import literals
 from melonnet.export.c.size import code_size
 from melonnet.export.c.steps import Loop, Statements
 from melonnet.export.c.tables import Tables
-from melonnet.export.program import SECONDS_PER_DAY, Program, gap_words, lower, refuse_larger
+from melonnet.export.program import (
+    SECONDS_PER_DAY,
+    Program,
+    gap_words,
+    lower,
+    networks_in_english,
+    refuse_larger,
+)
 from melonnet.model.fitted import Model
-from melonnet.model.summary import describe_networks
 
 _MOST_WEIGHTS = 10_000_000  # 150 MB of source
 _LETTERS = 0x20000  # Unicode has no case, and no spaces, beyond its first two planes
@@ -101,7 +107,7 @@ class _Source:
 
     def _about(self, name: str) -> Iterator[str]:
         program = self.program
-        yield from describe_networks(self.model)
+        yield from networks_in_english(self.model)
         yield ""
         for column, (array, at) in zip(program.columns, _arguments(program), strict=True):
             yield f'{f"{array}[{at}]":12} "{column.name}"{_UNITS.get(column.reading.kind, "")}'

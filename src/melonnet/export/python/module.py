@@ -15,10 +15,9 @@ from melonnet.encoding.columns import Column, TextColumn
 from melonnet.encoding.targets import Classes
 from melonnet.export import operations as op
 from melonnet.export.layout import bracketed
-from melonnet.export.program import Program, gap_words, lower, usual_range
+from melonnet.export.program import Program, gap_words, lower, networks_in_english, usual_range
 from melonnet.export.python import reading
 from melonnet.model.fitted import Model
-from melonnet.model.summary import describe_networks
 
 _HEADING = '''\
 """A model trained by MelonNet {version} on {rows:,} rows. It needs only NumPy.
@@ -65,7 +64,7 @@ def to_python(model: Model) -> str:
         version=__version__,
         rows=model.rows,
         calls="`predict` or `predict_proba`" if program.has_probabilities else "`predict`",
-        networks="\n".join(f"    {line}" for line in describe_networks(model)),
+        networks="\n".join(f"    {line}" for line in networks_in_english(model)),
     )
     meaning, prediction = _PREDICTIONS["value" if len(program.labels) == 1 else program.choice]
     if program.costs:
