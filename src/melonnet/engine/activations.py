@@ -9,12 +9,14 @@ from numba.core import cgutils
 
 from melonnet.choices import Activation
 from melonnet.engine.kernels.compiling import inlined
-from melonnet.engine.kernels.pointers import I32, Pointer, intrinsic, like, maximum, minimum
+from melonnet.engine.kernels.pointers import I32, I64, Pointer, intrinsic, like, maximum, minimum
 
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 IDENTITY, LOGISTIC, TANH, RELU, SILU, SQUARE = range(len(ACTIVATIONS))
 
 f32: Any = np.float32
+_LN_2_HIGH, _LN_2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # n times the first is exact
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(14))
 
 
 @intrinsic
@@ -24,19 +26,36 @@ def _is_float32(_: Any, x: Any) -> Any:
 
 @intrinsic
 def _as_exponent(_: Any, x: Any) -> Any:
-    """Return the float32 whose exponent is the low bits of x."""
+    """Return the float whose exponent is the low bits of x."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.shl(builder.bitcast(args[0], I32), I32(23)), args[0].type)
+        bits, fraction = (I32, 23) if x == types.float32 else (I64, 52)
+        shifted = builder.shl(builder.bitcast(args[0], bits), bits(fraction))
+        return builder.bitcast(shifted, args[0].type)
 
-    return types.float32(types.float32), generate
+    return x(x), generate
+
+
+@inlined
+def _exp_64(x: float) -> float:
+    """Return eˣ as `exp` does, to about the last bit, by Taylor's series up to r¹³."""
+    x = minimum(maximum(x, -708.0), 708.0)
+    rounded = x * 1.4426950408889634 + (1.5 * 2.0**52 + 1023)
+    n = rounded - (1.5 * 2.0**52 + 1023)
+    r = x - n * _LN_2_HIGH - n * _LN_2_LOW
+    s = r * r
+    c = _TAYLOR
+    even = c[2] + s * (c[4] + s * (c[6] + s * (c[8] + s * (c[10] + s * c[12]))))
+    odd = c[3] + s * (c[5] + s * (c[7] + s * (c[9] + s * (c[11] + s * c[13]))))
+    result: float = (1 + (r + s * (even + r * odd))) * _as_exponent(rounded)
+    return result
 
 
 @inlined
 def exp(x: float) -> float:
-    """Return eˣ: the C library's in float64, and in float32 a polynomial that vectorises."""
+    """Return eˣ by a polynomial, which vectorises where the C library's function doesn't."""
     if not _is_float32(x):
-        return math.exp(x)
+        return _exp_64(x)
     # eˣ = 2ⁿ·eʳ with |r| ≤ ½ ln 2. Adding 1.5·2²³ + 127 rounds n, and leaves the exponent of 2ⁿ
     # in the low bits of the sum. The polynomial is in halves, so that neither waits for the other.
     x = minimum(maximum(x, f32(-87)), f32(87))

@@ -56,7 +56,8 @@ class RowBlock(NamedTuple):
 
 
 @inlined
-def _rows_of(work: Workspace, kind: int, layer: int, top: int) -> Matrix:
+def layer_rows(work: Workspace, kind: int, layer: int, top: int) -> Matrix:
+    """Return a layer's buffer of that kind, from row `top` on."""
     pitch = row_at(work.places, PITCH)[layer]
     return Matrix(at(buffer(work, kind, layer), top * pitch), pitch, 1)
 
@@ -122,12 +123,12 @@ def _activate(
 def _forward_piece(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     work, params, X, chosen, count, dropout, key = task
     top, rows = span(count, TILE_ROWS, piece, pieces)
-    depth, is_sparse, x = len(work.layers), work.lookup.rows > 0, _rows_of(work, OUTPUT, 0, top)
+    depth, is_sparse, x = len(work.layers), work.lookup.rows > 0, layer_rows(work, OUTPUT, 0, top)
     if not is_sparse:
         expand(work.features, X, at(chosen, top), rows, x.first, x.down)
     for layer in range(1, depth + 1):
         d, q, weights, biases = layer_at(work.layers, layer)
-        w, bias, z = at(params, weights), at(params, biases), _rows_of(work, OUTPUT, layer, top)
+        w, bias, z = at(params, weights), at(params, biases), layer_rows(work, OUTPUT, layer, top)
         epilogue = KEEP
         if layer == 1 and is_sparse:
             csr_multiply(
@@ -143,7 +144,7 @@ def _forward_piece(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
                 x, Matrix(w, q, 1), Matrix(bias, 0, 1), z, epilogue, w, panel,
             )  # fmt: skip
         if layer < depth and epilogue == KEEP:
-            slope, skipped = _rows_of(work, SLOPE, layer, top).first, top * z.down
+            slope, skipped = layer_rows(work, SLOPE, layer, top).first, top * z.down
             _activate(
                 work.activation, rows * z.down, z.first, slope, dropout, draw(key, layer), skipped
             )
@@ -158,11 +159,11 @@ def _backward_piece(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     epilogue, gate = (MASK, OUTPUT) if _is_rectified(work, dropout) else (SCALE, SLOPE)
     for below in range(depth - 1, 0, -1):
         d, q, weights, _ = layer_at(work.layers, below + 1)
-        gates = _rows_of(work, gate, below, top)
+        gates = layer_rows(work, gate, below, top)
         _multiply(
             work.skips_zeros, below + 1 < depth, rows, d, q,
-            _rows_of(work, DELTA, below + 1, top), Matrix(at(params, weights), 1, q), zeros,
-            _rows_of(work, DELTA, below, top), epilogue, gates.first, panel,
+            layer_rows(work, DELTA, below + 1, top), Matrix(at(params, weights), 1, q), zeros,
+            layer_rows(work, DELTA, below, top), epilogue, gates.first, panel,
         )  # fmt: skip
 
 
@@ -172,7 +173,7 @@ def _add_gradient(piece: int, pieces: int, panel: Pointer, task: Any) -> None:
     work, gradient, rows = task
     for layer in range(1, len(work.layers) + 1):
         d, q, weights, biases = layer_at(work.layers, layer)
-        x, delta = _rows_of(work, OUTPUT, layer - 1, 0), _rows_of(work, DELTA, layer, 0)
+        x, delta = layer_rows(work, OUTPUT, layer - 1, 0), layer_rows(work, DELTA, layer, 0)
         dw, db = Matrix(at(gradient, weights), q, 1), Matrix(at(gradient, biases), q, 1)
         if layer == 1 and work.lookup.rows:
             if piece == 0:
@@ -212,12 +213,19 @@ def forward(
 
 
 @inlined
+def backpropagate(work: Workspace, params: Pointer, rows: int, dropout: float) -> None:
+    """Compute every hidden layer's δ from the output layer's."""
+    panel = buffer(work, DELTA, 0)  # the inputs have no δ, so this is spare
+    _share_back(work.task_buffer, rows // _PIECE_ROWS, panel, (work, params, rows, dropout))
+
+
+@inlined
 def backward(
     work: Workspace, params: Pointer, rows: int, dropout: float, gradient: Pointer
 ) -> None:
     """Back-propagate the output layer's δ, and add each row's gradient to `gradient`."""
-    pieces, panel = rows // _PIECE_ROWS, buffer(work, DELTA, 0)  # inputs have no δ: it is spare
-    _share_back(work.task_buffer, pieces, panel, (work, params, rows, dropout))
+    backpropagate(work, params, rows, dropout)
+    pieces, panel = rows // _PIECE_ROWS, buffer(work, DELTA, 0)
     _share_gradient(work.task_buffer, pieces, panel, (work, gradient, rows))
 
 

@@ -2,12 +2,13 @@
 
 import math
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from melonnet.arrays import Array
+from melonnet.engine.features import tabulate
 from melonnet.engine.history import History, Stop
 from melonnet.engine.interrupts import raise_if_cancelled
 from melonnet.engine.network import Network
@@ -21,6 +22,8 @@ from melonnet.messages import tr
 
 # Multiples of a bad network's loss: one that ends a run at once, one that a result must beat.
 _DIVERGED, _ACCEPTABLE = 1e6, 10
+_CLEARLY_WORSE = 1.1  # times the least validation loss
+_MOST_EXPANDED = 1 << 23  # values
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Stopping:
     max_epochs: int
     patience: int | None = None  # epochs without gaining `tol`, on the validation rows if any
     tol: float = 0.0
+    overfit_patience: int | None = None  # epochs in a row whose validation loss is clearly worse
     target: float = -math.inf  # a training loss that is good enough
     by_probability_error: bool = False  # for classes, watch it in place of the loss
     exact: bool = False  # measure the training loss after each epoch, not on the way through it
@@ -68,6 +72,7 @@ class TrainingRun:
     ) -> None:  # fmt: skip
         self.network, self.rows, self.objective = network, rows, objective
         self.stopping, self.seed, self.state = stopping, seed, state
+        self._result = network  # which shares its parameters with any later `self.network`
 
         def poll() -> None:
             raise_if_cancelled()
@@ -84,7 +89,7 @@ class TrainingRun:
         self._validates = validation is not None and stopping.early
         self._restores = self._validates or stopping.keep_best
         self._curves: list[tuple[Array, Array, Array]] = []
-        self._lowest, self._epochs_without_gain = math.inf, 0
+        self._lowest, self._epochs_without_gain, self._epochs_overfitted = math.inf, 0, 0
         self._kept, self._kept_epoch, self._kept_loss = network.params.copy(), 0, math.inf
         self._bad_loss = self._measure_bad_loss()
 
@@ -94,8 +99,21 @@ class TrainingRun:
         if self.stop:
             return 0
         allowed = self.stopping.max_epochs - self.epochs
-        patience = self.stopping.patience
-        return allowed if patience is None else min(allowed, patience - self._epochs_without_gain)
+        if (patience := self.stopping.patience) is not None:
+            allowed = min(allowed, patience - self._epochs_without_gain)
+        if (patience := self.stopping.overfit_patience) is not None:
+            allowed = min(allowed, patience - self._epochs_overfitted)
+        return allowed
+
+    def expand_inputs(self) -> None:
+        """Compute the rows' inputs once, if that pays for a solver that makes many full passes."""
+        network, features = self.network, self.network.features
+        count = self.rows.count + (self._validation.count if self._validation else 0)
+        if features.size and count * network.sizes[0] <= _MOST_EXPANDED and not network.uses_lookup:
+            self.rows = self.rows.expanded(features)
+            self._validation = self._validation and self._validation.expanded(features)
+            self.network = replace(network, features=tabulate([]))
+            self.evaluator = LossEvaluator(self.network, self.objective, self.poll, self.team)
 
     def record(self, snapshots: Array, losses: Array, batch: int | None = None) -> None:
         """Record epochs from their parameters (epochs, parameters) and mean losses (epochs, 2)."""
@@ -137,11 +155,15 @@ class TrainingRun:
         self._epochs_without_gain = (
             0 if watched < self._lowest - stopping.tol else self._epochs_without_gain + 1
         )
+        is_worse = self._validates and watched > _CLEARLY_WORSE * self._lowest
+        self._epochs_overfitted = self._epochs_overfitted + 1 if is_worse else 0
         self._lowest = min(self._lowest, watched)
         if loss < stopping.target:
             self.stop = Stop.TARGET
         elif stopping.patience is not None and self._epochs_without_gain >= stopping.patience:
             self.stop = Stop.PATIENCE if self._validates else Stop.PLATEAU
+        elif self._epochs_overfitted == stopping.overfit_patience:
+            self.stop = Stop.PATIENCE
         elif self.epochs >= stopping.max_epochs:
             self.stop = Stop.LIMIT
 
@@ -174,7 +196,7 @@ class TrainingRun:
             objective, train, validation,
             self._kept_epoch, self.stop or Stop.CONVERGED, self.effective_parameters, search,
         )  # fmt: skip
-        return Trained(self.network, history, self.state)
+        return Trained(self._result, history, self.state)
 
 
 def train(

@@ -18,7 +18,7 @@ from melonnet.engine.kernels.compiling import Entry, aligned, readonly
 from melonnet.engine.kernels.pointers import at, by_reference, minimum, row_at
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
 from melonnet.engine.lookup import DENSE, plan_lookup
-from melonnet.engine.workspace import OUTPUT, SLOPE, Layer, Workspace
+from melonnet.engine.workspace import Layer, Workspace
 
 # Ctrl-C waits for the running kernel, so a call visits about this many weights: 0.1 s at most.
 _WEIGHTS_PER_CALL = 300_000_000
@@ -84,11 +84,16 @@ class Network:
         # fetched for each chunk anyway, and more rows share the cost.
         return 64 if len(self.params) <= 16_384 or max(self.sizes) > 4096 else 256
 
+    @property
+    def uses_lookup(self) -> bool:
+        """Whether the first layer is computed by `lookup`, and not as a dense product."""
+        return self.params.dtype == np.float32 and plan_lookup(self.features).rows > 0
+
     def workspace(
         self, chunk: int = 0, dense: bool = False, skips_zeros: bool | None = None
     ) -> Workspace:
         dtype, activation = self.params.dtype, ACTIVATIONS.index(self.activation)
-        lookup = DENSE if dense or dtype != np.float32 else plan_lookup(self.features)
+        lookup = plan_lookup(self.features) if not dense and self.uses_lookup else DENSE
         features, chunk = readonly(self.features), chunk or self.chunk
         return Workspace.of(self.layout, activation, features, dtype, lookup, chunk, skips_zeros)
 
@@ -118,22 +123,6 @@ class Network:
     def net_inputs(self, X: Array) -> Array:
         """Return the output units' net inputs (rows, outputs) for X (rows, channels)."""
         return blend([self], [1.0], X).astype(self.params.dtype, copy=False)
-
-    def sensitivities(self, X: Array, chosen: Array) -> tuple[Array, list[tuple[Array, Array]]]:
-        """The chosen rows' net inputs z (outputs, rows), and each layer's two factors of ∂z/∂w:
-        its inputs (d, rows), and ∂z/∂(its own net inputs), which is (q, outputs, rows)."""
-        dtype, rows, outputs = self.params.dtype, len(chosen), self.sizes[-1]
-        (work, pool), z = self.borrow(rows), np.zeros((rows, outputs))
-        _run[dtype](work, self.params, readonly(X), readonly(np.ascontiguousarray(chosen)), 1.0, z)
-        delta, factors = np.eye(outputs, dtype=dtype)[:, :, None].repeat(rows, axis=2), []
-        for below, (d, q, weights, biases) in reversed(list(enumerate(self.layout))):
-            factors.append((x := work.rows(OUTPUT, below).T.copy(), delta))
-            if below:
-                carried = self.params[weights:biases].reshape(d, q) @ delta.reshape(q, -1)
-                slope = x > 0 if self.activation == "relu" else work.rows(SLOPE, below).T
-                delta = carried.reshape(d, outputs, rows) * slope[:, None]
-        pool.append(work)
-        return z.T.astype(dtype), factors[::-1]
 
 
 def blend(networks: Sequence[Network], shares: Sequence[float], X: Array) -> Array:

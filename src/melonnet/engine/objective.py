@@ -60,7 +60,7 @@ class LossEvaluator:
         self._network, self._loss, self._poll = network, objective.code, poll
         self._dtype, self._team = network.params.dtype, team or ThreadTeam(1)
         most = network.rows_per_call
-        self._piece = max(most // _PIECES_PER_CALL, min(most, _LEAST_PIECE))
+        self.piece_rows = max(most // _PIECES_PER_CALL, min(most, _LEAST_PIECE))
 
     def losses(self, snapshots: Array, rows: Rows) -> Array:
         """Return the mean loss and probability error, unpenalised: (n, parameters) to (n, 2)."""
@@ -73,7 +73,7 @@ class LossEvaluator:
 
     def _sums(self, snapshots: Array, rows: Rows, slopes: int) -> Sequence[Array]:
         """Sum over the rows, in the same pieces however many threads there are."""
-        count = -(-rows.count // self._piece)
+        count = -(-rows.count // self.piece_rows)
         if count == len(rows.blocks) == 1:  # a small table's solver comes here very often
             self._poll()
             return self._visit(snapshots, slopes, rows.block(0))

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.engine.backprop import RowBlock
+from melonnet.engine.features import expanded
 from melonnet.engine.kernels.compiling import readonly
 
 
@@ -43,6 +44,11 @@ class Rows:
             X, Y, weight, index = self.block(number)
             for start in range(0, len(index), most):
                 yield RowBlock(X, Y, weight, index[start : start + most])
+
+    def expanded(self, features: Array) -> "Rows":
+        """Return a copy in one block, with the inputs that `features` make in place of channels."""
+        X, Y, weight, _ = gather(self.blocks)
+        return Rows.of(expanded(features, X), Y, X.dtype, weight)
 
     def sample(self, most: int, seed: int) -> RowBlock:
         """Return a copy of up to `most` random rows. Only one block is read at a time."""

@@ -66,7 +66,7 @@ class Workspace(NamedTuple):
         """Return a view of a buffer as (chunk, units)."""
         start, pitch = self.places[[kind, PITCH], layer].tolist()
         padded = self.space[start : start + self.chunk * pitch].reshape(self.chunk, pitch)
-        return padded[:, : self.layers[layer, 0]]
+        return padded[:, : self.layers[layer - 1, 1] if layer else self.layers[0, 0]]
 
 
 def lay_out(lengths: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ MIN_ROWS_TO_VALIDATE = 50  # fewer than this can't spare any for validation
 RAMP_HEIGHT = 2.0  # beside a line that rises by 1 between the quartiles
 _TRUTH_TABLE_EPOCHS = 1500
 _LONG = 1000  # iterations
-_SETTLED, _NEARLY_SETTLED = 1e-4, 0.002  # see `Marquardt.settled`
+_NEARLY_SETTLED = 0.01  # see `Marquardt.settled`
 _MOST_ROWS_VISITED = 4_000_000  # by one network: a huge table needs few passes
 
 
@@ -123,6 +123,8 @@ class Recipe:
             if patience == math.inf or not (early or tol):
                 patience = None
             stopping = replace(stopping, patience=patience, tol=tol, early=early)
+        if is_tiny or "n_iter_no_change" in given:
+            stopping = replace(stopping, overfit_patience=None)
         if is_tiny and "n_iter_no_change" not in given:
             stopping = replace(stopping, patience=None)
         return replace(self, stopping=stopping)
@@ -141,7 +143,7 @@ def main_recipe(
 ) -> Recipe:
     objective, is_plain = Objective(loss, given["alpha"], l1=given["l1"]), not given["preprocess"]
     if solver not in ("adam", "sgd"):
-        recipe = _full_batch(given, solver, objective)
+        recipe = _full_batch(given, summary, solver, objective)
     elif is_plain:
         recipe = _plain_descent(given, summary, solver, objective)
     else:
@@ -231,16 +233,28 @@ def _patience(descent: Descent, summary: TableSummary) -> int:
     return max(10, 200 // math.ceil(summary.rows / descent.batch))
 
 
-def _full_batch(given: GivenSettings, solver: SolverName, objective: Objective) -> Recipe:
+def _settled(summary: TableSummary, solver: SolverName) -> float:
+    """Return the share of the loss below which ten iterations' gain isn't worth more of them."""
+    if summary.rows < MIN_ROWS_TO_VALIDATE:  # which are quick, and may have a plateau to cross
+        return 1e-4
+    # The evidence can't tell apart two losses that differ by about one row's.
+    return min(max(1.5 / summary.rows, 1e-3), 5e-3) if solver == "bayes" else 1e-3
+
+
+def _full_batch(
+    given: GivenSettings, summary: TableSummary, solver: SolverName, objective: Objective
+) -> Recipe:
     """Return a recipe with one small layer on smooth inputs, as suits these solvers."""
-    marquardt = Marquardt(bayes=solver == "bayes", settled=_SETTLED)
+    marquardt = Marquardt(bayes=solver == "bayes", settled=_settled(summary, solver))
     small = Recipe(
-        solver, marquardt, objective, Stopping(1000, patience=100),
+        solver, marquardt, objective, Stopping(1000, patience=100, overfit_patience=10),
         (10,), "tanh", "lines", "glorot", "float64", combine="best",
     )  # fmt: skip
     if solver == "anneal":
         anneal = Anneal(given.get("learning_rate_init", 0.2), given.get("temperature", 1e-4))
-        stopping = Stopping(2000, patience=500, keep_best=True)
+        # A hotter chain is meant to go uphill for long.
+        overfit_patience = None if "temperature" in given else 50
+        stopping = Stopping(2000, 500, overfit_patience=overfit_patience, keep_best=True)
         return replace(small, solver=anneal, stopping=stopping, dtype="float32")
     if solver != "lbfgs":
         return small

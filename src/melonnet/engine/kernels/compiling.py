@@ -19,7 +19,7 @@ import numpy as np
 from numba import extending
 
 from melonnet.arrays import Array
-from melonnet.compilation import announcing
+from melonnet.compilation import announcing, compiling_now
 from melonnet.engine.kernels.caching import PACKAGE, compile_cached, source_digest
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
@@ -92,7 +92,7 @@ class _Compiler:
             )
 
 
-_compiler, _compiling = _Compiler(), threading.Lock()
+_compiler, _lock = _Compiler(), threading.Lock()
 
 
 def _renamed(function: Callable[..., Any], variant: str) -> Callable[..., Any]:
@@ -157,7 +157,7 @@ class Entry(Generic[F]):
 
     def _compile_and_call(self, variant: Variant, *args: Any) -> Any:
         if variant not in self._compiled:
-            with _compiling:
+            with _lock, compiling_now():
                 if variant not in self._compiled:
                     self._compiled[variant] = _compiler.entry(self._function, variant, args)
         return self._compiled[variant](*args)

@@ -32,7 +32,7 @@ _LENGTHEN, _SHORTEN, _SHORTEST = 1.1**2, 1 / 1.1, 1e-9
 
 
 class Chain(NamedTuple):
-    """The point that the walk stands on and the one proposed, as rows CURRENT and PROPOSED."""
+    """The Markov chain's state: the current point and the proposed one, as two rows."""
 
     points: Array  # (2, parameters)
     gradients: Array  # of the mean loss
@@ -57,6 +57,7 @@ class Anneal:
     noise: float | None = None  # σ at the start, falling as √T; by default Langevin's √(2ηT)
 
     def solve(self, run: TrainingRun) -> None:
+        run.expand_inputs()
         network, rows, objective = run.network, run.rows, run.objective
         params = network.params
         before = run.state.epochs if isinstance(run.state, AnnealState) else 0
@@ -67,7 +68,8 @@ class Anneal:
             float(objective.l1), network.is_weight, run.seed,
         )  # fmt: skip
         block, work = rows.block(0), network.workspace()
-        in_one_call = len(rows.blocks) == 1 and rows.count <= network.rows_per_call
+        # A longer table is measured in pieces, which threads can share.
+        in_one_call = len(rows.blocks) == 1 and rows.count <= run.evaluator.piece_rows
         # Drawing a parameter's noise costs about as much as carrying 200 rows through it.
         most = min(network.rows_per_call // (rows.count + 200), _SNAPSHOT_VALUES // len(params))
 
@@ -103,7 +105,10 @@ def _run_chain(
     work: Workspace, block: RowBlock, measures: bool, settings: ChainSettings, chain: Chain,
     first: int, temperatures: Array, noises: Array, snapshots: Array, losses: Array,
 ) -> None:  # fmt: skip
-    """Judge a proposal and make the next, for each temperature. The caller may have measured it."""
+    """For each temperature, accept or reject a proposal and make the next.
+
+    Unless `measures`, the caller has computed the proposal's loss and gradient.
+    """
     mode, count = flush_subnormals(), snapshots.shape[1]
     for epoch in range(len(temperatures)):
         key = draw(settings.key, first + epoch)
@@ -160,12 +165,12 @@ def _propose(settings: ChainSettings, chain: Chain, noise: float, key: int) -> N
 
 @inlined
 def _uniform(key: int, counter: int) -> float:
-    """In (0, 1], so that it has a logarithm."""
+    """Return a uniform draw from (0, 1], which has a logarithm."""
     return (draw(key, counter) + 1.0) * 2.0**-63
 
 
 @inlined
 def _normal(key: int, i: int) -> float:
-    """By Box and Muller's transform."""
+    """Return a standard normal draw, by the Box-Muller transform."""
     radius = math.sqrt(-2 * math.log(_uniform(key, 2 * i + 1)))
     return radius * math.cos(2 * math.pi * _uniform(key, 2 * i + 2))

@@ -12,11 +12,12 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.loop import TrainingRun
-from melonnet.engine.solvers.linearised import LEAST_DAMPING, Linearised, linearise
+from melonnet.engine.solvers.gauss_newton import LEAST_DAMPING, GaussNewton, gauss_newton
 from melonnet.engine.state import MarquardtState
 
 MAX_PARAMETERS = 4_000  # JᵀJ takes their square in memory, and their cube in time
 _FIRST_DAMPING, _MOST_DAMPING = 1e-3, 1e10  # MATLAB's first and last
+_WINDOW = 10  # iterations, over which `settled` applies
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Marquardt:
     least_ridge: float = 0.0  # λ never falls below this
 
     def solve(self, run: TrainingRun) -> None:
+        run.expand_inputs()
         rows, params = run.rows, run.network.params
         penalised = run.network.is_weight
         ridge = rows.count * run.objective.ridge(rows.count)
@@ -40,17 +42,17 @@ class Marquardt:
         def cost(w: Array, losses: Array) -> float:
             return float(rows.count * losses[0, 0] + (ridge and ridge / 2 * (w * penalised) @ w))
 
-        losses, recent = run.evaluator.losses(params[None], rows), deque[float](maxlen=10)
+        system, recent = gauss_newton(run, penalised), deque[float](maxlen=_WINDOW)
+        losses = run.evaluator.losses(params[None], rows)
         while run.epochs_allowed:
-            w, local = params.astype(np.float64), linearise(run, penalised, ridge)
+            w, ridge = params.astype(np.float64), max(ridge, self.least_ridge)
+            system.linearise(ridge if self.bayes else ridge + damping)
             if self.bayes and (run.epochs or run.state):
-                ridge, neg_log_evidence = _weigh_evidence(
-                    run, local, penalised, ridge, losses[0, 0]
-                )
-            ridge = max(ridge, self.least_ridge)
+                ridge, neg_log_evidence = _update_ridge(run, system, penalised, ridge, losses[0, 0])
+                ridge = max(ridge, self.least_ridge)
             to_beat = cost(w, losses)
             while damping <= _MOST_DAMPING:
-                if (step := local.step(w, ridge, damping)) is not None:
+                if (step := system.step(w, ridge, damping)) is not None:
                     trial = (w - step).astype(params.dtype, copy=False)
                     trial_losses = run.evaluator.losses(trial[None], rows)
                     if cost(trial.astype(np.float64, copy=False), trial_losses) < to_beat:
@@ -63,31 +65,30 @@ class Marquardt:
             run.state = MarquardtState(damping, ridge, neg_log_evidence)
             run.record(params[None], losses)
             recent.append(float(losses[0, 0]))
-            if (
-                len(recent) == recent.maxlen
-                and max(recent) - min(recent) < self.settled * recent[-1]
-            ):
+            if len(recent) == _WINDOW and max(recent) - min(recent) < self.settled * recent[-1]:
                 return
 
 
-def _weigh_evidence(
-    run: TrainingRun, local: Linearised, penalised: Array, ridge: float, loss: float
+def _update_ridge(
+    run: TrainingRun, system: GaussNewton, penalised: Array, ridge: float, loss: float
 ) -> tuple[float, float]:
-    """MacKay's next λ = (noise variance) / (weights' variance), by way of γ; and −2·log evidence.
+    """Return MacKay's next λ = (noise variance) / (weights' variance), and −2·log evidence.
 
-    γ counts the parameters that the data, not the penalty, determine.
+    Both go by γ, the number of parameters that the data determine, rather than the penalty.
     """
-    if (found := local.evidence(ridge)) is None:
+    if (found := system.evidence(ridge)) is None:
         return ridge * 10, math.inf
-    (volume, gamma), count = found, np.count_nonzero(penalised)
-    volume -= count * math.log(ridge)
-    run.effective_parameters = float(gamma)
-    targets = run.rows.count * run.network.sizes[-1]
-    noise = 2 * run.rows.count * loss / max(targets - gamma, 1)
+    (log_determinant, gamma), count = found, np.count_nonzero(penalised)
+    run.effective_parameters = gamma
+    residuals, squared_error = run.rows.count * run.network.sizes[-1], 2 * run.rows.count * loss
     weights = run.network.params[penalised].astype(np.float64)
-    variance = (weights @ weights + 1e-12) / max(gamma - (len(penalised) - count), 1e-3)
-    misfit = 2 * run.rows.count * loss + ridge * (weights @ weights)
-    neg_log_evidence = float(targets * math.log(misfit + 1e-300) + volume)
+    squared_weights = float(weights @ weights)
+    noise = squared_error / max(residuals - gamma, 1)
+    variance = (squared_weights + 1e-12) / max(gamma - (len(penalised) - count), 1e-3)
+    misfit = residuals * math.log(squared_error + ridge * squared_weights + 1e-300)
     # Early residuals are misfit, not noise. Believing them at once would flatten the network.
     most = min(1.5 * ridge, _MOST_DAMPING)
-    return min(max(float(noise / variance), LEAST_DAMPING), most), neg_log_evidence
+    return (
+        min(max(float(noise / variance), LEAST_DAMPING), most),
+        misfit + log_determinant - int(count) * math.log(ridge),
+    )
