@@ -13,7 +13,7 @@ from melonnet.app.fields import as_control
 from melonnet.commands.base.monitor import Monitor
 from melonnet.engine.loop import Trained
 from melonnet.options import Option
-from melonnet.parallel.executors import Executor, Watcher, configured_executor
+from melonnet.parallel.executors import EpochReport, Executor, Watcher, configured_executor
 from melonnet.parallel.jobs import Job, Outcome
 
 Curve = list[tuple[int, float]]  # of epochs and losses
@@ -27,7 +27,7 @@ class Reporter(Monitor):
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
         super().__init__()
         self._send, self._lock, self._sent = send, threading.Lock(), 0.0
-        self._done, self._stage = 0.0, ""
+        self._done, self._stage, self._left, self._warning = 0.0, "", "", ""
         self._is_over = False
         self._finished: deque[Curve] = deque(maxlen=_MOST_CURVES)
         self._growing: dict[Job, Curve] = {}
@@ -35,15 +35,18 @@ class Reporter(Monitor):
     def spell(self, option: Option, value: object) -> str:
         return as_control(option, value)
 
-    def report_progress(self, done: float, stage: str) -> None:
+    def show_progress(self, done: float, stage: str, time_left: str) -> None:
         if done == 1:  # the last word must get through
             self._sent = 0
-        self._done, self._stage = done, stage or self._stage
+        self._done, self._stage, self._left = done, stage or self._stage, time_left
         self._tell()
+
+    def warn_of_long_run(self, warning: str) -> None:
+        self._warning = warning
 
     def announce(self, status: str) -> None:
         self._sent = 0
-        self.report_progress(self._done, status)
+        self.show_progress(self._done, status, self._left)
 
     def wrote(self, status: str) -> None:
         """Say nothing, since the app's own paths mean nothing to its user."""
@@ -77,7 +80,8 @@ class Reporter(Monitor):
                 self._sent = time.monotonic()
                 growing = list(self._growing.values())[-_MOST_CURVES:]
                 curves = {"finished": list(self._finished), "growing": growing}
-                self._send({"done": self._done, "stage": self._stage, **curves})
+                timing = {"left": self._left, "warning": self._warning}
+                self._send({"done": self._done, "stage": self._stage, **timing, **curves})
 
 
 def _is_drawable(loss: float) -> bool:
@@ -94,10 +98,10 @@ class Watched:
         if watcher is None:  # networks that only serve the intervals, and have another loss
             return self._executor.run(jobs)
 
-        def watch(number: int, news: tuple[int, float] | None) -> None:
-            if news:
-                self._reporter.epoch(jobs[number], *news)
-            watcher(number, news)
+        def watch(number: int, report: EpochReport | None) -> None:
+            if report:
+                self._reporter.epoch(jobs[number], report.epoch, report.loss)
+            watcher(number, report)
 
         outcomes = self._executor.run(jobs, watch)
         self._reporter.trained(jobs, outcomes)

@@ -56,22 +56,25 @@ class Terminal(Monitor):
     def announce(self, status: str) -> None:
         note(status)
 
-    def report_progress(self, done: float, stage: str) -> None:
+    def show_progress(self, done: float, stage: str, time_left: str) -> None:
         if not sys.stderr.isatty():
             return
         with self._bar_lock:  # any thread may report
             self._bar = self._bar or self._start_bar()
-            self._bar.update(self._bar.task_ids[0], completed=done, description=stage)
+            self._bar.update(
+                self._bar.task_ids[0], completed=done, description=stage, left=time_left
+            )
 
     def _start_bar(self) -> Any:
         from rich import progress
         from rich.console import Console
 
-        columns = (*progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn())
+        left = progress.TextColumn("{task.fields[left]}")
+        columns = (*progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn(), left)
         bar = progress.Progress(
             *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
         )
-        self._cleanup.enter_context(bar).add_task("", total=1)
+        self._cleanup.enter_context(bar).add_task("", total=1, left="")
         return bar
 
     def close(self) -> None:

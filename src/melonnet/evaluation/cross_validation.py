@@ -1,6 +1,6 @@
 """Cross-validation: scoring each row by a model that was trained without it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from melonnet.training.folds import FoldAssigner
 
 TEST_SHARE, FOLDS = 0.2, 5
 MOST_ROWS_IN_FOLDS = 20_000  # a longer table is split once
+_SIDE_BY_SIDE_CELLS = 500_000
 _MOST_TESTED = 100_000
 _CLUSTERS_FOR_ONE_SPLIT = 500
 _SHORT_DESIGN = 30  # runs. It can spare one at a time, but without a fifth it has no surface.
@@ -66,10 +67,6 @@ class CrossValidation:
         """Join an array for each fold's rows into one for the rows of `tested`."""
         return np.concatenate(by_fold)[np.concatenate(self.positions).argsort()]
 
-    def run(self, fit: Callable[[RowSource], Model]) -> Assessment:
-        """Train a model on each fold's training rows, and score them."""
-        return self.assess([fit(self.training(fold)) for fold in self.folds])
-
     def assess(self, models: Sequence[Model]) -> Assessment:
         """Score the folds' models, one for each, on all the tested rows together."""
         data, parts = self.tested, tuple(map(Part, models, self.positions))
@@ -95,6 +92,11 @@ class CrossValidation:
         in_two_folds = pd.Series(folds).groupby(hashes).transform("nunique").to_numpy() > 1
         untested = self.rows.without(np.unique(np.concatenate([f.excluded for f in self.folds])))
         return int((in_two_folds | occur_in(untested, model, hashes)).sum())
+
+
+def fits_side_by_side(rows: RowSource) -> bool:
+    """Return whether memory allows several fits at once, each with its own copy of the rows."""
+    return rows.location == "memory" and rows.sample().X.size <= _SIDE_BY_SIDE_CELLS
 
 
 def choose_holdout(

@@ -30,10 +30,9 @@ from distributed.comm.core import connect as open_connection
 from melonnet import __version__
 from melonnet.arrays import Array
 from melonnet.engine.kernels.compiling import aligned
-from melonnet.engine.loop import Trained
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
-from melonnet.parallel.executors import Local, Watcher
+from melonnet.parallel.executors import Local, Watcher, report_end
 from melonnet.parallel.jobs import Job, Outcome
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 10
@@ -103,11 +102,10 @@ class Cluster:
             return Local(1).run(jobs, watcher)
         tables = (rows for job in jobs for rows in (job.rows, job.validation) if rows)
         arrays = (array for rows in tables for block in rows.blocks for array in block)
-        results = {}
-        for number, result in self.map(Job.run, jobs, arrays):
-            results[number] = result
-            if watcher and isinstance(result, Trained):
-                watcher(number, (result.history.epochs, float(result.history.train[-1])))
+        results = {
+            number: report_end(watcher, number, outcome)
+            for number, outcome in self.map(Job.run, jobs, arrays)
+        }
         return [results[number] for number in range(len(jobs))]
 
     def map(

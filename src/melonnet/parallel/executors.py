@@ -3,18 +3,32 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import joblib
 
 from melonnet.arrays import Array
-from melonnet.engine.loop import Observer
+from melonnet.engine.loop import Observer, Trained
 from melonnet.parallel.jobs import Job, Outcome
 from melonnet.parallel.pool import Pool, uses_threads
 
-# Called with a job's position, and its epochs done and latest loss; or with None, if there is
-# nothing new. It may raise to end all the jobs.
-Watcher = Callable[[int, tuple[int, float] | None], None]
+
+class EpochReport(NamedTuple):
+    epoch: int
+    loss: float
+    is_last: bool = False
+
+
+# Called with a job's position and its latest epoch, or None if there is nothing new. It may raise
+# to end all the jobs.
+Watcher = Callable[[int, EpochReport | None], None]
+
+
+def report_end(watcher: Watcher | None, number: int, outcome: Outcome) -> Outcome:
+    """Tell the watcher that a job has ended, and return its outcome."""
+    if watcher and isinstance(outcome, Trained):
+        watcher(number, EpochReport(outcome.history.epochs, outcome.history.train[-1], True))
+    return outcome
 
 
 class Executor(Protocol):
@@ -39,16 +53,16 @@ class Local:
     def run(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> list[Outcome]:
         pool = Pool.of(self.n_jobs)
         threads = max(pool.cores // max(len(jobs) * pool.fits, 1), 1)
-        observers = [_JobObserver(number, watcher, threads) for number in range(len(jobs))]
 
-        def train(job: Job, observer: _JobObserver) -> Outcome:
+        def train(number: int) -> Outcome:
             with pool.slots:
-                return job.run(observer)
+                outcome = jobs[number].run(_JobObserver(number, watcher, threads))
+            return report_end(watcher, number, outcome)
 
         if len(jobs) == 1 or pool.workers == 1 or all(job.is_light for job in jobs):
-            return list(map(train, jobs, observers))
+            return list(map(train, range(len(jobs))))
         if uses_threads(self.require):
-            return pool.run([partial(train, *pair) for pair in zip(jobs, observers, strict=True)])
+            return pool.run([partial(train, number) for number in range(len(jobs))])
         parallel = joblib.Parallel(self.n_jobs or pool.workers, batch_size=1)
         return list(parallel(map(joblib.delayed(Job.run), jobs)))
 
@@ -68,7 +82,7 @@ class _JobObserver(Observer):
 
     def see(self, first_epoch: int, snapshots: Array, train: Array, validation: Array) -> None:
         if self._watcher:
-            self._watcher(self._number, (first_epoch + len(train) - 1, float(train[-1])))
+            self._watcher(self._number, EpochReport(first_epoch + len(train) - 1, float(train[-1])))
 
 
 def configured_executor(n_jobs: int | None) -> Executor:

@@ -14,6 +14,7 @@ from melonnet.model.fitted import Model
 from melonnet.model.intervals import Intervals
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.parallel.executors import Executor
+from melonnet.parallel.progress import NetworkCounter
 from melonnet.planning.candidates import linear_recipe, names_a_network
 from melonnet.planning.designs import is_design, is_truth_table
 from melonnet.planning.given import given_settings, seed_of, to_json
@@ -58,7 +59,8 @@ class Builder:
         self._plan, self._dtype = plan, plan.recipes[0].dtype
 
     def build(self, executor: Executor, progress: Progress | None) -> Model:
-        self._executor, self._progress, self._seed = executor, progress, seed_of(self._settings)
+        self._executor, self._seed = executor, seed_of(self._settings)
+        self._counter = NetworkCounter(progress, self._plan.networks)
         (target, _, validation, earlier), plan = self._task, self._plan
         checked = held = None
         with ExitStack() as stack:
@@ -71,7 +73,7 @@ class Builder:
                     plan, checked = cross_check(plan, self._trial(target))
             if validation is not None:
                 held = self._table.with_rows(validation).examples(target, self._dtype).everything()
-            factory = self._factory(target, self._examples(target, stack), progress)
+            factory = self._factory(target, self._examples(target, stack))
             trainer = EnsembleTrainer(plan, factory, held)
             if earlier is None:
                 return self._from_scratch(plan, factory, trainer, checked)
@@ -130,8 +132,7 @@ class Builder:
 
     def _trial(self, target: Target) -> JobFactory:
         examples = self._with_copies(self._trial_table.examples(target, self._dtype))
-        progress = self._progress
-        return self._factory(target, examples, progress and (lambda *_: progress(0, "")))
+        return self._factory(target, examples, self._trial_table.rows.count / self._data.count)
 
     def _examples(self, target: Target, stack: ExitStack) -> Examples:
         """Encode all the rows, and keep them where the raw ones are."""
@@ -147,10 +148,10 @@ class Builder:
         found = self._settings.split == "auto" and has_copies(rows.X, rows.Y, self._encoder)
         return rows.with_copies_grouped() if found else rows
 
-    def _factory(self, target: Target, examples: Examples, progress: Progress | None) -> JobFactory:
+    def _factory(self, target: Target, examples: Examples, trial_size: float = 0) -> JobFactory:
         return JobFactory(
-            self._encoder, target, examples, self._seed, self._executor, progress,
-            self._plan.networks, records_validation=not self._plan.refits,
+            self._encoder, target, examples, self._seed, self._executor, self._counter,
+            trial_size, records_validation=not self._plan.refits,
             averages_copies=self.summary.copies > 0,
         )  # fmt: skip
 

@@ -1,6 +1,5 @@
 """Turning recipes into the engine's jobs for one table, and running them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,18 +15,15 @@ from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.engine.solvers.ridge import Ridge
 from melonnet.engine.starts import randomise
 from melonnet.engine.state import SolverState
-from melonnet.messages import mark, tr
 from melonnet.parallel.executors import Executor
 from melonnet.parallel.jobs import Job, Outcome
+from melonnet.parallel.progress import NetworkCounter
+from melonnet.parallel.progress import Progress as Progress
 from melonnet.planning.recipes import Recipe
 from melonnet.training.copies import with_copies_averaged
 from melonnet.training.examples import Examples, Split
 from melonnet.training.features import FINENESS, design_inputs, groups_of
 
-# Called with the share that is done, and any line about an epoch. It may raise, to cancel.
-Progress = Callable[[float, str], None]
-
-_EPOCH_LINE = mark("network {network}, epoch {epoch}, loss {loss:.6g}")
 _DESIGN_ROWS = 20_000
 # From a weak penalty a network may fit the noise, and from a strong one it may stay flat.
 _FIRST_RIDGES = (1e-3, 10.0, 1e-3, 1.0, 1e-3)
@@ -42,13 +38,10 @@ class JobFactory:
     examples: Examples
     seed: int
     executor: Executor
-    progress: Progress | None
-    expected: int  # how many networks will be trained, for the progress bar
-    records_validation: bool = (
-        True  # held-out rows every epoch, even if they won't stop the training
-    )
+    counter: NetworkCounter
+    trial_size: float = 0  # in a trial fit, the share of the table's rows that it has
+    records_validation: bool = True  # every epoch, even if it won't stop the training
     averages_copies: bool = False  # for the solvers that choose their own penalty
-    _finished: int = 0
     _designs: dict[tuple[str, float, float], Array] = field(default_factory=dict)
 
     def start(self, recipe: Recipe, number: int) -> Network:
@@ -86,23 +79,7 @@ class JobFactory:
         )
 
     def run(self, jobs: list[Job]) -> list[Outcome]:
-        progress, before, done = self.progress, self._finished, [0.0] * len(jobs)
-        self._finished += len(jobs)
-
-        def watch(number: int, epoch_loss: tuple[int, float] | None) -> None:
-            line = ""
-            if epoch_loss:
-                done[number] = epoch_loss[0] / jobs[number].stopping.max_epochs
-                line = tr(
-                    _EPOCH_LINE,
-                    network=before + number + 1,
-                    epoch=epoch_loss[0],
-                    loss=epoch_loss[1],
-                )
-            if progress:
-                progress(min((before + sum(done)) / self.expected, 1), line)
-
-        return self.executor.run(jobs, progress and watch)
+        return self.counter.run(self.executor, jobs, self.trial_size)
 
     def _features(self, recipe: Recipe, number: int) -> Array:
         if recipe.inputs == "given":

@@ -23,6 +23,7 @@ from melonnet.model.intervals import Intervals
 from melonnet.model.records import Candidate, Holdout, ResolvedSettings
 from melonnet.model.step import StepFunction, Verdict, inputs_of
 from melonnet.parallel.executors import Local
+from melonnet.parallel.progress import NetworkCounter
 from melonnet.planning.candidates import linear_recipe
 from melonnet.planning.given import given_settings, seed_of, to_json
 from melonnet.planning.recipes import TableSummary
@@ -85,7 +86,7 @@ def fit_perceptron(settings: Settings, data: Dataset, encoder: Encoder, target: 
 
     summary = TableSummary(target.task, data.count, count_inputs(encoder), target.outputs)
     recipe = replace(linear_recipe(summary, model.loss), dtype="float64")
-    factory = JobFactory(encoder, target, rows, seed, Local(1), None, expected=1)
+    factory = JobFactory(encoder, target, rows, seed, Local(1), NetworkCounter(None, 1))
     linear = factory.job(recipe, 0, Split(rows.sample(_BASELINE_ROWS), None)).run()
     baseline = linear.network if isinstance(linear, Trained) else None
     return replace(model, settings=to_json(settings, seed), baseline=baseline)

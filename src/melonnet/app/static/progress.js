@@ -44,10 +44,13 @@ function draw(curves) {
 async function follow() {
   const response = await ask(box.dataset.address);
   if (!response) return;
-  const { is_over, done, stage, finished, growing } = response.ok ? await response.json() : { is_over: true };
+  const { is_over, done, stage, left, warning, finished, growing } =
+    response.ok ? await response.json() : { is_over: true };
   if (is_over) return location.reload();
   const status = box.querySelector("#stage");
   if (status.textContent !== stage) status.textContent = stage; // or a screen reader says it again
+  box.querySelector("#left").textContent = left ?? "";
+  if (warning) Object.assign(box.querySelector("#long-run"), { textContent: warning, hidden: false });
   if (done) box.querySelector("progress").value = done;
   if (chart) draw({ finished, growing });
   setTimeout(follow, 150);

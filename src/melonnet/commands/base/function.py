@@ -30,9 +30,12 @@ class _Caller(Monitor):
         is_none = option.repeats and value == ()
         return f"{option.keyword}={'none' if is_none else value!r}"
 
-    def report_progress(self, done: float, stage: str) -> None:
+    def show_progress(self, done: float, stage: str, time_left: str) -> None:
         if self._progress:
             self._progress(done, stage)
+
+    def warn_of_long_run(self, warning: str) -> None:
+        warnings.warn(warning, stacklevel=1)
 
 
 def as_function(kind: type[Request]) -> Callable[..., Any]:

@@ -41,6 +41,7 @@ class Request(ABC):
             self._refuse_shared_outputs()
             if report is not None:
                 check_page(report, self.inputs, getattr(self, "force", False))
+            monitor.quicker = self.quicker()
             result = self.run(monitor)
             monitor.show(result)
             if report is not None:
@@ -50,6 +51,18 @@ class Request(ABC):
                 write_page(report, result.page())
                 monitor.wrote(tr("Wrote the report to {file}.", file=report))
         return result
+
+    def quicker(self) -> str:
+        """Return a sentence that names a quicker setting, or "" if the command has none."""
+        values, options = self.values(), self.options()
+        if "solver" not in options:
+            return ""
+        given = values.get("solver", ())
+        if set(given if isinstance(given, tuple) else [given]) & {"lm", "bayes", "anneal", "lbfgs"}:
+            return tr("{setting} would be far quicker.", setting=option("solver", "adam"))
+        if values.get("n_networks") != 1:
+            return tr("{setting} would be quicker.", setting=option("n_networks", 1))
+        return tr("A smaller {setting} would be quicker.", setting=option("max_iter"))
 
     @classmethod
     def options(cls) -> dict[str, Option]:

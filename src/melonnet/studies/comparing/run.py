@@ -129,11 +129,17 @@ def compare_choices(
         peers = PeerTrials(target, folds.rows.count, count_inputs(encoder), encode, settings)
     others = len(peers.peers) if peers else 0
     fits, started = (len(choices) + 1 + others) * len(folds.folds) + 2 + others, count()
+    shares = [0.0] * fits  # of each fit; several may be under way
+
+    def report(number: int, done: float, stage: str) -> None:
+        shares[number] = done
+        if progress:
+            progress(sum(shares) / fits, stage)
 
     def trial(settings: Settings, folds: CrossValidation, stage: str) -> dict[str, Trial]:
         def fit(rows: RowSource) -> Model:
             number = next(started)
-            return prepare_fit(
+            model = prepare_fit(
                 settings,
                 rows,
                 classify=problem.classify,
@@ -141,10 +147,12 @@ def compare_choices(
                 readings=problem.readings,
                 target_codes=problem.target_codes,
                 with_baseline=settings is default,
-                progress=progress and (lambda done, _: progress((number + done) / fits, stage)),
+                progress=progress and (lambda done, _: report(number, done, stage)),
             ).train()
+            report(number, 1, stage)
+            return model
 
-        return run_trial(fit, folds, target)
+        return run_trial(fit, folds, target, settings.n_jobs)
 
     def baselines(folds: CrossValidation) -> dict[str, Trial]:
         both = trial(default, folds, tr("Training the default model"))
@@ -152,8 +160,7 @@ def compare_choices(
         return found | (peers.run(folds, found["default"].clusters, announce) if peers else {})
 
     def announce(stage: str) -> None:
-        if progress:
-            progress(next(started) / fits, stage)
+        report(next(started), 1, stage)
 
     trials, notes = {}, list(peers.notes if peers else ())
     for number, choice in enumerate(choices, 1):

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.targets import Quantities, Target
-from melonnet.evaluation.assess import evaluate
+from melonnet.evaluation.assess import Assessment, evaluate
 from melonnet.evaluation.cross_validation import (
     FOLDS,
     MOST_ROWS_IN_FOLDS,
@@ -18,6 +19,7 @@ from melonnet.evaluation.cross_validation import (
     CrossValidation,
     Fold,
     divide,
+    fits_side_by_side,
 )
 from melonnet.evaluation.probing import mean_over_targets
 from melonnet.evaluation.scheme import ScoringScheme
@@ -25,6 +27,7 @@ from melonnet.evaluation.scores import Score, mean_of, score
 from melonnet.messages import mark
 from melonnet.model.fitted import Model
 from melonnet.model.records import Holdout
+from melonnet.parallel.pool import side_by_side
 from melonnet.training.data import RowSource
 from melonnet.training.examples import EncodedTable
 
@@ -130,19 +133,21 @@ class Trial:
 
 
 def run_trial(
-    fit: Callable[[RowSource], Model], folds: CrossValidation, target: Target
+    fit: Callable[[RowSource], Model], folds: CrossValidation, target: Target, n_jobs: int | None
 ) -> dict[str, Trial]:
     """Cross-validate the "network" that `fit` trains, and its "linear" baseline if it has one."""
-    own, seconds = [], []
 
-    def timed_fit(rows: RowSource) -> Model:
-        started = time.perf_counter()
+    def train(fold: Fold) -> tuple[Model, float, Assessment]:
+        rows, started = folds.training(fold), time.perf_counter()
         model = fit(rows)
-        seconds.append(time.perf_counter() - started)
-        own.append(evaluate(model, rows.take(sample_rows(rows.count, MOST_TRAINING_ROWS_SCORED))))
-        return model
+        seconds = time.perf_counter() - started
+        sample = rows.take(sample_rows(rows.count, MOST_TRAINING_ROWS_SCORED))
+        return model, seconds, evaluate(model, sample)
 
-    tested, trials = folds.run(timed_fit), {}
+    fits = [partial(train, fold) for fold in folds.folds]
+    results = side_by_side(fits, n_jobs) if fits_side_by_side(folds.rows) else map(call, fits)
+    models, seconds, own = zip(*results, strict=True)
+    tested, trials = folds.assess(models), {}
     model = tested.parts[-1].model
     for who, network in {"network": model.main_member.network, "linear": model.baseline}.items():
         if network is not None and who in tested.predictions:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from melonnet.encoding.frames import take_rows
 from melonnet.encoding.targets import Classes
-from melonnet.evaluation.cross_validation import CrossValidation
+from melonnet.evaluation.cross_validation import CrossValidation, fits_side_by_side
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
 from melonnet.parallel.executors import Executor
@@ -20,7 +20,6 @@ from melonnet.training.jobs import Progress
 from melonnet.training.labels.fallbacks import LabelledFit
 from melonnet.workflow.problem import Problem
 
-_SIDE_BY_SIDE_CELLS = 500_000  # each fit in progress holds its own copy of the table
 _NEGLIGIBLE_SHARE = 0.05  # of tested rows with new labels: so few aren't worth a fallback's fit
 
 
@@ -49,8 +48,7 @@ class Fits:
         fits: list[Callable[[], Model]] = [self._train_whole]
         fits += [partial(self._train_fold, at, *each) for at, each in enumerate(folds, 1)]
         self._done = [0.0] * len(fits)
-        rows = self._problem.rows
-        is_small = rows.location == "memory" and rows.sample().X.size <= _SIDE_BY_SIDE_CELLS
+        is_small = fits_side_by_side(self._problem.rows)
         is_shared = is_small and (self._executor is None or self._executor.is_local)
         models = iter(side_by_side(fits, self._settings.n_jobs) if is_shared else map(call, fits))
         return next(models), [[next(models) for _ in test.folds.folds] for test in tests]
