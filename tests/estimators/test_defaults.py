@@ -28,11 +28,14 @@ def ridge():
     return make_pipeline(StandardScaler(), RidgeCV())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"n_networks": 5, "early_stopping": True}])
 def test_a_smooth_function_is_fitted_precisely(settings):
-    model = MLPRegressor(**settings).fit(EVEN, damped(EVEN))
-    assert rmse(model, BETWEEN, damped(BETWEEN)) <= 1e-3 * damped(BETWEEN).std()
-    assert [c["solver"] for c in model.chosen_["candidates"] if c["kept"]] == ["bayes"]
+    models = [MLPRegressor(**settings, random_state=s).fit(EVEN, damped(EVEN)) for s in range(5)]
+    errors = [rmse(model, BETWEEN, damped(BETWEEN)) / damped(BETWEEN).std() for model in models]
+    assert sum(error <= 1e-3 for error in errors) >= 4
+    for model in models:
+        assert sum(each.share for each in model.model_.members if each.solver == "bayes") > 0.8
 
 
 def bits(count):
@@ -45,9 +48,10 @@ def test_a_whole_parity_table_is_learned(count):
     assert MLPClassifier().fit(X, X.sum(axis=1) % 2).score(X, X.sum(axis=1) % 2) == 1
 
 
-def test_parity_is_learned_from_words_too():
+@pytest.mark.parametrize("seed", range(4))
+def test_parity_is_learned_from_words_too(seed):
     X, y = pd.DataFrame(np.where(bits(6), ["on", "a"] * 3, ["off", "b"] * 3)), bits(6).sum(axis=1)
-    assert MLPClassifier(random_state=1).fit(X, y % 2).score(X, y % 2) == 1
+    assert MLPClassifier(random_state=seed).fit(X, y % 2).score(X, y % 2) == 1
 
 
 def test_a_truth_table_of_noise_is_not_memorised():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_friedman1
 
 from melonnet import MelonError, MLPRegressor, load
 
@@ -96,3 +97,37 @@ def test_second_order_fits_of_noisy_rows_beat_the_mean(solver, rows, columns):
     y = X[:, 0] + noise
     model = MLPRegressor(solver=solver, max_iter=100).fit(X[:rows], y[:rows])
     assert model.score(X[rows:], y[rows:]) > -0.05
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
+def test_noise_measured_in_triplicate_is_not_learned():
+    scores = []
+    for seed in range(6):
+        X, noise = draw(1030, 5, seed)
+        y = np.repeat(noise[:30], 3) + 0.1 * draw(90, seed=seed + 9)[1]
+        model = MLPRegressor(random_state=seed).fit(np.repeat(X[:30], 3, axis=0), y)
+        scores.append(model.score(X[30:], noise[30:]))
+    assert np.mean(scores) > -0.15
+
+
+@pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
+def test_a_signal_measured_in_triplicate_is():
+    X, noise = draw(1030, 3)
+    y, rows = X @ [1, 2, 0] + X[:, 2] ** 2, np.repeat(np.arange(30), 3)
+    assert MLPRegressor().fit(X[rows], y[rows] + 0.3 * noise[:90]).score(X[30:], y[30:]) > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
+@pytest.mark.parametrize(
+    ("solver", "rows", "columns", "noise"),
+    [("lm", 300, 10, 1), ("lm", 200, 5, 0.3), ("bayes", 60, 5, 1)],
+)
+def test_second_order_solvers_intervals_cover_what_they_claim(solver, rows, columns, noise):
+    shares = []
+    for seed in range(4):
+        X, y = make_friedman1(rows + 500, columns, noise=noise, random_state=seed)
+        model = MLPRegressor(solver=solver, random_state=seed).fit(X[:rows], y[:rows])
+        shares.append(covered(model, X[rows:], y[rows:]).mean())
+    assert 0.85 <= np.mean(shares) <= 0.96

@@ -36,6 +36,7 @@ def fitted():
     return MLPRegressor().fit(X, halved(y))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     "settings", [{}, {"solver": "lm", "hidden_layer_sizes": 4, "max_iter": 40}]
@@ -59,6 +60,7 @@ def test_a_target_is_predicted_as_it_would_be_alone():
         np.testing.assert_allclose(bounds, alone.predict_interval(X), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_strength_is_as_good_beside_the_other_targets(shared_data):
     rows = pd.read_csv(shared_data / "labs" / "slump.csv").sample(frac=1, random_state=0)
     train, test, inputs = rows[:80], rows[80:], rows.columns[:7]
@@ -109,7 +111,7 @@ def test_each_target_is_scored_on_the_rows_that_have_it(fitted):
 
 def test_a_code_in_one_target_costs_the_other_no_row():
     X, y = table(120, 0)
-    with pytest.warns(UserWarning, match="-9999"):
+    with pytest.warns(UserWarning, match="counts as blank.*-9999"):
         coded = MLPRegressor(4, max_iter=5).fit(X, y.assign(drift=halved(y).drift.fillna(-9999)))
     blank = MLPRegressor(4, max_iter=5).fit(X, y.assign(drift=halved(y).drift))
     np.testing.assert_allclose(coded.predict(X), blank.predict(X))

@@ -133,7 +133,10 @@ class EnsembleTrainer:
                 seen = self._splits[number % len(self._splits)].train.count
                 continued = _refit_recipe(recipe, kept_epoch, 1 - seen / everything.train.count)
                 state = None if isinstance(recipe.solver, Descent) else before.state
-                job = self._factory.job(continued, number, everything, before.network, state)
+                start: Network | None = before.network
+                if recipe.start == "counting":  # a fold's saturated units can't learn another row
+                    start, state = None, None
+                job = self._factory.job(continued, number, everything, start, state)
                 jobs[recipe, number] = job
         results = dict(zip(jobs, self._factory.run(list(jobs.values())), strict=True))
         refitted = {}
