@@ -140,6 +140,16 @@ def test_results_are_told_from_factors():
     assert list(found.dropna(axis=1))[:4] == ["a", "b", "c", "predicted_slump"]
     assert list(found)[3:6] == ["slump", "flow", "strength"] and found.c.max() <= 0.5
 
+    def results(table, **goals):
+        sheet = suggest(table, runs=1, **goals)
+        return list(sheet.columns[sheet.isna().all()])
+
+    short = runs[["a", "b", "c", "strength"]]
+    assert results(short, maximize="strength", minimize="2*a + c") == ["strength"]
+    assert results(short, minimize="a", require="strength >= 0.3") == ["strength"]
+    assert results(short.iloc[:, ::-1], maximize="strength", require="a <= 0.5") == ["strength"]
+    assert results(short, maximize="strength", target="c") == ["c", "strength"]
+
 
 def test_a_long_table_is_sampled():
     runs = square(0, 3000).assign(y=hill)

@@ -11,7 +11,7 @@ Slacks = Callable[[Array], Array]  # (points, variables) to (points, constraints
 _STEP = 1e-6  # for slopes, as a share of a range
 _INSIDE = 1e-10  # how far inside an inequality a point is put, so that rounding leaves it there
 _EXACT = 1e-13
-_ITERATIONS, _RELEASE_EVERY = 14, 7
+_ITERATIONS, _RELEASES = 16, (3, 10)  # when variables that stand on a bound may leave it
 
 
 def project(
@@ -25,7 +25,7 @@ def project(
     low, high, count = low[moved], high[moved], len(moved)
     shifts = np.zeros((count, points.shape[1]))
     shifts[np.arange(count), moved] = _STEP * (high - low)
-    is_free = np.ones((len(points), count), bool)
+    is_free = (low < points[:, moved]) & (points[:, moved] < high)
     for iteration in range(_ITERATIONS if count else 0):
         now = slacks(points[rows])
         is_broken = np.where(is_equality, np.abs(now) > _EXACT, now < 0).any(axis=1)
@@ -33,7 +33,7 @@ def project(
             break
         now, nearby = now[is_broken], (points[rows, None] + shifts).reshape(-1, points.shape[1])
         is_active = is_equality | (now < 100 * _INSIDE)
-        is_free[rows] |= iteration % _RELEASE_EVERY == 0
+        is_free[rows] |= iteration in _RELEASES
         slopes = (slacks(nearby).reshape(len(rows), count, -1) - now[:, None]) / _STEP
         slopes *= is_free[rows, :, None] & is_active[:, None]  # (points, moved, constraints)
         wanted = np.where(is_active, _INSIDE * ~is_equality - now, 0)

@@ -106,7 +106,7 @@ def _slide(objective: Objective, point: Array) -> Array:
 
     def place(shares: Array) -> Array:
         points = np.tile(point, (len(shares), 1))
-        points[:, moved] = low + shares * width
+        points[:, moved] = (1 - shares) * low + shares * space.high[moved]
         return points
 
     @lru_cache(maxsize=2)
@@ -139,10 +139,9 @@ def _slide(objective: Objective, point: Array) -> Array:
             constraints=constraints,
             options={"maxiter": 40, "ftol": 1e-10},
         ).x
-    tried = space.allowed(place(np.vstack([np.where(np.isfinite(end), end, start), start])))
-    points = np.vstack([settled(objective, tried), point])
-    for bound in (space.low, space.high):  # what only rounding keeps from a bound is on it
-        points[:2] = np.where(abs(points - bound) < 1e-13 * np.abs(bound), bound, points)[:2]
+    ends = np.vstack([np.where(np.isfinite(end), end, start), start])
+    ends = np.where(np.abs(ends - ends.round()) < 1e-8, ends.round(), ends)  # exactly on a bound
+    points = np.vstack([settled(objective, space.allowed(place(ends))), point])
     return np.asarray(points[_best(objective.precise, points)])
 
 

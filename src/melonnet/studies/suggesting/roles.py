@@ -14,7 +14,7 @@ from melonnet.tables.read import Table
 from melonnet.training.domain.ties import find_ties
 
 _PREDICTABLE = 0.25  # R² from the factors, above which a column is taken for a result
-_MOST_JUDGED = 200  # rows
+_MOST_JUDGED, _MOST_COLUMNS = 200, 100  # the first is of rows
 
 
 class Mentions(NamedTuple):
@@ -40,35 +40,53 @@ def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> Column
     names = [name for name in names if name in named or name not in earlier]
     unused = [name for name in names if name not in named and _is_no_factor(table, name)]
     names = [name for name in names if name not in unused]
+    if len(names) > _MOST_COLUMNS:  # too many to judge, and more than a plan may have
+        return ColumnRoles(names, [], unused)
     unsettled = [name for name in names if name not in mentions.factors]
 
     results = {*mentions.results, *(name for name in unsettled if f"predicted_{name}" in frame)}
-    # Sheets put results last, so the last column that the goals name is one.
-    if not results and (aims := [n for n in unsettled if n in (mentions.goals or mentions.others)]):
-        results = {aims[-1]}
+    results = results or _likeliest_result(frame[names], unsettled, mentions)
     is_waiting = frame[[*results]].isna().all(axis=1)
     if results and is_waiting.any():  # runs in progress show which columns are filled in later
         results |= {name for name in unsettled if frame[name][is_waiting].isna().all()}
     elif results and not earlier:
-        for name in sorted(unsettled, key=lambda name: (name not in named, -names.index(name))):
-            if name not in results and _is_result(frame, name, names, results, mentions):
-                results.add(name)
+        order = names[::-1] if names[0] in results else names
+        results = _with_neighbours(frame[order], results, mentions)
     factors = [name for name in names if name not in results]
     return ColumnRoles(factors, [name for name in names if name in results], unused)
 
 
-def _is_result(
-    frame: pd.DataFrame, name: str, names: Sequence[str], results: set[str], mentions: Mentions
-) -> bool:
-    """Return whether a column stands with the known results, and follows from the factors."""
-    at, first = names.index(name), min(map(names.index, results))
-    is_named, is_late = name in mentions.goals or name in mentions.others, 0 < first < at
-    is_beside = not results.isdisjoint(names[max(at - 1, 0) : at + 2])
-    is_among = is_late and at < max(map(names.index, results))
-    if is_among or (is_named and is_late) or (name in mentions.goals and is_beside):
-        return True
-    factors = [each for each in names[: first or None] if each != name and each not in results]
-    return (is_named or is_late) and _follows_from(frame, name, factors, is_late)
+def _likeliest_result(frame: pd.DataFrame, unsettled: list[str], mentions: Mentions) -> set[str]:
+    """Return the last column that is a goal, or a later one that is named and easier to predict."""
+    goals = [name for name in unsettled if name in mentions.goals]
+    named = [name for name in unsettled if name in mentions.others or name in goals]
+    if not named or named[-1:] == goals[-1:] or (not goals and named[-1] == frame.columns[-1]):
+        return {*named[-1:]}
+    shares = {name: _explained_share(frame, name, list(frame)) for name in (*goals[-1:], named[-1])}
+    best = max(shares, key=shares.__getitem__)
+    return {best} if goals or shares[best] > _PREDICTABLE else set()
+
+
+def _with_neighbours(frame: pd.DataFrame, results: set[str], mentions: Mentions) -> set[str]:
+    """Add the other results, in a table whose results stand together after its factors."""
+    names, results = list(frame), set(results)
+    named = {*mentions.goals, *mentions.others} - {*mentions.factors}
+    first, last = min(map(names.index, results)), max(map(names.index, results))
+    for at in reversed(range(1, first)):  # a named column, with those between it and the results
+        block = names[at:first]
+        if names[at] in named and set(block).isdisjoint(mentions.factors):
+            is_goal_beside = len(block) == 1 and names[at] in mentions.goals
+            shares = (_explained_share(frame, name, names[:at]) for name in block)
+            if is_goal_beside or all(share > _PREDICTABLE for share in shares):
+                first = at
+    for at, name in enumerate(names[first:], first):
+        if name not in mentions.factors and (
+            at <= last
+            or name in named
+            or _explained_share(frame, name, names[:first], may_be_steady=True) > _PREDICTABLE
+        ):
+            results.add(name)
+    return results
 
 
 def _is_no_factor(table: Table, name: str) -> bool:
@@ -81,17 +99,21 @@ def _is_no_factor(table: Table, name: str) -> bool:
     return len(cells) > 3 and len(cells) == len(table.frame) and bool((steps == 1).all())
 
 
-def _follows_from(frame: pd.DataFrame, name: str, others: list[str], is_late: bool) -> bool:
-    """Return whether a column can be predicted from others, though no formula ties it to them."""
+def _explained_share(
+    frame: pd.DataFrame, name: str, others: list[str], may_be_steady: bool = False
+) -> float:
+    """Return R² for predicting a column from others, or −∞ if it is tied to them, as factors are.
+
+    With `may_be_steady`, being part of a total that only roughly holds is no tie.
+    """
+    others = [each for each in others if each != name]
     rows = frame[[*others, name]].dropna().head(_MOST_JUDGED)
     numbers = rows.select_dtypes(["number", "bool"]).astype(float)
     if name not in numbers or not others or len(rows) < 5:
-        return False
-    ties = find_ties(numbers.to_numpy(), np.array(numbers.columns, object))
-    # A result may pass for a small part of a total that is only steady.
-    if any(name in tie.columns and (tie.least == tie.most or not is_late) for tie in ties):
-        return False
+        return -np.inf
+    for tie in find_ties(numbers.to_numpy(), np.array(numbers.columns, object)):
+        if name in tie.columns and (tie.least == tie.most or not may_be_steady):
+            return -np.inf
     X = pd.get_dummies(rows[others]).to_numpy(float)
     X = (X - X.min(axis=0)) / np.where(np.ptp(X, axis=0), np.ptp(X, axis=0), 1)
-    process = GaussianProcess(X, np.arange(X.shape[1]), numbers[name].to_numpy())
-    return process.explained_share() > _PREDICTABLE
+    return GaussianProcess(X, np.arange(X.shape[1]), numbers[name].to_numpy()).explained_share()

@@ -34,6 +34,7 @@ from melonnet.training.jobs import Progress
 MOST_RUNS, MOST_FACTORS = 200, 40
 MOST_ROWS = 600  # that are learned from; of more, the best half and a sample of the rest
 _FEWEST_RESULTS = 3
+_NO_RESULT = mark("No goal or requirement is about a result. Name one in them, or with {target}.")
 _TOO_FEW = mark("There are no results to learn from yet, or too few, so these runs fill the gaps.")
 
 
@@ -88,6 +89,8 @@ def suggest_runs(
             raise MelonError(tr(refusal, count=len(roles.factors), limit=MOST_FACTORS))
         factors = read_factors(frame[roles.factors], limits)
         goals, constraints = wishes.read(Names(factors.variables, roles.results, {}))
+        if table is not None and not roles.results:
+            raise MelonError(tr(_NO_RESULT, target=option("target")))
         on_factors, on_results = partition(constraints, roles.results)
         domain = factors.domain
         space = build_space(factors.variables, domain.ties, domain.combinations, on_factors, notes)
