@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from melonnet import MelonError, suggest
+from melonnet import MelonError, fit, suggest
 from melonnet.studies.suggesting.gaussian_process import (
     GaussianProcess,
     Posterior,
@@ -95,6 +95,14 @@ def test_a_filled_in_sheet_goes_back_as_it_is_and_is_not_overwritten(tmp_path):
     assert list(suggest(path, maximize="y", runs=2)) == list(sheet)
     with pytest.raises(MelonError, match="force"):
         suggest(runs.assign(y=hill(runs)), maximize="y", runs=6, out=path)
+
+
+@pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
+def test_fit_leaves_out_a_sheet_s_predictions_but_not_a_lone_forecast():
+    sheet = suggest(square(0).assign(y=hill), maximize="y", runs=20).assign(y=hill)
+    for table, inputs in [(sheet, "a b"), (sheet.iloc[:, :4], "a b predicted_y")]:
+        model = fit(table, target="y", hidden=2, solver="lm", networks=1, epochs=3).model
+        assert list(model.feature_names_in_) == inputs.split()
 
 
 def test_runs_in_progress_are_not_suggested_again():

@@ -8,8 +8,9 @@ from melonnet.cells.readings import Reading
 from melonnet.choices import Activation, Combine, InputStyle, Method, Schedule, Start
 
 LeftOut = Literal[
-    "asked", "id", "row_number", "own_text", "nearly_own_text", "group", "identity", "person"
-]
+    "asked", "id", "row_number", "own_text", "nearly_own_text", "group", "identity", "person",
+    "prediction",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ LEFT_OUT: dict[LeftOut, str] = {
     "asked": mark("as asked"),
     "id": mark("it is an ID"),
     "row_number": mark("it numbers the rows"),
+    "prediction": mark("it holds an earlier prediction"),
     "group": mark("it says which rows belong together"),
     "identity": mark("it names who or what a few rows are about"),
     "person": mark("it identifies people"),

@@ -77,6 +77,11 @@ class RoleFinder:
         self._people = [name for name, cells in table.items() if identifies_people(name, cells)]
         self._counters: list[str] = []
         self.roles = ColumnRoles(dict.fromkeys(stated.drop, "asked"))
+        for name in (*table, *y):  # as in a sheet from `suggest` that has been filled in
+            columns = [f"{part}_{name}" for part in ("predicted", "lower", "upper")]
+            for each in columns if all(each in table for each in columns) else ():
+                if each not in stated.keep:
+                    self.roles.left_out.setdefault(each, "prediction")
 
     def leave_out_people(self) -> None:
         for name in self._people:
