@@ -64,6 +64,10 @@ def cases(fit, table, new_rows, coded, perceptrons):
     cases["steep"] = MLPRegressor(8, n_networks=1, max_iter=5).fit(X, noise), noise, X.head(100)
     X, y = table[["serial", "colour"]].head(50), cases["regression"][1].head(50)
     cases["default"] = MLPRegressor(n_jobs=1).fit(X, y), y, X.head(10)
+    X = pd.DataFrame({"x": noise[:80]})
+    y = pd.DataFrame({"signed": X.x, "logged": np.exp(2 * X.x + 0.1 * noise[80:160])})
+    cases["one of two logged"] = MLPRegressor(n_jobs=1).fit(X, y), y, X.head(10)
+    assert cases["one of two logged"][0].model_.target.is_logged.tolist() == [False, True]
 
     X = pd.DataFrame({"a": table["serial"] - 1e9, "b": table["dose"] * 1e6})
     cases["as given"] = (*fit("regression", X, preprocess=None), X.head(3).assign(b=[1, None, 2]))
@@ -105,7 +109,9 @@ def recalculated(cases, folder):
     return sheets
 
 
-@pytest.mark.parametrize("name", [*TASKS, "coded", "steep", "default", "nasty"])
+@pytest.mark.parametrize(
+    "name", [*TASKS, "coded", "steep", "default", "one of two logged", "nasty"]
+)
 def test_agrees_with_predict_and_leaves_blank_rows_blank(cases, recalculated, check_reader, name):
     estimator, y, rows = cases[name]
     typed, rest = recalculated[name][: len(rows)], recalculated[name][len(rows) :]
