@@ -1,7 +1,6 @@
 """Shapley values beside shap's, for a default model and the same 100 background rows.
 
-    pip install shap
-    python benchmarks/explaining.py [--rows 10] [--only 8 40 200]
+    python benchmarks/explaining.py [--rows N] [--only 8 40 200]
 
 Each table is generated: a few columns matter much and interact, and the rest matter less and less.
 The error is ‖found − true‖ / ‖true‖ over the explained rows. The true values come from every subset
@@ -65,7 +64,7 @@ def measure(columns, classify, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=10)
+    parser.add_argument("--rows", type=int, help="by default, 40 of 8 columns and 10 of more")
     parser.add_argument("--only", type=int, nargs="+", default=[8, 40, 200])
     arguments = parser.parse_args()
     print("| columns | task | ms a row | shap's | times as fast | error | shap's |")
@@ -73,7 +72,7 @@ def main():
     with threadpool_limits(1):
         for columns in arguments.only:
             for classify in (False, True):
-                measure(columns, classify, arguments.rows)
+                measure(columns, classify, arguments.rows or (40 if columns <= 8 else 10))
 
 
 if __name__ == "__main__":

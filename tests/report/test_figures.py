@@ -29,6 +29,9 @@ FIGURES = [
     ("plot_calibration", "multiclass", "probability given"),
     ("plot_importance", "binary", "$x^$"),
     ("plot_response", "multiclass", "$hi^$"),
+    ("plot_waterfall", "regression", "$y^$"),
+    ("plot_beeswarm", "binary", "$x^$"),
+    ("plot_effect", "multiclass", "$hi^$"),
 ]
 
 
