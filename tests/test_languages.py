@@ -77,8 +77,8 @@ def test_speaking_overrules_the_environment_for_a_while(monkeypatch):
     with speaking("en"):
         assert ntr("{count:,} row", "{count:,} rows", 1) == "1 row"
     assert ntr("{count:,} row", "{count:,} rows", 1200) == "1,200 个样本"
-    with pytest.raises(ValueError, match="'fr'"):
-        speaking("fr")
+    with pytest.raises(ValueError, match="'fr'"), speaking("fr"):
+        pass
 
 
 def test_a_library_ignores_the_systems_language(monkeypatch):
