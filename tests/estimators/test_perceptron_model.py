@@ -10,7 +10,7 @@ import pytest
 
 from melonnet import DataWarning, MelonError, MLPClassifier, Perceptron, load
 from melonnet.model.file.storage import save_model
-from melonnet.model.summary import describe_training
+from melonnet.model.summary.networks import describe_training
 from melonnet.planning.settings import Settings
 from melonnet.training import perceptron as training
 from melonnet.training.data import Dataset

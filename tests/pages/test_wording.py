@@ -1,7 +1,7 @@
 import pytest
 
-from melonnet.model.summary import spell
 from melonnet.pages.wording import decimal, number, percent, short
+from melonnet.rounding import format_number
 from melonnet.text import display_width
 
 
@@ -13,12 +13,12 @@ def test_rounding_never_claims_perfection():
 
 def test_a_tie_rounds_as_by_hand():
     assert [number(-0.03125), decimal(0.0625), percent(0.0625)] == ["−0.0313", "0.063", "6.3%"]
-    assert [number(2.675), number(2.6749999), spell(1234.5)] == ["2.68", "2.67", "1,235"]
+    assert [number(2.675), number(2.6749999), format_number(1234.5)] == ["2.68", "2.67", "1,235"]
 
 
 def test_a_large_number_is_whole_and_has_commas():
     values = [999.9, 999.96, 1234567.8, -1e11, 2e15]
-    assert list(map(spell, values)) == [
+    assert list(map(format_number, values)) == [
         "999.9",
         "1,000",
         "1,234,568",

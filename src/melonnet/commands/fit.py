@@ -187,7 +187,8 @@ class FitResult(Result):
 
     def blocks(self) -> Iterator[Block]:
         from melonnet.evaluation.assess import MIN_ROWS_TO_SCORE
-        from melonnet.model.summary import describe_decisions, describe_verdict
+        from melonnet.model.summary.columns import describe_decisions
+        from melonnet.model.summary.networks import describe_verdict
         from melonnet.pages.scores import score_blocks
 
         model = self.model_
@@ -213,7 +214,7 @@ class FitResult(Result):
         return prose([describe_size(sizes.size), sizes.describe()])
 
     def _describe_reading(self) -> Iterator[str]:
-        from melonnet.model.summary import describe_target
+        from melonnet.model.summary.target import describe_target
 
         problem, table = self._problem, self._problem.table
         facts = commas(tr("{name} {fact}", name=name, fact=fact) for name, fact in table.described)
@@ -235,7 +236,7 @@ class FitResult(Result):
         return measure_influence(self.model_, self._assessment) if self._assessment else None
 
     def as_json(self) -> dict[str, Any]:
-        from melonnet.model.summary import summarise
+        from melonnet.model.summary.facts import summarise
         from melonnet.pages.scores import scores_as_json
 
         model, test = self.model_, self._assessment

@@ -80,19 +80,21 @@ class ModelDescription(Result):
         self._model = model
 
     def as_json(self) -> dict[str, Any]:
-        from melonnet.model.summary import summarise
+        from melonnet.model.summary.facts import summarise
 
         return summarise(self._model)
 
     def blocks(self) -> Iterator[Block]:
-        from melonnet.model import summary
+        from melonnet.model.summary.columns import column_rows
+        from melonnet.model.summary.networks import describe_networks, describe_training
+        from melonnet.model.summary.target import describe_target
 
         model = self._model
         opening = mark("A model for {task}, trained on {rows:,} rows.")
-        yield tr(opening, task=summary.describe_target(model), rows=model.rows)
-        head, used, left_out = summary.column_rows(model)
+        yield tr(opening, task=describe_target(model), rows=model.rows)
+        head, used, left_out = column_rows(model)
         yield Grid(head, [*used, *left_out], text_columns=(0, 1, 3))
-        lines = [*summary.describe_networks(model), *summary.describe_training(model)]
+        lines = [*describe_networks(model), *describe_training(model)]
         if model.has_probabilities and model.temperature != 1:
             calibrated = mark("Probabilities are calibrated at a temperature of {value:.3g}.")
             lines.append(tr(calibrated, value=model.temperature))

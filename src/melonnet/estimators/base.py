@@ -20,7 +20,8 @@ from melonnet.errors import MelonError, SettingError
 from melonnet.estimators.fitted import ModelEstimator, warn_of
 from melonnet.estimators.partitioned import opened
 from melonnet.messages import mark, option, tr
-from melonnet.model.summary import summarise_chosen, why_stopped
+from melonnet.model.summary.facts import summarise_chosen
+from melonnet.model.summary.networks import why_stopped
 from melonnet.planning.clashes import why_not_partial, without_idle
 from melonnet.planning.given import given_settings
 from melonnet.planning.recipes import MIN_ROWS_TO_VALIDATE

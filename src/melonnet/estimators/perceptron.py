@@ -23,7 +23,7 @@ from melonnet.messages import mark, tr
 from melonnet.model.file.upgrade import upgrade_perceptron
 from melonnet.model.fitted import Model
 from melonnet.model.step import StepFunction, net_inputs
-from melonnet.model.summary import describe_verdict
+from melonnet.model.summary.networks import describe_verdict
 from melonnet.planning import rules
 from melonnet.planning.settings import SETTINGS, Missing, Seed
 from melonnet.roles.people import identifies_people

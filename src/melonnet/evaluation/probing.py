@@ -16,7 +16,7 @@ from melonnet.encoding.targets import Classes, Target
 from melonnet.evaluation.assess import Assessment
 from melonnet.evaluation.scores import mean_of
 from melonnet.model.fitted import Member, Model
-from melonnet.model.summary import kinds
+from melonnet.model.summary.networks import kinds
 
 LEADING_COLUMNS = 15
 _WEIGHTS_VISITED = 4e10  # by one experiment: a second or two

@@ -16,7 +16,7 @@ from melonnet.export import operations as op
 from melonnet.export.fallbacks import joined_vote, selection
 from melonnet.messages import mark, option, speaking, tr
 from melonnet.model.fitted import Model
-from melonnet.model.summary import describe_networks
+from melonnet.model.summary.networks import describe_networks
 
 Label = bool | int | float | str
 # What is predicted: the answers, the label of the largest, 1 for it, or 1 for each above a half.

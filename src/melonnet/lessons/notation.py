@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from melonnet.messages import ntr, tr
-from melonnet.model.summary import half_up
+from melonnet.rounding import half_up
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _MOST_WRITTEN = 24

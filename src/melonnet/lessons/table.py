@@ -17,7 +17,7 @@ from melonnet.files import PathLike, name_of
 from melonnet.lessons.dataset import LessonData
 from melonnet.lessons.notation import abridged, counted, num
 from melonnet.messages import option, tr
-from melonnet.model.summary import LEFT_OUT
+from melonnet.model.summary.columns import LEFT_OUT
 from melonnet.tables.read import ReadOptions, Table, open_table
 from melonnet.text import listed, prose, quoted, semicolons
 from melonnet.workflow.problem import define_problem

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 
 from melonnet.messages import ntr, tr
-from melonnet.model.summary import half_up, spell
+from melonnet.rounding import format_number, half_up
 from melonnet.text import commas, display_width, label
 
 
 def number(value: float) -> str:
-    return "–" if math.isnan(value) else _signed(spell(value, 3) if value else "0")
+    return "–" if math.isnan(value) else _signed(format_number(value, 3) if value else "0")
 
 
 def decimal(value: float) -> str:

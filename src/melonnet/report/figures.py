@@ -22,7 +22,7 @@ from melonnet.evaluation.influence import output_names
 from melonnet.evaluation.responses import Response, responses, surface
 from melonnet.messages import option, tr
 from melonnet.model.fitted import Model
-from melonnet.model.summary import kinds
+from melonnet.model.summary.networks import kinds
 from melonnet.report.charts import classes as charts
 from melonnet.report.charts import effects
 from melonnet.report.charts.axes import WIDE, with_chinese_font

@@ -20,7 +20,8 @@ from melonnet.files import Named
 from melonnet.messages import mark, tr
 from melonnet.model.file.storage import load_model
 from melonnet.model.fitted import Model
-from melonnet.model.summary import describe_networks, describe_target
+from melonnet.model.summary.networks import describe_networks
+from melonnet.model.summary.target import describe_target
 from melonnet.text import prose
 
 views = Blueprint("models", __name__, url_prefix="/runs/<id>")

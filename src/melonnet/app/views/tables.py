@@ -20,7 +20,7 @@ from melonnet.commands.inspect import Inspect
 from melonnet.errors import MelonError
 from melonnet.files import Named
 from melonnet.messages import reworded, tr
-from melonnet.model.summary import LEFT_OUT
+from melonnet.model.summary.columns import LEFT_OUT
 from melonnet.pages.tables import FIRST_ROWS, MOST_COLUMNS, spell_rows
 from melonnet.pages.wording import count_columns, count_rows
 from melonnet.planning.given import given_settings

@@ -20,12 +20,12 @@ from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.files import Named
 from melonnet.messages import tr
-from melonnet.model.summary import spell
 from melonnet.pages import optimum as tables
 from melonnet.pages.svg import styled, to_svg
 from melonnet.pages.wording import interval, percent
 from melonnet.report.charts.effects import draw_waterfall
 from melonnet.report.studies.optimum import front_figures
+from melonnet.rounding import format_number
 from melonnet.studies.explaining.explanation import Explanation, reference_rows
 from melonnet.studies.explaining.shapley import Explainer
 from melonnet.studies.optimizing.variables import Variable
@@ -237,10 +237,11 @@ def _figures(
         ]
     figures: list[dict[str, object]] = []
     for at, name in enumerate(names):
-        figures.append({"name": name, "value": spell(values[at])})
+        figures.append({"name": name, "value": format_number(values[at])})
         if predicted.bounds:
             low, high = intervals.get(name) or [float(each[0, at]) for each in predicted.bounds]
-            figures[-1]["detail"] = tr("90% interval: {span}", span=interval(low, high, spell))
+            span = interval(low, high, format_number)
+            figures[-1]["detail"] = tr("90% interval: {span}", span=span)
     return figures
 
 

@@ -20,7 +20,7 @@ from melonnet.export.equations.polynomial import describe_polynomial, find_polyn
 from melonnet.export.program import lower
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
-from melonnet.model.summary import describe_networks
+from melonnet.model.summary.networks import describe_networks
 from melonnet.text import commas
 
 SIGNATURE = "<!-- Written by MelonNet -->"  # the same in every language

@@ -25,7 +25,8 @@ from melonnet.export.excel.steps import FormulaBuilder
 from melonnet.export.program import Program, lower, refuse_larger
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
-from melonnet.model.summary import column_rows, describe_networks
+from melonnet.model.summary.columns import column_rows
+from melonnet.model.summary.networks import describe_networks
 from melonnet.text import display_width
 
 # A row of weights must fit across a sheet. Past the other two, a workbook is too slow to use.

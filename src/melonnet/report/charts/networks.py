@@ -7,7 +7,7 @@ from melonnet.encoding.targets import Classes
 from melonnet.evaluation.probing import Spread
 from melonnet.messages import tr
 from melonnet.model.fitted import Member, Model
-from melonnet.model.summary import kinds, name_kind
+from melonnet.model.summary.networks import kinds, name_kind
 from melonnet.pages.diagrams import draw_curves, draw_network, units_shown
 from melonnet.pages.svg import GREEN, INK, new_axes
 from melonnet.pages.wording import short

@@ -13,7 +13,7 @@ from melonnet.evaluation.probing import LEADING_COLUMNS
 from melonnet.evaluation.responses import Surface
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
-from melonnet.model.summary import column_rows
+from melonnet.model.summary.columns import column_rows
 from melonnet.pages.blocks import Beside, Block, Gallery, Grid, Plot, Section
 from melonnet.pages.svg import captioned, new_axes, to_svg
 from melonnet.pages.wording import (

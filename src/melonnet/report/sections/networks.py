@@ -6,7 +6,7 @@ from melonnet.evaluation.assess import Assessment
 from melonnet.evaluation.probing import spread
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
-from melonnet.model.summary import (
+from melonnet.model.summary.networks import (
     describe_networks,
     describe_training,
     kinds,

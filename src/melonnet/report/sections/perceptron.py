@@ -10,7 +10,7 @@ from melonnet.evaluation.influence import output_names
 from melonnet.evaluation.responses import level_names
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
-from melonnet.model.summary import describe_verdict
+from melonnet.model.summary.networks import describe_verdict
 from melonnet.pages.blocks import Beside, Block, Finding, Gallery, Grid, Section
 from melonnet.pages.svg import captioned
 from melonnet.pages.wording import named, short
