@@ -152,3 +152,10 @@ def test_gaps_that_leave_nothing_to_learn_are_named():
         MLPRegressor().fit(X, y.assign(drift=np.nan))
     with pytest.raises(MelonError, match="in 15 row"):
         MLPRegressor().fit(X, halved(y).drift)
+
+
+def test_a_target_with_too_few_rows_for_intervals_is_named():
+    X, y = table(60, 0)
+    model = MLPRegressor(max_iter=5).fit(X, y.assign(drift=y.drift[:6]))
+    with pytest.raises(MelonError, match="'drift': There were too few rows"):
+        model.predict_interval(X)

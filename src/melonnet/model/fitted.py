@@ -248,4 +248,6 @@ class Model:
         """Return `Intervals.offsets`, or refuse if the model has no such intervals."""
         if self.target.task != "regression":
             raise MelonError(tr("Intervals are for regression. A classifier gives probabilities."))
+        if isinstance(self.intervals, IntervalsByTarget):
+            return self.intervals.offsets(coverage, self.target.names)
         return self.intervals.offsets(coverage)

@@ -1,6 +1,7 @@
 """Prediction intervals: conformal quantiles of held-out errors, scaled to each row."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from melonnet.arrays import Array
 from melonnet.engine.network import Network
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
+from melonnet.text import listed, located
 
 _NARROWEST, _WIDEST = 0.05, 50.0  # of a row's scale, where the average row's is 1
 _BAD_COVERAGE = mark("The coverage must be between 0 and 1, such as 0.9, not {coverage}.")
@@ -66,8 +68,17 @@ class IntervalsByTarget:
     def has_errors(self) -> bool:
         return all(part.has_errors for part in self.parts.values())
 
-    def offsets(self, coverage: float) -> tuple[Array, Array]:
-        below, above = self._joined([np.array(p.offsets(coverage)) for p in self.parts.values()])
+    def offsets(self, coverage: float, names: Sequence[str]) -> tuple[Array, Array]:
+        """Return `Intervals.offsets`. A refusal names the targets that have too few errors."""
+        found = []
+        for targets, part in self.parts.items():
+            try:
+                found.append(np.array(part.offsets(coverage)))
+            except MelonError as error:
+                if not 0 < coverage < 1:
+                    raise
+                raise MelonError(located(listed([names[j] for j in targets]), error)) from None
+        below, above = self._joined(found)
         return below, above
 
     def scales(self, channels: Array, outputs: Array) -> Array:

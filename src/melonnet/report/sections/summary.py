@@ -142,8 +142,21 @@ def _finding(assessment: Assessment) -> str:
         sentence = mark("On {rows}, the model explains {share} of the variation in {n:,} targets.")
     elif math.isnan(r2):
         sentence = mark("On {rows}, the model is off on average by {errors}.")
-    share = percent(r2) if r2 > 0 else tr("none")
-    return tr(sentence, rows=rows, share=share, errors=series(errors), n=len(names))
+    elif len(names) > 1:  # a mean would hide a precise target behind a hopeless one
+        sentence = mark(
+            "On {rows}, the share of the variation that the model explains is {share}. It is off "
+            "on average by {errors}."
+        )
+        shares = [
+            tr("{share} for {name}", share=_explained(each["r2"].value), name=label(name, 40))
+            for each, name in zip(scores, names, strict=True)
+        ]
+        return tr(sentence, rows=rows, share=series(shares), errors=series(errors))
+    return tr(sentence, rows=rows, share=_explained(r2), errors=series(errors), n=len(names))
+
+
+def _explained(r2: float) -> str:
+    return percent(r2) if r2 > 0 else tr("none")
 
 
 def _verdict(assessment: Assessment) -> Iterator[str]:
