@@ -218,7 +218,7 @@ def test_ctrl_c_ends_a_fit_that_would_run_for_ever(solver, n_jobs, monkeypatch):
             sent.set()
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    monkeypatch.setattr(executors._Link, "see", interrupt)
+    monkeypatch.setattr(executors._JobObserver, "see", interrupt)
     model = MLPRegressor(solver=solver, max_iter=10**9, early_stopping=False, n_jobs=n_jobs)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

@@ -99,7 +99,7 @@ def test_the_model_is_saved_whole(fitted, tmp_path):
     again = load(tmp_path / "two.melon")
     np.testing.assert_array_equal(again.predict(X), fitted.predict(X))
     np.testing.assert_array_equal(again.predict_interval(X), fitted.predict_interval(X))
-    assert {each["targets"] for each in again.chosen_["candidates"]} == {("growth",), ("drift",)}
+    assert {each["targets"][0] for each in again.chosen_["candidates"]} == {"growth", "drift"}
 
 
 def test_each_target_is_scored_on_the_rows_that_have_it(fitted):

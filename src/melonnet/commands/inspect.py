@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,9 +104,10 @@ class ModelDescription(Result):
         yield Lines(
             [tr("Asked for: {settings}", settings=asked or tr("the defaults")), tr("Tried:")]
         )
-        tried = self["chosen"]["candidates"]
-        head, *rows = ([key, *(_word(each.get(key, "")) for each in tried)] for key in tried[0])
-        yield Grid(head, rows, text_columns=range(len(head)))
+        for _, group in groupby(self["chosen"]["candidates"], lambda each: each.get("targets")):
+            tried = list(group)
+            head, *rows = ([key, *(_word(each.get(key, "")) for each in tried)] for key in tried[0])
+            yield Grid(head, rows, text_columns=range(len(head)))
 
 
 def _word(value: object) -> str:

@@ -60,8 +60,11 @@ def _quantities(target: Quantities) -> dict[str, object]:
 
 def summarise_chosen(chosen: ResolvedSettings) -> dict[str, Any]:
     candidates = [
-        {name: value for name, value in asdict(each).items() if value is not None}
-        | {"hidden_layer_sizes": list(each.hidden_layer_sizes)}
+        {
+            k: list(v) if isinstance(v, tuple) else v
+            for k, v in asdict(each).items()
+            if v is not None
+        }
         for each in chosen.candidates
     ]
     validation = describe_validation(chosen)

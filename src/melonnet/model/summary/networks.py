@@ -63,7 +63,7 @@ def name_kind(model: Model, member: Member) -> str:
 
 def _for_targets(model: Model, member: Member, text: str) -> str:
     names = [model.target.names[j] for j in member.targets]
-    return tr("{networks}, for {names}", networks=text, names=listed(names)) if names else text
+    return tr("{networks} for {names}", networks=text, names=listed(names)) if names else text
 
 
 def _hidden_sizes(member: Member) -> str:

@@ -26,6 +26,7 @@ def draw_main_network(model: Model, ax: Axes | None = None) -> Axes:
     if network.features.size:
         inputs = [inputs[int(channel)] for channel in network.features[0]]
     outputs = target.class_names[-target.outputs :] if isinstance(target, Classes) else target.names
+    outputs = [outputs[j] for j in model.main_member.targets] or outputs
     return draw_network(
         network.sizes,
         [weights for weights, _ in network.layers],
