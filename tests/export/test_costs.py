@@ -7,7 +7,7 @@ import pytest
 
 pytestmark = pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
 
-COLUMNS = ["serial", "dose", "grade"]
+COLUMNS = ["size", "dose", "grade"]
 COSTS = {"binary": {False: 4}, "multiclass": {"好瓜": 5, "007": 0.5}, "one-hot": {"None": 6}}
 
 
@@ -47,8 +47,8 @@ def test_c_classifies(case, export):
     reader = export(estimator, ".c")
     classify = reader.library[reader.function.__name__.replace("_predict", "_classify")]
 
-    def position(serial, dose, grade):
-        return classify((ctypes.c_double * 2)(serial, dose), (ctypes.c_char_p * 1)(grade.encode()))
+    def position(size, dose, grade):
+        return classify((ctypes.c_double * 2)(size, dose), (ctypes.c_char_p * 1)(grade.encode()))
 
     assert [position(*row) for row in X.itertuples(index=False)] == cheapest.tolist()
     assert position(np.inf, 0, "C") == -1
