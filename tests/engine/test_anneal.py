@@ -103,3 +103,23 @@ def test_an_endless_run_comes_up_for_an_interrupt():
 
     with pytest.raises(KeyboardInterrupt):
         anneal(Anneal(0.1, 1e-3), 10**12, observer=Impatient())
+
+
+def test_a_long_table_starts_on_a_sample_and_ends_as_well(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(14_000, 2))
+    Y = np.tanh(X[:, 0] - X[:, 1]) + rng.normal(0, 0.3, len(X))
+    rows, held = Rows.of(X[2000:], Y[2000:], "f4"), Rows.of(X[:2000], Y[:2000], "f4")
+    first = randomise(Network.zeros((2, 3, 1), "tanh", "f4"), "glorot", rng)
+
+    def history():
+        arguments = first, rows, Objective("squared_error"), Anneal(0.2, 1e-6), Stopping(100)
+        return train(*arguments, validation=held).history
+
+    sampled = history()
+    monkeypatch.setattr("melonnet.engine.solvers.anneal._LEAST_SAMPLED", rows.count)
+    whole = history()
+    assert sampled.train[0] != whole.train[0]
+    assert sampled.epochs == whole.epochs == 100
+    assert sampled.train[-1] == pytest.approx(whole.train[-1], rel=0.02)
+    assert sampled.kept_loss == pytest.approx(whole.kept_loss, rel=0.02)

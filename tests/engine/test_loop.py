@@ -154,3 +154,18 @@ def test_the_reason_adds_restored_weights_to_the_cause():
     assert history.reason == f"{history.cause}; the best weights, from epoch 1,190, were restored"
     brief = replace(history, train=curve[:1], kept_epoch=1, stop=Stop.LIMIT)
     assert brief.reason == brief.cause == "it reached the limit of 1 epoch"
+
+
+@pytest.mark.parametrize(("noise", "is_sooner"), [(1.0, True), (0.0, False)])
+def test_clear_overfitting_stops_sooner_and_keeps_the_same_weights(noise, is_sooner):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(160, 3))
+    Y = np.tanh(X[:, 0]) + noise * rng.normal(size=len(X))
+    rows, held = Rows.of(X[:100], Y[:100], "f8"), Rows.of(X[100:], Y[100:], "f8")
+    first = randomise(Network.zeros((3, 8 if noise else 2, 1), "tanh", "f8"), "glorot", rng)
+    patient, wary = (
+        train(first, rows, SQUARED, Marquardt(), stopping, validation=held)
+        for stopping in (Stopping(60), Stopping(60, overfit_patience=10))
+    )
+    assert (wary.history.epochs < patient.history.epochs) == is_sooner
+    np.testing.assert_array_equal(wary.network.params, patient.network.params)

@@ -86,8 +86,8 @@ class TrainingRun:
         self.epochs = 0
 
         self._validation, self._observer = validation, observer
-        self._validates = validation is not None and stopping.early
-        self._restores = self._validates or stopping.keep_best
+        self.validates = validation is not None and stopping.early
+        self._restores = self.validates or stopping.keep_best
         self._curves: list[tuple[Array, Array, Array]] = []
         self._lowest, self._epochs_without_gain, self._epochs_overfitted = math.inf, 0, 0
         self._kept, self._kept_epoch, self._kept_loss = network.params.copy(), 0, math.inf
@@ -126,7 +126,7 @@ class TrainingRun:
         objective, train, validation = loss + penalty, losses[:, column], np.empty(0)
         if self._validation is not None:
             validation = self.evaluator.losses(snapshots, self._validation)[:, column]
-        watched = validation if self._validates else objective
+        watched = validation if self.validates else objective
 
         before = self.epochs
         for epoch_loss, epoch_watched in zip(loss.tolist(), watched.tolist(), strict=True):
@@ -140,8 +140,8 @@ class TrainingRun:
         self._observer.see(before + 1, snapshots[:done], train[:done], validation[:done])
 
     def resume(self) -> None:
-        """Undo a stop for lack of progress, after a solver has lowered its learning rate."""
-        self._epochs_without_gain = 0
+        """Undo a stop for lack of progress, after a solver has changed its rate or its rows."""
+        self._epochs_without_gain = self._epochs_overfitted = 0
         self.stop = Stop.LIMIT if self.epochs >= self.stopping.max_epochs else None
 
     def _end_epoch(self, loss: float, watched: float) -> None:
@@ -155,13 +155,13 @@ class TrainingRun:
         self._epochs_without_gain = (
             0 if watched < self._lowest - stopping.tol else self._epochs_without_gain + 1
         )
-        is_worse = self._validates and watched > _CLEARLY_WORSE * self._lowest
+        is_worse = self.validates and watched > _CLEARLY_WORSE * self._lowest
         self._epochs_overfitted = self._epochs_overfitted + 1 if is_worse else 0
         self._lowest = min(self._lowest, watched)
         if loss < stopping.target:
             self.stop = Stop.TARGET
         elif stopping.patience is not None and self._epochs_without_gain >= stopping.patience:
-            self.stop = Stop.PATIENCE if self._validates else Stop.PLATEAU
+            self.stop = Stop.PATIENCE if self.validates else Stop.PLATEAU
         elif self._epochs_overfitted == stopping.overfit_patience:
             self.stop = Stop.PATIENCE
         elif self.epochs >= stopping.max_epochs:

@@ -48,7 +48,8 @@ class Rows:
     def expanded(self, features: Array) -> "Rows":
         """Return a copy in one block, with the inputs that `features` make in place of channels."""
         X, Y, weight, _ = gather(self.blocks)
-        return Rows.of(expanded(features, X), Y, X.dtype, weight)
+        rows = Rows.of(expanded(features, X), Y, X.dtype, weight)
+        return Rows([rows.block(0)], rows.count)  # already read-only, which saves time at each pass
 
     def sample(self, most: int, seed: int) -> RowBlock:
         """Return a copy of up to `most` random rows. Only one block is read at a time."""

@@ -1,5 +1,6 @@
 """Running jobs side by side: on this machine, or on a cluster."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,8 @@ from melonnet.arrays import Array
 from melonnet.engine.loop import Observer, Trained
 from melonnet.parallel.jobs import Job, Outcome
 from melonnet.parallel.pool import Pool, uses_threads
+
+_POLL_SECONDS = 0.02  # a small solver polls far more often, and a watcher may be slow
 
 
 class EpochReport(NamedTuple):
@@ -75,9 +78,11 @@ class _JobObserver(Observer):
 
     def __init__(self, number: int, watcher: Watcher | None, threads: int) -> None:
         self._number, self._watcher, self.threads = number, watcher, threads
+        self._next_poll = 0.0
 
     def poll(self) -> None:
-        if self._watcher:
+        if self._watcher and (now := time.monotonic()) > self._next_poll:
+            self._next_poll = now + _POLL_SECONDS
             self._watcher(self._number, None)
 
     def see(self, first_epoch: int, snapshots: Array, train: Array, validation: Array) -> None:

@@ -165,6 +165,8 @@ class Entry(Generic[F]):
 
 def readonly(array: Array) -> Array:
     """Return a read-only view, so that Numba compiles no second version for writable arrays."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.setflags(write=False)
     return view

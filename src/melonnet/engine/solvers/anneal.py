@@ -5,6 +5,9 @@
 
 An epoch is one proposal, and costs one gradient of the whole table. The first is the start itself,
 so that the best parameters seen are never worse than those given.
+
+A long table with validation rows spends most epochs on a random sample, and only the last on all
+its rows: far from a minimum, the sample's gradient is as good.
 """
 
 import math
@@ -20,12 +23,15 @@ from melonnet.engine.kernels.matmul import copy
 from melonnet.engine.kernels.pointers import at, by_reference
 from melonnet.engine.kernels.random import draw
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
+from melonnet.engine.history import Stop
 from melonnet.engine.loop import TrainingRun
+from melonnet.engine.rows import Rows
 from melonnet.engine.state import AnnealState
 from melonnet.engine.workspace import Workspace
 
 CURRENT, PROPOSED = range(2)
 LOSS, PROBABILITY_ERROR, ENERGY = range(3)
+_ROWS_PER_PARAMETER, _LEAST_SAMPLED, _SAMPLED_EPOCHS = 40, 5000, 0.85
 _SNAPSHOT_VALUES = 1 << 18
 # Left alone, too long a step would be refused for ever. These balance where a third are accepted.
 _LENGTHEN, _SHORTEN, _SHORTEST = 1.1**2, 1 / 1.1, 1e-9
@@ -58,13 +64,24 @@ class Anneal:
 
     def solve(self, run: TrainingRun) -> None:
         run.expand_inputs()
-        network, rows, objective = run.network, run.rows, run.objective
-        params = network.params
         before = run.state.epochs if isinstance(run.state, AnnealState) else 0
+        epochs = run.stopping.max_epochs
+        sampled = max(_ROWS_PER_PARAMETER * len(run.network.params), _LEAST_SAMPLED)
+        if run.validates and not before and run.rows.count > 2 * sampled:
+            sample = Rows([run.rows.sample(sampled, run.seed)], sampled)
+            self._walk(run, sample, before, int(_SAMPLED_EPOCHS * epochs))
+            if run.stop is Stop.PATIENCE:
+                run.resume()
+        self._walk(run, run.rows, before, epochs)
+        run.state = AnnealState(before + run.epochs)
+
+    def _walk(self, run: TrainingRun, rows: Rows, before: int, last_epoch: int) -> None:
+        """Run the chain on `rows` up to the run's `last_epoch`, after `before` in earlier runs."""
+        network, objective, params = run.network, run.objective, run.network.params
         points = np.tile(params, (2, 1))
         chain = Chain(points, np.zeros_like(points), np.full((2, 3), np.inf), np.ones(1))
         settings = ChainSettings(
-            objective.code, float(self.rate), float(objective.ridge(rows.count)),
+            objective.code, float(self.rate), float(objective.ridge(run.rows.count)),
             float(objective.l1), network.is_weight, run.seed,
         )  # fmt: skip
         block, work = rows.block(0), network.workspace()
@@ -87,12 +104,12 @@ class Anneal:
             )  # fmt: skip
             return snapshots, losses
 
-        if before:  # an earlier run has already counted this start
-            advance(1, before)
-        while run.epochs_allowed:
-            epochs = max(min(run.epochs_allowed, most), 1) if in_one_call else 1
+        if before + run.epochs:  # an earlier epoch has already counted this start
+            advance(1, before + run.epochs)
+        while (allowed := min(run.epochs_allowed, last_epoch - run.epochs)) > 0:
+            epochs = max(min(allowed, most), 1) if in_one_call else 1
             run.record(*advance(epochs, before + run.epochs + 1))
-        run.state = AnnealState(before + run.epochs)
+        params[:] = points[CURRENT]
 
     def _schedule(self, progress: Array) -> tuple[Array, Array]:
         noise = math.sqrt(2 * self.rate * self.temperature) if self.noise is None else self.noise

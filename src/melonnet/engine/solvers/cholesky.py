@@ -7,6 +7,7 @@ stored negated, since the product only adds.
 """
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,14 @@ class Cholesky:
 
     def inverse_diagonal(self) -> Array:
         """Return the diagonal of A⁻¹."""
-        n = len(self._factor)
-        diagonal = np.zeros(n, self.dtype)
-        _invert[self.dtype](self._factor, padded_zeros(n, n, self.dtype), diagonal, self._panel)
+        diagonal = np.zeros(len(self._factor), self.dtype)
+        self._inverse.fill(0)
+        _invert[self.dtype](self._factor, self._inverse, diagonal, self._panel)
         return diagonal
+
+    @cached_property
+    def _inverse(self) -> Array:
+        return aligned(self._factor.shape, self.dtype)
 
 
 @kernel

@@ -5,8 +5,7 @@ the step solves (JᵀJ + D)·Δw = Jᵀr + λw.
 """
 
 import math
-import operator
-from functools import cache, partial, reduce
+from functools import cache, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +14,7 @@ from melonnet.arrays import Array
 from melonnet.engine.loop import TrainingRun
 from melonnet.engine.rows import Rows, gather
 from melonnet.engine.solvers.cholesky import Cholesky
-from melonnet.engine.solvers.jacobian import jacobian_factors, normal_equations
+from melonnet.engine.solvers.jacobian import NormalEquations, jacobian_factors
 
 LEAST_DAMPING = 1e-12
 _PRODUCTS_PER_PIECE = 1 << 27  # a few milliseconds' worth
@@ -55,7 +54,8 @@ class Primal:
         residuals = max(_PRODUCTS_PER_PIECE // count**2, count // 4)
         self._piece = max(residuals // run.network.sizes[-1], 1)
         self._at_once = min(-(-run.rows.count // self._piece), _PENDING_VALUES // count**2)
-        self._factors = cache(partial(Cholesky, count))
+        self._cholesky_in = cache(partial(Cholesky, count))
+        self._equations_in = cache(partial(NormalEquations, run.network))
         self._rounding = 0.0  # of the latest JᵀJ, were it in float32
 
     def linearise(self, least_diagonal: float) -> None:
@@ -65,9 +65,9 @@ class Primal:
             self._sum(_FLOAT64)
 
     def _sum(self, dtype: np.dtype[Any]) -> None:
-        run, work = self._run, partial(normal_equations, self._run.network, dtype)
+        run, work = self._run, self._equations_in(dtype)
         pieces = run.team.map(work, run.rows.pieces(self._piece), self._at_once)
-        self._sums, self._cholesky = next(pieces), self._factors(dtype)
+        self._sums, self._cholesky = next(pieces), self._cholesky_in(dtype)
         run.poll()
         for sums in pieces:
             run.poll()
@@ -101,30 +101,34 @@ class Dual:
         self._block = Rows([gather(run.rows.blocks)], run.rows.count).block(0)
         residuals = run.rows.count * run.network.sizes[-1]
         self._cholesky = Cholesky(residuals, _FLOAT64)
-        self._input_gram: Array | None = None  # of the first layer's inputs, which never change
+        # JJᵀ over the penalised parameters, and over the others; and scratch memory.
+        self._gram, self._free_gram, self._scratch = np.empty((3, residuals, residuals))
+        # Each layer's inputs' products, plus 1 if its biases are penalised.
+        self._input_grams = np.empty((len(self._layout), run.rows.count, run.rows.count))
+        self._has_first_gram = False  # the first layer's inputs never change
 
     def linearise(self, least_diagonal: float) -> None:
         self._run.poll()
         self._r, self._factors = jacobian_factors(self._run.network, self._block)
         outputs, rows = self._r.shape
-        grams: list[Array] = []
         free = []  # J's columns for the biases that have no penalty
-        for layer, (x, delta) in zip(self._layout, self._factors, strict=True):
-            has_penalty, delta = self._penalised[layer.biases], delta.reshape(outputs * rows, -1)
+        for layer, (x, delta) in enumerate(self._factors):
+            has_penalty = self._penalised[self._layout[layer].biases]
+            delta, inputs = delta.reshape(outputs * rows, -1), self._input_grams[layer]
             if not has_penalty:
                 free.append(delta)
-            inputs = None if grams else self._input_gram
-            if inputs is None:
-                inputs = _gram(x) + has_penalty
-            if not grams:
-                self._input_gram = inputs
-            grams.append(_gram(delta))
-            grams[-1].reshape(outputs, rows, outputs, rows)[:] *= inputs[:, None]
-        self._gram, self._free_gram = reduce(operator.iadd, grams), _gram(np.hstack(free))
+            if layer or not self._has_first_gram:
+                _gram(np.column_stack([x, np.ones(rows)]) if has_penalty else x, inputs)
+            gram = _gram(delta, self._scratch if layer else self._gram)
+            gram.reshape(outputs, rows, outputs, rows)[:] *= inputs[:, None]
+            if layer:
+                self._gram += gram
+        _gram(np.hstack(free), self._free_gram)
+        self._has_first_gram = True
 
     def _factorise(self, on_free: float, on_penalised: float) -> bool:
         """Factorise K times `on_penalised`."""
-        scaled = self._free_gram * (on_penalised / on_free)
+        scaled = np.multiply(self._free_gram, on_penalised / on_free, out=self._scratch)
         scaled += self._gram
         return self._cholesky.factorise(scaled, np.full(len(scaled), on_penalised))
 
@@ -153,6 +157,7 @@ class Dual:
         return log_determinant, residuals - ridge * float(self._cholesky.inverse_diagonal().sum())
 
 
-def _gram(x: Array) -> Array:
-    # Of x and a view of itself, NumPy would compute half and then mirror it, which is slower.
-    return np.dot(x, x.T.copy())  # type: ignore[no-any-return]
+def _gram(x: Array, out: Array) -> Array:
+    # Given a view of x itself, NumPy would compute half and then mirror it, which is slower.
+    np.dot(x, x.T.copy(), out=out)
+    return out

@@ -24,16 +24,28 @@ from melonnet.engine.workspace import DELTA, OUTPUT, Workspace, buffer, layer_at
 _CHUNK = 96  # rows of J that exist at once
 
 
-def normal_equations(network: Network, dtype: np.dtype[Any], block: RowBlock) -> Array:
-    """Return the upper triangle of JᵀJ (P, P), with Jᵀr as column P, and then some padding."""
-    count, (work, pool) = len(network.params), network.borrow(_CHUNK)
-    width = count + VECTOR_BYTES // dtype.itemsize
-    sums, jacobian = padded_zeros(count, width, dtype), padded_zeros(_CHUNK + 1, width, dtype)
-    _add_normal_equations[network.params.dtype.char + dtype.char](
-        work, network.params, block, np.empty(_CHUNK), jacobian, sums, new_panel(dtype)
-    )
-    pool.append(work)
-    return sums
+class NormalEquations:
+    """Sums JᵀJ and Jᵀr in `dtype`, at a network's present parameters. Threads may share it."""
+
+    def __init__(self, network: Network, dtype: np.dtype[Any]) -> None:
+        self._network, self._dtype = network, dtype
+        self._width = len(network.params) + VECTOR_BYTES // dtype.itemsize
+        self._kernel = _add_normal_equations[network.params.dtype.char + dtype.char]
+        self._scratch: list[tuple[Workspace, Array, Array, Array]] = []
+
+    def __call__(self, block: RowBlock) -> Array:
+        """Return the upper triangle of JᵀJ (P, P), with Jᵀr as column P, and then some padding."""
+        params, dtype = self._network.params, self._dtype
+        try:
+            scratch = self._scratch.pop()
+        except IndexError:
+            work = self._network.workspace(_CHUNK, dense=True)
+            jacobian = padded_zeros(_CHUNK + 1, self._width, dtype)
+            scratch = work, np.empty(_CHUNK), jacobian, new_panel(dtype)
+        sums = padded_zeros(len(params), self._width, dtype)
+        self._kernel(*scratch, params, block, sums)
+        self._scratch.append(scratch)
+        return sums
 
 
 def jacobian_factors(network: Network, block: RowBlock) -> tuple[Array, list[tuple[Array, Array]]]:
@@ -91,8 +103,8 @@ def _write_jacobian(work: Workspace, rows: int, r: Pointer, jacobian: Array) -> 
 
 @Entry
 def _add_normal_equations(
-    workspace: Workspace, params: Array, rows: RowBlock,
-    r: Array, jacobian: Array, sums: Array, panel: Array,
+    workspace: Workspace, r: Array, jacobian: Array, panel: Array,
+    params: Array, rows: RowBlock, sums: Array,
 ) -> None:  # fmt: skip
     mode, work, block = flush_subnormals(), by_reference(workspace), by_reference(rows)
     w, count, pitch = at(params, 0), len(params), jacobian.shape[1]

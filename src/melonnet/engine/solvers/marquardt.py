@@ -6,7 +6,9 @@ residuals, J their derivatives, λ is the penalty and μ the damping.
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from melonnet.engine.state import MarquardtState
 
 MAX_PARAMETERS = 4_000  # JᵀJ takes their square in memory, and their cube in time
 _FIRST_DAMPING, _MOST_DAMPING = 1e-3, 1e10  # MATLAB's first and last
+_PRODUCTS_PER_RECORD = 1 << 29
 _WINDOW = 10  # iterations, over which `settled` applies
 
 
@@ -29,6 +32,16 @@ class Marquardt:
 
     def solve(self, run: TrainingRun) -> None:
         run.expand_inputs()
+        products = run.rows.count * run.network.sizes[-1] * len(run.network.params) ** 2
+        # Recording one quick iteration would take as long as running it.
+        at_once = min(max(_PRODUCTS_PER_RECORD // products, 1), _WINDOW)
+        iterations = self._iterate(run)
+        while done := list(islice(iterations, min(run.epochs_allowed, at_once))):
+            snapshots, losses = zip(*done, strict=True)
+            run.record(np.array(snapshots), np.concatenate(losses))
+
+    def _iterate(self, run: TrainingRun) -> Iterator[tuple[Array, Array]]:
+        """Yield the parameters and losses after each iteration, until they converge."""
         rows, params = run.rows, run.network.params
         penalised = run.network.is_weight
         ridge = rows.count * run.objective.ridge(rows.count)
@@ -44,10 +57,10 @@ class Marquardt:
 
         system, recent = gauss_newton(run, penalised), deque[float](maxlen=_WINDOW)
         losses = run.evaluator.losses(params[None], rows)
-        while run.epochs_allowed:
+        while True:
             w, ridge = params.astype(np.float64), max(ridge, self.least_ridge)
             system.linearise(ridge if self.bayes else ridge + damping)
-            if self.bayes and (run.epochs or run.state):
+            if self.bayes and (recent or run.state):
                 ridge, neg_log_evidence = _update_ridge(run, system, penalised, ridge, losses[0, 0])
                 ridge = max(ridge, self.least_ridge)
             to_beat = cost(w, losses)
@@ -63,7 +76,7 @@ class Marquardt:
             params[:], losses = trial, trial_losses
             damping = max(damping / 10, LEAST_DAMPING)
             run.state = MarquardtState(damping, ridge, neg_log_evidence)
-            run.record(params[None], losses)
+            yield trial, losses
             recent.append(float(losses[0, 0]))
             if len(recent) == _WINDOW and max(recent) - min(recent) < self.settled * recent[-1]:
                 return
