@@ -65,7 +65,7 @@ def quantile_examples(rng, count):
 def train_quantiles(rng, X, Y, hidden, epochs):
     """Train by Adam on the pinball loss, a piece of the rows at a time."""
     sizes = (X.shape[1], *hidden, STEPS * len(QUANTILES))
-    network, state = randomise(Network.zeros(sizes, "silu", np.float32), "quiet", rng), None
+    network, state = randomise(Network.zeros(sizes, "silu", np.float32), "zero_output", rng), None
     order = np.concatenate([rng.permutation(len(X)) for _ in range(epochs)])
     pieces = np.array_split(order, 100)
     for done, chosen in enumerate(pieces):

@@ -47,12 +47,12 @@ _PIECE_ROWS = 32  # the fewest that repay handing to another thread
 
 
 class RowBlock(NamedTuple):
-    """Rows in memory. Those in use are listed in `members`; `weight` is empty if all weigh 1."""
+    """Rows in memory. Those in use are listed in `indices`; `weight` is empty if all weigh 1."""
 
     X: Array  # (rows, channels)
     Y: Array  # (rows, targets)
     weight: Array  # (rows,)
-    members: Array  # int32
+    indices: Array  # int32
 
 
 @inlined
@@ -265,8 +265,8 @@ def accumulate_block(
 ) -> None:
     """Add a block's losses to `totals`, and its gradient to `gradient` unless that is empty."""
     build_table(work, params)
-    for first in range(0, len(block.members), work.chunk):
-        rows, chosen = minimum(work.chunk, len(block.members) - first), at(block.members, first)
+    for first in range(0, len(block.indices), work.chunk):
+        rows, chosen = minimum(work.chunk, len(block.indices) - first), at(block.indices, first)
         forward_loss(work, params, loss, block, chosen, rows, 0.0, 0, totals)
         if len(gradient):
             backward(work, params, rows, 0.0, at(gradient, 0))

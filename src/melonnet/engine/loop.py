@@ -175,7 +175,7 @@ class TrainingRun:
         """
         sample = next(self.rows.pieces(64))
         untrained = self.evaluator.losses(
-            self.network.params[None], Rows([sample], len(sample.members))
+            self.network.params[None], Rows([sample], len(sample.indices))
         )
         largest = max(1.0, float(sample.Y.max()), -float(sample.Y.min()))
         return max(sample.Y.shape[1] * largest * largest, float(untrained[0, 0]))

@@ -33,7 +33,7 @@ class Rows:
             np.ascontiguousarray([] if weight is None else weight, dtype),
             np.arange(len(X), dtype=np.int32) if index is None else np.asarray(index, np.int32),
         )
-        return cls([block], len(block.members))
+        return cls([block], len(block.indices))
 
     def block(self, number: int) -> RowBlock:
         return RowBlock(*map(readonly, self.blocks[number]))
@@ -56,9 +56,9 @@ class Rows:
 
         def parts(places: Array) -> Iterator[RowBlock]:
             for block in self.blocks:
-                is_here = places < len(block.members)
-                yield block._replace(members=block.members[places[is_here]])
-                places = places[~is_here] - len(block.members)
+                is_here = places < len(block.indices)
+                yield block._replace(indices=block.indices[places[is_here]])
+                places = places[~is_here] - len(block.indices)
 
         return gather(parts(sample_rows(self.count, most, seed)))
 
@@ -66,8 +66,8 @@ class Rows:
 def gather(blocks: Iterable[RowBlock]) -> RowBlock:
     """Return a copy of the blocks' rows, as one block."""
     parts = [
-        (X[members], Y[members], weight[members] if len(weight) else weight)
-        for X, Y, weight, members in blocks
+        (X[indices], Y[indices], weight[indices] if len(weight) else weight)
+        for X, Y, weight, indices in blocks
     ]
     X, Y, weight = map(np.concatenate, zip(*parts, strict=True))
     return RowBlock(X, Y, weight, np.arange(len(X), dtype=np.int32))

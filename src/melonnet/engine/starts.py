@@ -6,7 +6,7 @@ from melonnet.arrays import Array
 from melonnet.engine.features import LEVEL
 from melonnet.engine.network import Network
 
-_BOLDNESS, _STEEP = 1.6, 3.0
+_WIDENING, _STEEP = 1.6, 3.0
 
 
 def glorot_bounds(network: Network) -> Array:
@@ -17,17 +17,17 @@ def glorot_bounds(network: Network) -> Array:
 
 
 def randomise(network: Network, start: str, rng: np.random.Generator) -> Network:
-    """Fill `network`'s parameters, and return it.
+    """Initialise `network`'s parameters at random, and return it.
 
     - "glorot" is scikit-learn's.
-    - "quiet" starts the output layer at zero, so that the first predictions are the targets' mean.
-    - "bold" also widens the first layer's weights, so that networks differ more from one another.
+    - "zero_output" starts the output layer at zero, so that it first predicts the targets' mean.
+    - "wide" also widens the first layer's weights, so that networks differ more from one another.
     - "counting" makes each hidden unit a step in the number of two-valued columns that are on.
     """
     bounds = glorot_bounds(network)
     network.params[:] = rng.uniform(-bounds, bounds)
-    if start == "bold":
-        network.layers[0][0][:] *= _BOLDNESS
+    if start == "wide":
+        network.layers[0][0][:] *= _WIDENING
     if start == "counting":
         (weights, biases), levels = network.layers[0], network.features[LEVEL]
         # Standardised, a column's two values lie 2 apart. A category has an input for each.

@@ -26,7 +26,7 @@ from melonnet.planning.settings import SETTINGS, SOLVERS
 
 RAMPS = Tuning((64, 64), "bins", rate=0.025, dropout=0.45, steps=1400)
 SMOOTH = Tuning((48, 48, 48), "tamed", rate=0.025, dropout=0.1, steps=1000)
-CLASS_RAMPS = RAMPS._replace(dropout=0.35, steps=1000, decay=1.0, start="quiet")
+CLASS_RAMPS = RAMPS._replace(dropout=0.35, steps=1000, decay=1.0, start="zero_output")
 CLASS_SMOOTH = SMOOTH._replace(hidden=(64, 64), dropout=0.2, decay=0.2)
 LARGE_RAMPS = Tuning(
     (96, 96), "bins", rate=0.02, dropout=0.3, steps=2500,
@@ -188,7 +188,7 @@ def quadratic_recipe(summary: TableSummary) -> Recipe:
 def _ridge(name: Method, inputs: InputStyle) -> Recipe:
     return Recipe(
         name, Ridge(), Objective("squared_error"), Stopping(100, early=False),
-        (), "identity", inputs, "quiet", is_deterministic=True,
+        (), "identity", inputs, "zero_output", is_deterministic=True,
     )  # fmt: skip
 
 

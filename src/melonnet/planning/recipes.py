@@ -61,7 +61,7 @@ class Tuning(NamedTuple):
     batch: int = 64  # up to 768 rows. It grows with the table, to four times that.
     patience: float = 0.2  # of the epochs: the schedule does its best work late
     dropout_span: float = 0.9
-    start: str = "bold"
+    start: str = "wide"
     ramp_height: float = 3.5
     by_probability_error: bool = False  # which stops a classifier later than log loss does
 
@@ -69,7 +69,7 @@ class Tuning(NamedTuple):
 # A network that is alone has all the time to itself, and may be of any shape.
 SINGLE_NETWORK = Tuning(
     (128, 128), "bins", rate=0.008, dropout=0.3, steps=4500, epochs=(14, 450), batch=32,
-    patience=0.25, dropout_span=0.35, start="quiet", ramp_height=RAMP_HEIGHT,
+    patience=0.25, dropout_span=0.35, start="zero_output", ramp_height=RAMP_HEIGHT,
     by_probability_error=True,
 )  # fmt: skip
 

@@ -147,7 +147,7 @@ def _fit_scalers(
     jobs = {}
     for fold in np.unique(folds[chosen]).tolist():
         start = Network.zeros((features.shape[1], _UNITS, sizes.shape[1]), "silu", "f4", features)
-        randomise(start, "quiet", np.random.default_rng([factory.seed, fold, 2]))
+        randomise(start, "zero_output", np.random.default_rng([factory.seed, fold, 2]))
         is_held = folds[chosen] == fold
         train, rest = (Rows.of(X, sizes, "f4", index=chosen[at]) for at in (~is_held, is_held))
         stopping = Stopping(epochs, patience=epochs // 2)

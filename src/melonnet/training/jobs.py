@@ -88,7 +88,7 @@ class JobFactory:
         key = recipe.inputs, fineness, recipe.ramp_height
         if key not in self._designs:
             (block,) = self.examples.sample(_DESIGN_ROWS).blocks
-            self._designs[key] = design_inputs(self.encoder, block.X[block.members], *key)
+            self._designs[key] = design_inputs(self.encoder, block.X[block.indices], *key)
         return self._designs[key]
 
     def _prior(self) -> Array:

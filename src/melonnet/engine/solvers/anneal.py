@@ -18,12 +18,12 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.backprop import RowBlock, accumulate_block
+from melonnet.engine.history import Stop
 from melonnet.engine.kernels.compiling import Entry, inlined, kernel
 from melonnet.engine.kernels.matmul import copy
 from melonnet.engine.kernels.pointers import at, by_reference
 from melonnet.engine.kernels.random import draw
 from melonnet.engine.kernels.simd import flush_subnormals, restore_subnormals
-from melonnet.engine.history import Stop
 from melonnet.engine.loop import TrainingRun
 from melonnet.engine.rows import Rows
 from melonnet.engine.state import AnnealState
@@ -146,9 +146,9 @@ def _measure(work: Workspace, block: RowBlock, loss: int, chain: Chain) -> None:
     means[LOSS] = means[PROBABILITY_ERROR] = 0
     accumulate_block(work, at(chain.points[PROPOSED], 0), loss, block, at(means, 0), gradient)
     for i in range(len(gradient)):
-        gradient[i] /= len(block.members)
+        gradient[i] /= len(block.indices)
     for i in range(ENERGY):
-        means[i] /= len(block.members)
+        means[i] /= len(block.indices)
 
 
 @kernel

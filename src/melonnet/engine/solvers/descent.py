@@ -161,7 +161,7 @@ class MiniBatchEpochs:
             np.random.default_rng([seed, epoch]).shuffle(numbers)
         for number in numbers:
             block = rows.block(number)
-            orders = np.repeat(block.members[None], epochs, axis=0)
+            orders = np.repeat(block.indices[None], epochs, axis=0)
             if self.settings.shuffle:
                 shuffle[orders.dtype](orders, seed + number + 1, epoch)
             yield block, orders

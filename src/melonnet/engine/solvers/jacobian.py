@@ -50,7 +50,7 @@ class NormalEquations:
 
 def jacobian_factors(network: Network, block: RowBlock) -> tuple[Array, list[tuple[Array, Array]]]:
     """Return r (outputs, rows), and each layer's inputs (rows, d) and δ (outputs, rows, q)."""
-    rows, (*below, outputs) = len(block.members), network.sizes
+    rows, (*below, outputs) = len(block.indices), network.sizes
     (work, pool), r = network.borrow(rows), np.empty((outputs, rows))
     deltas = [np.empty((outputs, rows, q)) for q in network.sizes[1:]]
     for output in range(outputs):
@@ -109,8 +109,8 @@ def _add_normal_equations(
     mode, work, block = flush_subnormals(), by_reference(workspace), by_reference(rows)
     w, count, pitch = at(params, 0), len(params), jacobian.shape[1]
     J, total = Matrix(at(jacobian, 0), pitch, 1), Matrix(at(sums, 0), pitch, 1)
-    for first in range(0, len(block.members), work.chunk):
-        size, chosen = minimum(work.chunk, len(block.members) - first), at(block.members, first)
+    for first in range(0, len(block.indices), work.chunk):
+        size, chosen = minimum(work.chunk, len(block.indices) - first), at(block.indices, first)
         forward(work, w, block.X, chosen, size, 0.0, 0)
         for output in range(block.Y.shape[1]):
             _backpropagate_output(work, w, block, chosen, size, output, at(r, 0))
@@ -124,7 +124,7 @@ def _differentiate(
     workspace: Workspace, params: Array, rows: RowBlock, output: int, r: Array
 ) -> None:
     mode, work, block = flush_subnormals(), by_reference(workspace), by_reference(rows)
-    w, chosen = at(params, 0), at(block.members, 0)
+    w, chosen = at(params, 0), at(block.indices, 0)
     if output == 0:
         forward(work, w, block.X, chosen, work.chunk, 0.0, 0)
     _backpropagate_output(work, w, block, chosen, work.chunk, output, row_at(r, output))

@@ -107,7 +107,7 @@ class Distiller:
     def _train_main(self, student: Model) -> Model:
         (member,), (candidate,) = student.members, student.chosen.candidates
         start = member.network.with_params(np.zeros_like(member.network.params))
-        randomise(start, "bold", np.random.default_rng(self._seed))
+        randomise(start, "wide", np.random.default_rng(self._seed))
         solver = Descent(True, _RATE, _BATCH, "cosine", momentum=0.9, beta_2=0.99)
         stopping = Stopping(epochs := max(_STEPS * _BATCH // self._rows.count, 1), early=False)
         job = Job(start, self._rows, Objective(self._loss), solver, stopping, seed=self._seed)
