@@ -85,7 +85,7 @@ class InMemory:
         rows, keys = among or self.everything(), self.keys
         if holdout.kind in ("none", "given"):
             return [Split(rows, None)]
-        members = rows.blocks[0].members
+        members = rows.blocks[0].indices
         if among:
             keys = SplitKeys(rows.count, *(None if a is None else a[members] for a in keys[1:]))
         folds = make_splitter(holdout, keys, seed).assign(keys)

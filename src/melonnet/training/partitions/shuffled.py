@@ -56,7 +56,7 @@ class RemoteRows(Rows):
 
     @property
     def local(self) -> Rows:
-        return Rows(self.blocks, len(self.blocks[0].members))
+        return Rows(self.blocks, len(self.blocks[0].indices))
 
     def sample(self, most: int, seed: int) -> RowBlock:
         return self.local.sample(most, seed)
