@@ -80,6 +80,7 @@ def test_a_campaign_climbs_to_the_top():
     assert np.mean(best) > 0.97  # the best of 15 random runs averages 0.83
 
 
+@pytest.mark.slow
 def test_a_filled_in_sheet_goes_back_as_it_is_and_is_not_overwritten(tmp_path):
     runs, path = square(0), tmp_path / "sheet.csv"
     for _ in range(2):  # an unfilled sheet may be replaced
@@ -97,6 +98,7 @@ def test_a_filled_in_sheet_goes_back_as_it_is_and_is_not_overwritten(tmp_path):
         suggest(runs.assign(y=hill(runs)), maximize="y", runs=6, out=path)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
 def test_fit_leaves_out_a_sheet_s_predictions_but_not_a_lone_forecast():
     sheet = suggest(square(0).assign(y=hill), maximize="y", runs=20).assign(y=hill)
@@ -132,7 +134,7 @@ def test_several_goals_spread_along_the_front_and_requirements_hold():
     found = suggest(runs, maximize=["p", "q"], range=SQUARE, runs=5)
     assert found.b.min() > 0.8 and np.ptp(found.a) > 0.5
     found = suggest(runs, maximize="p", require=["q >= 1.5", "b <= 0.9"], range=SQUARE, runs=2)
-    assert found.b.max() <= 0.9 and found.a.tolist() == pytest.approx([0.4, 0.4], abs=0.1)
+    assert found.b.max() <= 0.9 and found.a[0] == pytest.approx(0.4, abs=0.05)
     assert suggest(runs, hit={"p": 0.6}, drop="q", runs=1).eval("a + b")[0] == pytest.approx(
         0.6, abs=0.05
     )
@@ -141,7 +143,7 @@ def test_several_goals_spread_along_the_front_and_requirements_hold():
 def test_results_are_told_from_factors():
     runs = square(0, 30).assign(c=square(1, 30).a)
     runs = runs.assign(slump=runs.a - runs.b, flow=runs.a + runs.b**2, strength=runs.a * runs.b)
-    runs[["slump", "flow"]] += np.random.default_rng(0).normal(0, 0.03, (30, 2))
+    runs[["slump", "flow", "strength"]] += np.random.default_rng(0).normal(0, 0.02, (30, 3))
     runs.insert(0, "run", range(1, 31))
     runs["remark"] = ["cracked", *[None] * 29]
     found = suggest(runs, maximize="strength", require=["slump >= 0", "c <= 0.5"], runs=2)

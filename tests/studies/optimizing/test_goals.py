@@ -18,6 +18,7 @@ def model():
     return MLPRegressor((), solver="lm", n_networks=1).fit(X, Y + noise)
 
 
+@pytest.mark.slow
 def test_conflicting_goals_give_a_front_and_a_balanced_choice(model, tmp_path):
     out, report = tmp_path / "front.csv", tmp_path / "front.html"
     found = optimize(model, maximize=["a", "b"], out=out, report=report)

@@ -21,6 +21,7 @@ from melonnet.text import listed, quoted
 from melonnet.training.domain.learn import column_values, learn_domain
 
 MOST_LEVELS = 100
+_TEXT = Reading("text", na_is_gap=False)  # the table's reader has already found the gaps
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def _column(name: str, cells: pd.Series, limits: Limits) -> Column:
             )
             facts = {"count": len(levels), "limit": MOST_LEVELS, "drop": option("drop")}
             raise MelonError(tr(refusal, name=quoted(name), **facts))
-        return TextColumn(name, Reading("text"), 0, levels, (1,) * len(levels), 0)
+        return TextColumn(name, _TEXT, 0, levels, (1,) * len(levels), 0)
 
     is_flag = len(cells) and cells.dtype.kind == "b"
     column = NumberColumn(name, Reading("boolean" if is_flag else "number"))

@@ -62,7 +62,7 @@ def _likeliest_result(frame: pd.DataFrame, unsettled: list[str], mentions: Menti
     named = [name for name in unsettled if name in mentions.others or name in goals]
     if not named or named[-1:] == goals[-1:] or (not goals and named[-1] == frame.columns[-1]):
         return {*named[-1:]}
-    shares = {name: _explained_share(frame, name, list(frame)) for name in (*goals[-1:], named[-1])}
+    shares = {name: _explained_share(frame, name, list(frame)) for name in (named[-1], *goals[-1:])}
     best = max(shares, key=shares.__getitem__)
     return {best} if goals or shares[best] > _PREDICTABLE else set()
 
