@@ -135,7 +135,7 @@ def _fitted(
 
 def _random_rows(model: Model, inputs: list[Input], count: int) -> tuple[pd.DataFrame, Array]:
     """Return rows from all over the ranges, as a table and as the polynomial's inputs."""
-    rng, cells, numbers = np.random.default_rng(0), {}, {}
+    rng, cells, numbers = np.random.default_rng(0), dict[str, Array](), dict[str, Array]()
     for column in model.encoder.columns:
         if isinstance(column, TextColumn):
             numbers[column.name] = rng.integers(len(column.levels) or 1, size=count)

@@ -63,7 +63,7 @@ def _front(
     front, chosen, ax = optimum["front"], tables.chosen_position(optimum), new_axes(*USUAL)
     x, y = np.array([[each["goals"][name] for name in pair] for each in front]).T
     dots = ax.scatter(x, y, s=22, color=GREEN, alpha=0.75, linewidths=0, zorder=3)
-    dots.set_urls(list(links) or [None])  # type: ignore[list-item]
+    dots.set_urls(list(links) or [None])
     legend: list[tuple[Artist, str]] = []
     marks = {chosen: (RED, tr("balanced choice"))}
     marks |= {} if opened in (None, chosen) else {opened or 0: (BLUE, tr("opened"))}

@@ -100,8 +100,9 @@ def _maps(found: Suggestion) -> Iterator[Plot]:
     free, variables = np.flatnonzero(found.space.is_free).tolist(), found.space.variables
     for pair in sorted(combinations(free, 2), key=lambda pair: pair[1] - pair[0])[:_MOST_MAPS]:
         ax, (x, y) = new_axes(*SMALL), (variables[at] for at in pair)
-        earlier = ax.scatter(*found.earlier[:, pair].T, s=14, color=MUTED, alpha=0.6, linewidths=0)
-        new = ax.scatter(*found.points[:, pair].T, s=26, color=RED, linewidths=0)
+        before, after = found.earlier[:, pair].T, found.points[:, pair].T
+        earlier = ax.scatter(before[0], before[1], s=14, color=MUTED, alpha=0.6, linewidths=0)
+        new = ax.scatter(after[0], after[1], s=26, color=RED, linewidths=0)
         name_axes(ax, short(x.name), short(y.name))
         _mark(ax.xaxis, x)
         _mark(ax.yaxis, y)

@@ -23,7 +23,7 @@ CAUTION = 4.0  # standard errors, less `WELL_KNOWN`, by which a prediction is di
 WELL_KNOWN = 0.5  # a standard error up to this share of σ costs nothing
 BEYOND = 6.0  # more σ, each time that √h grows by that of all but the rarest training rows
 # For the interval at an optimum, as `benchmarks/optima.py` calibrates it.
-_WIDER, _FLATTERY, _PEAK = 0.1, 0.4, 1.6
+_WIDER, _FLATTERY, _PEAK = 0.1, 0.4, 2.0
 _LOGIT_ERROR = 2.0  # σ for a class's log odds: 1/√(p·(1 − p)) at even odds
 _UNKNOWN_ERROR = 0.15  # of a target's spread, if no rows were held out
 
@@ -103,7 +103,8 @@ class Predictor:
     def spreads(self, channels: Array) -> Array:
         """Return the standard deviation of the networks' own predictions."""
         votes, shares = self.model.member_predictions(channels), self.model.member_shares[:, None]
-        return np.sqrt((shares * (votes - (shares * votes).sum(axis=0)) ** 2).sum(axis=0))
+        deviations = votes - (shares * votes).sum(axis=0)
+        return np.asarray(np.sqrt((shares * deviations**2).sum(axis=0)))
 
     def usual_errors(self, predicted: Array) -> Array:
         """Return σ in each output's own units, at one point's predictions."""
@@ -111,7 +112,7 @@ class Predictor:
         if not isinstance(target, Quantities):
             return np.full(len(predicted), _UNKNOWN_ERROR)
         errors = self._shifted(predicted[None], np.ones((1, 1)))[0] - predicted
-        return np.maximum(errors, 0.03 * target.scales)
+        return np.asarray(np.maximum(errors, 0.03 * target.scales))
 
     def _shifted(self, values: Array, errors: Array) -> Array:
         """Return the values moved by so many σ each, on the scale that the model learned."""

@@ -9,6 +9,7 @@ from melonnet.arrays import Array
 from melonnet.cells.spelling import as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
+from melonnet.studies.optimizing.constraints import Constraint
 from melonnet.studies.optimizing.expressions import Expression, column, parse
 from melonnet.studies.optimizing.names import Names
 from melonnet.text import quoted, semicolons
@@ -42,6 +43,10 @@ class Goal(NamedTuple):
 
 def subject_of(name: str, is_probability: bool) -> str:
     return tr("the probability of {name}", name=quoted(name)) if is_probability else quoted(name)
+
+
+def names_in(conditions: Sequence[Goal | Constraint]) -> set[str]:
+    return {name for each in conditions for name in each.expression.names}
 
 
 def describe_goals(goals: list[Goal]) -> str:

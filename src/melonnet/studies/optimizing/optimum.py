@@ -11,7 +11,7 @@ from melonnet.encoding.targets import Classes, Quantities
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
-from melonnet.studies.optimizing.goals import Aim, Goal, describe_goals, subject_of
+from melonnet.studies.optimizing.goals import Aim, Goal, describe_goals, names_in, subject_of
 from melonnet.studies.optimizing.objective import Objective
 from melonnet.studies.optimizing.space import Space
 from melonnet.studies.optimizing.variables import Value
@@ -89,7 +89,7 @@ def describe(
         if each.low < each.high and each.column.reading.kind in ("number", "date")
     }
     optimum = Optimum(
-        **chosen,
+        **chosen,  # type: ignore[typeddict-item]
         goal=tr("The inputs that {goals}", goals=describe_goals(goals)),
         aims={goal.text: goal.aim for goal in goals},
         reached=reached,
@@ -181,7 +181,7 @@ def _disagreements(objective: Objective, goals: list[Goal], channels: Array) -> 
     predictor = objective.predictors[1]
     model, (spreads,) = predictor.model, predictor.spreads(channels)
     usual = predictor.usual_errors(model.predict_encoded(channels)[0])
-    used = [name for each in [*goals, *objective.requirements] for name in each.expression.names]
+    used = names_in([*goals, *objective.requirements])
     for at, name in enumerate(objective.outputs):
         if name in used and spreads[at] > usual[at]:
             shares = np.broadcast_to(model.member_shares, (len(model.members), len(spreads)))

@@ -152,9 +152,9 @@ def _step(space: Space, evaluate: Evaluator, point: Array) -> Array:
         low, high = space.low[at], space.high[at]
         values = np.linspace(low, high, int(min(high - low + 1, _MOST_TRIED)))
         choices.append((np.array([at]), np.r_[values, point[at] - 1, point[at] + 1][:, None]))
-    for at, rows in choices:
+    for columns, rows in choices:
         points = np.tile(point, (len(rows) + 1, 1))
-        points[1:, at] = rows
+        points[1:, columns] = rows
         points[1:] = space.allowed(points[1:])
         if best := _best(evaluate, points):
             point = points[best]

@@ -81,10 +81,10 @@ class Space:
         """
         is_rounded = self.is_whole & self.is_free & ~self.is_listed
         points = np.where(is_rounded, points.round(), points).clip(self.low, self.high)
-        for at, rows in filter(lambda choice: len(choice[1]), self.choices):
-            widths = np.where(self.is_free, self.high - self.low, 1)[at]
-            distances = np.abs((points[:, None, at] - rows) / widths).sum(axis=2)
-            points[:, at] = rows[distances.argmin(axis=1)]
+        for columns, rows in filter(lambda choice: len(choice[1]), self.choices):
+            widths = np.where(self.is_free, self.high - self.low, 1)[columns]
+            distances = np.abs((points[:, None, columns] - rows) / widths).sum(axis=2)
+            points[:, columns] = rows[distances.argmin(axis=1)]
         is_moved = self._is_moved.copy()
         points = self.projected(points, is_moved)
         for at in np.flatnonzero(is_moved & is_rounded):  # the others make up for each in turn

@@ -118,7 +118,7 @@ class Acquisition:
             return np.asarray((self._volumes(values) - covered).clip(0).sum(axis=-1))
 
         rows = np.arange(len(next(iter(errors.values()))))
-        doubts = sum(error / self.processes[name].scale for name, error in errors.items())
+        doubts = np.sum([error / self.processes[n].scale for n, error in errors.items()], axis=0)
         if len(self.goals) > 1:  # a quarter of the draws tells which are worth the rest
             rough = improvement(outcomes(rows, z[: _DRAWS // 4])) @ weights[: _DRAWS // 4]
             rows = np.lexsort([-doubts, -rough])[:_SHORTLIST]
@@ -126,7 +126,7 @@ class Acquisition:
         # Where nothing is expected to improve, come near the requirements and learn the most.
         shortfalls = np.broadcast_to(self._shortfall(values), (len(rows), _DRAWS)).min(axis=1)
         expected = np.broadcast_to(improvement(values), (len(rows), _DRAWS)) @ weights
-        return int(rows[np.lexsort([-np.asarray(doubts)[rows], shortfalls, -expected])[0]])
+        return int(rows[np.lexsort([-doubts[rows], shortfalls, -expected])[0]])
 
     def _costs(self, values: Values) -> Array:
         costs = (goal.cost(goal.expression.evaluate(values)) for goal in self.goals)

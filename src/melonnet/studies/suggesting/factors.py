@@ -108,10 +108,10 @@ def _column(name: str, cells: pd.Series, limits: Limits) -> Column:
     column = NumberColumn(name, Reading("boolean" if is_flag else "number"))
     values = as_floats(cells).tolist() if len(cells) else []
     span = (min(values), max(values)) if values else (np.nan, np.nan)
-    reader = Variable(column, span, *span, is_whole=False)
-    values += map(reader.number, asked)
+    reader = Variable(column, span, span[0], span[1], is_whole=False)
+    values.extend(map(reader.number, asked))
     if name in limits.ranges:
-        values += reader.read_range(limits.ranges[name])
+        values.extend(reader.read_range(limits.ranges[name]))
     if not values or np.isnan(values).any():
         refusal = mark("{name} needs both ends of a range, as in {example}.")
         raise MelonError(tr(refusal, name=quoted(name), example=option("range", {name: (0, 10)})))

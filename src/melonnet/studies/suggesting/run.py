@@ -16,7 +16,7 @@ from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing.conflicts import build_space
 from melonnet.studies.optimizing.constraints import partition
 from melonnet.studies.optimizing.estimates import COVERAGE
-from melonnet.studies.optimizing.goals import Goal, describe_goals
+from melonnet.studies.optimizing.goals import Goal, describe_goals, names_in
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.space import Space
 from melonnet.studies.suggesting.acquisition import Acquisition
@@ -50,7 +50,7 @@ class Suggestion:
 
     @property
     def is_space_filling(self) -> bool:
-        return self.sheet.shape[1] == len(self.space.names) + len(self.results)
+        return len(self.sheet.columns) == len(self.space.names) + len(self.results)
 
     @property
     def title(self) -> str:
@@ -98,7 +98,7 @@ def suggest_runs(
             refusal = mark("No factor can vary. Give one a range with {range}.")
             raise MelonError(tr(refusal, range=option("range")))
 
-        used = {name for each in [*goals, *on_results] for name in each.expression.names}
+        used = names_in([*goals, *on_results])
         results = _read_results(frame, roles.results, used)
         done, results, in_progress = _sorted_runs(factors.runs, results, used, notes)
         fewest = min((np.isfinite(results[name]).sum() for name in used & {*results}), default=0)
@@ -183,7 +183,7 @@ def _rows_to_learn_from(
     rest = np.random.default_rng(0).permutation(rest)
     # A result that few runs have keeps those runs.
     scarce = [np.flatnonzero(np.isfinite(y))[:_FEWEST_RESULTS] for y in results.values()]
-    return pd.unique(np.concatenate([*scarce, best, rest]))[:MOST_ROWS]
+    return np.asarray(pd.unique(np.concatenate([*scarce, best, rest]))[:MOST_ROWS])
 
 
 def _fit(space: Space, runs: Array, y: Array) -> GaussianProcess:

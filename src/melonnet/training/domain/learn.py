@@ -35,7 +35,7 @@ def learn_domain(encoder: Encoder, X: Tabular) -> Domain:
     is_whole = is_number & _are_whole(values[:_FIRST_LOOK], most - least)
     is_whole[is_whole] = _are_whole(values[:, is_whole], (most - least)[is_whole])
     values[:, is_whole] = values[:, is_whole].round()
-    ends = [np.nan_to_num(end).tolist() if encoder.is_unscaled else [] for end in (least, most)]
+    ends = np.nan_to_num([least, most]).tolist() if encoder.is_unscaled else ((), ())
     domain = Domain(tuple(names[is_whole]), (), tuple(ends[0]), tuple(ends[1]))
 
     usable = (least < most) & (np.isnan(values).mean(axis=0) < 0.2)

@@ -125,8 +125,8 @@ def _formulas(values: Array, names: Array, logarithmic: bool) -> list[Tie]:
     for covariance in _covariances(values):
         for terms, coefficients in _regressions(covariance):
             if terms[-1] not in found and (fit := _fitted(values[:, terms], coefficients)):
-                ends = map(_tidy, np.exp(fit[1]) if logarithmic else fit[1])
-                found[terms[-1]] = Tie(tuple(names[terms]), fit[0], *ends, logarithmic)
+                least, most = map(_tidy, np.exp(fit[1]) if logarithmic else fit[1])
+                found[terms[-1]] = Tie(tuple(names[terms]), fit[0], least, most, logarithmic)
     # Many such columns are a spectrum or the like, whose shape a few formulas wouldn't keep.
     return list(found.values()) if len(found) <= _MOST_FORMULAS else []
 
