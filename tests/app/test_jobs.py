@@ -241,8 +241,8 @@ def test_what_if_follows_the_inputs_and_finds_the_best(page, trained, monkeypatc
     expect(shown).to_have_text(predicted(30, 2, "丙烯酸"))
 
     page.get_by_text("Find the best").click()
-    field(page, "Limit on passes").select_option(label="at most this")
-    field(page, "Limit on resin").select_option(label="held here")
+    field(page, "passes, at most").fill("2")
+    field(page, "resin, held at").select_option(label="丙烯酸")
     page.get_by_role("button", name="Search").click()
     best = melonnet.optimize(
         model, maximize="gloss", fix={"resin": "丙烯酸"}, range={"passes": (None, 2)}

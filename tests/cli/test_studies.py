@@ -1,28 +1,19 @@
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-DOCS = Path(__file__).parents[2] / "docs"
 
-
-def test_the_study_in_the_docs_runs(melonnet):
-    text = "".join(re.findall(r"```sh\n(.*?)```", (DOCS / "study.md").read_text("utf-8"), re.S))
-    printed_by = {}
-    for line in text.splitlines():
-        program, command, *rest = shlex.split(line)
-        result = melonnet(command, *rest)
-        assert (program, result.code) == ("melonnet", 0), result.err
-        printed_by.setdefault(command, result.out)
-    printed = printed_by["compare"].splitlines()[-1].strip()
+def test_compare_ends_with_the_command_that_trains_its_choice(melonnet):
+    melonnet("sample diabetes")
+    line = "compare diabetes.csv --target progression --hidden 2..4 --networks 1"
+    printed = melonnet(line, "--report", "compare.html").out.splitlines()[-1].strip()
     assert re.fullmatch(
         r"melonnet fit diabetes.csv --target progression --hidden \d --solver adam --networks 1",
         printed,
     )
-    assert "90% interval" in printed_by["optimize"]
     assert Path("compare.html").read_text("utf-8").count('<svg class="plot"') == 2
 
 

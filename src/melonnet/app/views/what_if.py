@@ -34,7 +34,7 @@ from melonnet.studies.what_if import Answer, WhatIf
 views = Blueprint("what_if", __name__, url_prefix="/runs/<id>")
 _MOST_CLASSES = 5
 
-Setting = Mapping[str, Any]  # an optimum, or one of its front's trade-offs
+Solution = Mapping[str, Any]  # an optimum, or one of its front's trade-offs
 
 
 @lru_cache(maxsize=4)
@@ -54,14 +54,14 @@ def trade_off(id: str, number: int) -> str:
     return what_if_page(kept(Run, search.parent), search, number)
 
 
-def _setting_of(search: Run, number: int | None) -> Setting:
+def _setting_of(search: Run, number: int | None) -> Solution:
     """Return a search's result, or the trade-off with that number, counting from 1."""
     if search.kind != "optimize" or search.state != "done":
         abort(404)
     front = search.result.get("front", [])
     if number is None:
         return search.result
-    setting: Setting = front[number - 1] if 1 <= number <= len(front) else abort(404)
+    setting: Solution = front[number - 1] if 1 <= number <= len(front) else abort(404)
     return setting
 
 
@@ -99,13 +99,13 @@ def _first_goal(asked: WhatIf) -> Form:
     return {"aim-1": ["maximize"], "subject-1": [asked.outputs[at]]}
 
 
-def _point_of(asked: WhatIf, setting: Setting) -> list[float]:
+def _point_of(asked: WhatIf, setting: Solution) -> list[float]:
     if "point" in setting:  # as release 0.2.0 kept it
         return list(setting["point"])
     return [float(each.number(setting["inputs"][each.name])) for each in asked.inputs]
 
 
-def _record(search: Run, setting: Setting, number: int | None) -> dict[str, Any]:
+def _record(search: Run, setting: Solution, number: int | None) -> dict[str, Any]:
     """Lay out a search's result as the command prints it."""
     optimum = search.result
     record: dict[str, Any] = {"title": optimum["goal"], "grids": [], "front": None}
@@ -210,7 +210,7 @@ def _posted_point(asked: WhatIf) -> tuple[list[float], int]:
     return point, output
 
 
-def _found_at(asked: WhatIf, point: list[float]) -> Setting | None:
+def _found_at(asked: WhatIf, point: list[float]) -> Solution | None:
     """Return the result that the page shows, if the inputs still stand there."""
     if search := store().find(Run, request.args.get("search")):
         setting = _setting_of(search, request.args.get("number", type=int))

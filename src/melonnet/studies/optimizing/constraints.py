@@ -12,8 +12,8 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.model.domain import Tie
 from melonnet.studies.optimizing.expressions import (
-    Comparison,
     Expression,
+    Relation,
     Values,
     column,
     constant,
@@ -98,7 +98,7 @@ def _is_number(text: str) -> bool:
     return False
 
 
-def _with_a_level(parts: list[str], names: Names) -> list[Comparison]:
+def _with_a_level(parts: list[str], names: Names) -> list[Relation]:
     """Read a comparison of a category, a date or a boolean with one of its values, if it is one."""
     variable = names.find_input(parts[0]) or names.find_input(parts[0][1:-1])
     if len(parts) != 3 or variable is None or variable.column.reading.kind == "number":
@@ -107,10 +107,10 @@ def _with_a_level(parts: list[str], names: Names) -> list[Comparison]:
     if (kind == "text" and sign not in ("=", "!=")) or (kind == "boolean" and parts[2] in names):
         return []
     level = variable.number(parts[2].strip("'\""))
-    return [Comparison(column(variable.name), sign, constant(level))]
+    return [Relation(column(variable.name), sign, constant(level))]
 
 
-def _constraint(text: str, comparison: Comparison) -> Constraint:
+def _constraint(text: str, comparison: Relation) -> Constraint:
     left, sign, right = comparison
     excess = difference(right, left) if "<" in sign else difference(left, right)
     excess = Expression("abs", (excess,)) if sign == "!=" else excess

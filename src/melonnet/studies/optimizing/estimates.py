@@ -37,20 +37,20 @@ class Estimates(NamedTuple):
     doubt: Array  # (points,): the distance to those, in units of σ
 
 
-class Predictor:
+class CautiousModel:
     """Without `caution`, or a record of leverage, the cautious estimates are the predictions."""
 
     def __init__(self, model: Model, caution: bool) -> None:
         self.model, self.is_cautious = model, caution and model.leverage is not None
         self.errors = _held_out_errors(model)
 
-    def in_float64(self) -> "Predictor":
+    def in_float64(self) -> "CautiousModel":
         """Return the same in slower arithmetic, which is smooth enough to take differences of."""
         model = self.model.in_float64()
         if leverage := model.leverage:
             network = leverage.network.with_params(leverage.network.params.astype(np.float64))
             model = replace(model, leverage=replace(leverage, network=network))
-        return Predictor(model, self.is_cautious)
+        return CautiousModel(model, self.is_cautious)
 
     def estimate(self, table: Tabular) -> Estimates:
         channels = self.model.encode(table)[0]

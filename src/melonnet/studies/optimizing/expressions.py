@@ -83,7 +83,7 @@ class Expression(NamedTuple):
         return function(*operands) if function.nin == 1 else reduce(function, operands)
 
 
-class Comparison(NamedTuple):
+class Relation(NamedTuple):
     left: Expression
     sign: str
     right: Expression
@@ -109,12 +109,12 @@ def parse(text: str, resolve: Resolver) -> Expression:
     return expression
 
 
-def parse_comparisons(text: str, resolve: Resolver) -> list[Comparison]:
+def parse_comparisons(text: str, resolve: Resolver) -> list[Relation]:
     """Parse "a <= b", or a chain such as "10 <= a <= 20"."""
     parser = _Parser(text, resolve)
     left, comparisons = parser.sum(), []
     while sign := parser.accept(_COMPARISONS):
-        comparisons.append(Comparison(left, sign, right := parser.sum()))
+        comparisons.append(Relation(left, sign, right := parser.sum()))
         left = right
     parser.expect("")
     if not comparisons:

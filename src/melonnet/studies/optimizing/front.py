@@ -12,7 +12,7 @@ from scipy.stats import qmc
 
 from melonnet.arrays import Array
 from melonnet.messages import tr
-from melonnet.studies.optimizing.objective import Objective
+from melonnet.studies.optimizing.objective import SearchObjective
 from melonnet.studies.optimizing.search import settled
 from melonnet.training.jobs import Progress
 
@@ -24,7 +24,7 @@ _NO_CONFLICT = 0.02  # of a goal's scale: a trade-off over less than this is non
 _REFERENCE = 1.1  # the corner from which volumes are measured, where the front spans 0 to 1
 
 
-def pareto_front(objective: Objective, progress: Progress | None = None) -> Array:
+def pareto_front(objective: SearchObjective, progress: Progress | None = None) -> Array:
     """Return up to `MOST_POINTS` feasible points, in order of the first goal; none if none is."""
     points = _evolve(objective, progress)
     points = np.unique(settled(objective, points) if objective.hits else points, axis=0)
@@ -78,7 +78,7 @@ def _normalised(costs: Array, front: Array) -> Array:
     return np.asarray((costs - front.min(axis=0)) / spans)
 
 
-def _evolve(objective: Objective, progress: Progress | None) -> Array:
+def _evolve(objective: SearchObjective, progress: Progress | None) -> Array:
     """Return the points that led in some direction during the last generations."""
     space, rng = objective.space, np.random.default_rng(0)
     goals, count = len(objective.goals), int(space.is_free.sum())

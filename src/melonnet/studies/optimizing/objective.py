@@ -8,7 +8,7 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.encoding.targets import Quantities
 from melonnet.studies.optimizing.constraints import Constraint, typical_change
-from melonnet.studies.optimizing.estimates import Estimates, Predictor, log_odds
+from melonnet.studies.optimizing.estimates import CautiousModel, Estimates, log_odds
 from melonnet.studies.optimizing.expressions import Expression
 from melonnet.studies.optimizing.goals import Goal
 from melonnet.studies.optimizing.space import Space
@@ -39,13 +39,13 @@ class Evaluation(NamedTuple):
 Evaluator = Callable[[Array], Evaluation]
 
 
-class Objective:
+class SearchObjective:
     """With no goals, the one cost prefers points that are like the training rows."""
 
     def __init__(
         self,
         space: Space,
-        predictor: Predictor,
+        predictor: CautiousModel,
         outputs: Sequence[str],
         goals: Sequence[Goal],
         constraints: Sequence[Constraint],
@@ -77,7 +77,7 @@ class Objective:
         costs = [goal.cost(goal.expression.evaluate(values)) for goal in self.goals]
         return np.asarray(np.transpose(costs) / self.scales)
 
-    def _evaluate(self, predictor: Predictor, points: Array) -> Evaluation:
+    def _evaluate(self, predictor: CautiousModel, points: Array) -> Evaluation:
         estimates = predictor.estimate(self.space.table(points))
         values = self.values(points, estimates.predicted)
         costs = np.empty((len(points), len(self.goals)))

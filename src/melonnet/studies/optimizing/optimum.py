@@ -12,7 +12,7 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
 from melonnet.studies.optimizing.goals import Aim, Goal, describe_goals, names_in, subject_of
-from melonnet.studies.optimizing.objective import Objective
+from melonnet.studies.optimizing.objective import SearchObjective
 from melonnet.studies.optimizing.space import Space
 from melonnet.studies.optimizing.variables import Value
 from melonnet.text import listed
@@ -27,7 +27,7 @@ UNLIKE_ROWS = mark(
 )
 
 
-class Setting(TypedDict):
+class Solution(TypedDict):
     inputs: dict[str, Value]
     predicted: dict[str, Value]  # each target's value, or its likeliest class
     interval: dict[str, list[float]]  # 90%, for each target; empty if the model has none
@@ -35,7 +35,7 @@ class Setting(TypedDict):
     goals: dict[str, float]  # the value of each goal's target or expression
 
 
-class Optimum(Setting):
+class Optimum(Solution):
     goal: str  # in words
     aims: dict[str, Aim]  # of each of `goals`
     reached: bool  # false if a value can't be hit
@@ -47,11 +47,11 @@ class Optimum(Setting):
     at_edge: list[str]  # inputs at an end of their training range
     networks_disagree: bool
     notes: list[str]
-    front: NotRequired[list[Setting]]  # with several goals
+    front: NotRequired[list[Solution]]  # with several goals
 
 
 def describe(
-    objective: Objective,
+    objective: SearchObjective,
     goals: list[Goal],
     points: Array,
     choice: int,
@@ -108,8 +108,8 @@ def describe(
 
 
 def _settings(
-    objective: Objective, goals: list[Goal], points: Array, notes: list[str]
-) -> list[Setting]:
+    objective: SearchObjective, goals: list[Goal], points: Array, notes: list[str]
+) -> list[Solution]:
     space, predictor = objective.space, objective.predictors[1]
     target, channels = predictor.model.target, predictor.model.encode(space.table(points))[0]
     predicted, bounds = predictor.model.predict_encoded(channels), None
@@ -124,7 +124,7 @@ def _settings(
     shown = np.reshape(target.predictions(predicted), (len(points), -1)).tolist()
     classes = target.class_names if isinstance(target, Classes) else []
     return [
-        Setting(
+        Solution(
             inputs={v.name: v.value(x) for v, x in zip(space.variables, point, strict=True)},
             predicted=dict(zip(target.names, shown[at], strict=True)),
             interval=dict(zip(target.names, bounds[at], strict=True)) if bounds else {},
@@ -135,7 +135,7 @@ def _settings(
     ]
 
 
-def _pushed(objective: Objective, points: Array, predicted: Array) -> Array:
+def _pushed(objective: SearchObjective, points: Array, predicted: Array) -> Array:
     """Return (2, outputs): whether a goal or a requirement gains by more of each, or by less."""
     values, pushed = objective.values(points, predicted), np.zeros((2, predicted.shape[1]), bool)
     for at, name in enumerate(objective.outputs):
@@ -156,7 +156,7 @@ def _pushed(objective: Objective, points: Array, predicted: Array) -> Array:
     return pushed
 
 
-def _out_of_reach(goals: list[Goal], settings: list[Setting]) -> Iterator[str]:
+def _out_of_reach(goals: list[Goal], settings: list[Solution]) -> Iterator[str]:
     for goal in goals:
         values = np.array([each["goals"][goal.text] for each in settings])
         nearest = values[goal.cost(values).argmin()] if goal.aim == "hit" else np.nan
@@ -177,7 +177,7 @@ def _at_edge(space: Space, point: Array) -> list[str]:
     ]
 
 
-def _disagreements(objective: Objective, goals: list[Goal], channels: Array) -> Iterator[str]:
+def _disagreements(objective: SearchObjective, goals: list[Goal], channels: Array) -> Iterator[str]:
     predictor = objective.predictors[1]
     model, (spreads,) = predictor.model, predictor.spreads(channels)
     usual = predictor.usual_errors(model.predict_encoded(channels)[0])

@@ -13,12 +13,12 @@ from melonnet.model.fitted import Model
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing import conflicts
 from melonnet.studies.optimizing.constraints import Constraint, between, partition, read_requirement
-from melonnet.studies.optimizing.estimates import Predictor
+from melonnet.studies.optimizing.estimates import CautiousModel
 from melonnet.studies.optimizing.expressions import spelled
 from melonnet.studies.optimizing.front import balanced, pareto_front
 from melonnet.studies.optimizing.goals import Goal, read_goals, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
-from melonnet.studies.optimizing.objective import Objective
+from melonnet.studies.optimizing.objective import SearchObjective
 from melonnet.studies.optimizing.optimum import Optimum, describe
 from melonnet.studies.optimizing.search import search
 from melonnet.studies.optimizing.space import Space
@@ -73,7 +73,7 @@ def find_optimum(
     on_inputs, on_outputs = partition(constraints, names.outputs)
     with one_blas_thread():
         space = conflicts.build_space(variables, ties, combinations, on_inputs, notes)
-        task = _Task(space, Predictor(model, not extrapolate), names.outputs, progress)
+        task = _Task(space, CautiousModel(model, not extrapolate), names.outputs, progress)
         objective, points, reached = task.solve(goals, on_outputs, notes)
         choice = balanced(objective.bare_costs(points)) if len(points) > 1 else 0
         return describe(objective, goals, points, choice, reached, notes)
@@ -113,13 +113,13 @@ def _notes_on_model(
 @dataclass(frozen=True)
 class _Task:
     space: Space
-    predictor: Predictor
+    predictor: CautiousModel
     outputs: Sequence[str]
     progress: Progress | None
 
     def solve(
         self, goals: list[Goal], requirements: list[Constraint], notes: list[str]
-    ) -> tuple[Objective, Array, bool]:
+    ) -> tuple[SearchObjective, Array, bool]:
         """Return the objective that was met, its best points, and whether every value was hit."""
         hits = [_as_constraint(goal) for goal in goals if goal.aim == "hit"]
         others = [goal for goal in goals if goal.aim != "hit"]
@@ -141,11 +141,11 @@ class _Task:
 
     def _best(
         self, goals: list[Goal], constraints: list[Constraint], notes: list[str]
-    ) -> tuple[Objective, Array]:
+    ) -> tuple[SearchObjective, Array]:
         """Return feasible points only. Requirements keep a margin for error, if any point can."""
         has_limits = not all(each.is_equality for each in constraints)
         for has_margins in (True, False)[: 1 + has_limits]:
-            objective = Objective(
+            objective = SearchObjective(
                 self.space, self.predictor, self.outputs, goals, constraints, has_margins
             )
             if len(goals) > 1:
@@ -161,8 +161,8 @@ class _Task:
     def _holds(self, variables: list[Variable], constraints: list[Constraint]) -> bool:
         on_inputs, on_outputs = partition(constraints, self.outputs)
         space = Space(variables, on_inputs, self.space.combinations)
-        bare = Predictor(self.predictor.model, caution=False)
-        objective = Objective(space, bare, self.outputs, [], on_outputs, has_margins=False)
+        bare = CautiousModel(self.predictor.model, caution=False)
+        objective = SearchObjective(space, bare, self.outputs, [], on_outputs, has_margins=False)
         if objective.quick(space.sample()).is_feasible.any():
             return True
         return bool(objective.precise(search(objective, self.progress)[None]).is_feasible[0])

@@ -8,7 +8,7 @@ from scipy.optimize import differential_evolution, minimize
 
 from melonnet.arrays import Array
 from melonnet.messages import tr
-from melonnet.studies.optimizing.objective import Evaluator, Objective
+from melonnet.studies.optimizing.objective import Evaluator, SearchObjective
 from melonnet.studies.optimizing.projection import project
 from melonnet.studies.optimizing.space import Space
 from melonnet.training.jobs import Progress
@@ -19,7 +19,7 @@ _SWEEPS, _MOST_TRIED = 4, 200
 _MISS_WEIGHT = 100.0  # evolution only comes near a value; the polish lands on it
 
 
-def search(objective: Objective, progress: Progress | None = None) -> Array:
+def search(objective: SearchObjective, progress: Progress | None = None) -> Array:
     """Return the point with the least cost, which breaks the constraints only if all points do."""
     space = objective.space
     point = evolve(space, objective.quick, progress)
@@ -68,7 +68,7 @@ def evolve(space: Space, evaluate: Evaluator, progress: Progress | None = None) 
     return np.asarray(space.place(best.x[None])[0])
 
 
-def settled(objective: Objective, points: Array) -> Array:
+def settled(objective: SearchObjective, points: Array) -> Array:
     """Return the points, moved a little so that they hit their values and meet the requirements."""
     space = objective.space
     is_equality = _equalities(objective)
@@ -83,7 +83,7 @@ def settled(objective: Objective, points: Array) -> Array:
     return project(points, slacks, is_equality, moved, space.low, space.high)
 
 
-def _equalities(objective: Objective) -> Array:
+def _equalities(objective: SearchObjective) -> Array:
     constraints = [*objective.space.constraints, *objective.requirements, *objective.hits]
     return np.array([each.is_equality for each in constraints], bool)
 
@@ -96,7 +96,7 @@ def _best(evaluate: Evaluator, points: Array) -> int:
     return int(np.lexsort([costs, ~evaluation.is_feasible])[0])
 
 
-def _slide(objective: Objective, point: Array) -> Array:
+def _slide(objective: SearchObjective, point: Array) -> Array:
     """Polish the continuous inputs by SLSQP, with all the slopes at a point from one batch."""
     space = objective.space
     moved = np.flatnonzero(space.is_continuous)

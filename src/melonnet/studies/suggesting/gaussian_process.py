@@ -21,7 +21,7 @@ _JITTER = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Kernel:
+class MaternKernel:
     lengths: Array  # (features,)
     signal: float
     noise: float
@@ -98,7 +98,7 @@ def _matern(r: Array) -> Array:
     return np.asarray((1 + r + r * r / 3) * np.exp(-r))
 
 
-def _learn_kernel(X: Array, owners: Array, y: Array) -> Kernel:
+def _learn_kernel(X: Array, owners: Array, y: Array) -> MaternKernel:
     """Return the most probable kernel for standardised results."""
     factors = int(owners.max()) + 1
     length = _LENGTH_PRIOR[0] * np.sqrt(factors), _LENGTH_PRIOR[1]
@@ -113,7 +113,7 @@ def _learn_kernel(X: Array, owners: Array, y: Array) -> Kernel:
     bounds = np.column_stack([centres - 6, centres + 6])
     found = minimize(cost, centres, jac=True, bounds=bounds, options={"maxiter": 40, "ftol": 1e-5})
     *lengths, signal, noise = np.exp(found.x)
-    return Kernel(np.array(lengths)[owners], signal, noise + _JITTER)
+    return MaternKernel(np.array(lengths)[owners], signal, noise + _JITTER)
 
 
 def negative_log_likelihood(logs: Array, X: Array, owners: Array, y: Array) -> tuple[float, Array]:

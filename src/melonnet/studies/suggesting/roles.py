@@ -26,13 +26,13 @@ class Mentions(NamedTuple):
     others: Collection[str]  # within an expression or a requirement
 
 
-class ColumnRoles(NamedTuple):
+class SheetColumns(NamedTuple):
     factors: list[str]
     results: list[str]
     unused: list[str]  # run numbers, remarks, dates, and columns that are mostly blank
 
 
-def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> ColumnRoles:
+def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> SheetColumns:
     """Sort the columns `names`. What the user said comes first, and then what the table shows."""
     frame = table.frame
     earlier = set(prediction_columns(frame))
@@ -41,7 +41,7 @@ def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> Column
     unused = [name for name in names if name not in named and _is_no_factor(table, name)]
     names = [name for name in names if name not in unused]
     if len(names) > _MOST_COLUMNS:  # too many to judge, and more than a plan may have
-        return ColumnRoles(names, [], unused)
+        return SheetColumns(names, [], unused)
     unsettled = [name for name in names if name not in mentions.factors]
 
     results = {*mentions.results, *(name for name in unsettled if f"predicted_{name}" in frame)}
@@ -53,7 +53,7 @@ def find_roles(table: Table, names: Sequence[str], mentions: Mentions) -> Column
         order = names[::-1] if names[0] in results else names
         results = _with_neighbours(frame[order], results, mentions)
     factors = [name for name in names if name not in results]
-    return ColumnRoles(factors, [name for name in names if name in results], unused)
+    return SheetColumns(factors, [name for name in names if name in results], unused)
 
 
 def _likeliest_result(frame: pd.DataFrame, unsettled: list[str], mentions: Mentions) -> set[str]:

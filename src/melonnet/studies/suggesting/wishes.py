@@ -15,7 +15,7 @@ from melonnet.studies.optimizing.expressions import parse
 from melonnet.studies.optimizing.goals import Goal, read_goals, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.suggesting.factors import Limits, read_factors
-from melonnet.studies.suggesting.roles import ColumnRoles, Mentions, find_roles
+from melonnet.studies.suggesting.roles import Mentions, SheetColumns, find_roles
 from melonnet.tables.read import Table
 from melonnet.text import listed
 
@@ -56,7 +56,7 @@ class _OpenNames(Names):
         return super().in_arithmetic(wanted) if wanted in self else wanted
 
 
-def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> ColumnRoles:
+def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> SheetColumns:
     """Return the columns of a first design: its factors, and whatever else the goals name."""
     if not limits.names:
         refusal = mark(
@@ -74,7 +74,7 @@ def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> Co
         results += [name for name in found if name not in names]
     names = _OpenNames(variables, results, {})
     results += [name for name in wishes.names_in_arithmetic(names) if name not in names]
-    return ColumnRoles(
+    return SheetColumns(
         limits.names, [n for n in dict.fromkeys(results) if n not in limits.names], []
     )
 
@@ -86,7 +86,7 @@ def roles_in(
     targets: Sequence[str],
     drop: Sequence[str],
     notes: list[str],
-) -> ColumnRoles:
+) -> SheetColumns:
     """Return the roles of a table's columns, and add notes that say what they are."""
     if not wishes.goals:
         raise refuse_no_goal()
