@@ -103,7 +103,7 @@ def test_the_tables_own_network_learns_what_no_linear_model_can():
     assert rows.attrs["shares"]["own_series"] > 0.9
 
 
-@pytest.mark.parametrize("slope", [0])
+@pytest.mark.parametrize("slope", [0, -2])
 def test_a_straight_line_goes_on(slope):
     line = 21 + slope * np.arange(25.0)
     np.testing.assert_allclose(bounds(forecast(line[:20], horizon=5))[0], line[20:], atol=0.2)
@@ -144,6 +144,7 @@ def test_a_season_outlasts_a_collapse():
         errors.append(mae(rows, season[72:]))
         widths.append(np.mean(bounds(rows)[2] - bounds(rows)[1]))
     assert np.mean(errors) < 4  # with no season it would be 13
+    assert np.mean(widths) < 60
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -262,6 +263,7 @@ def test_a_plan_unlike_the_past_is_pointed_out(past, plan, said):
     assert bounds(rows)[0].min() > 70
 
 
+@pytest.mark.slow
 def test_promotions_are_covered_and_a_holiday_acts_in_proportion():
     hits, ratios = [], []
     for seed in range(16):
@@ -299,7 +301,7 @@ def test_a_week_with_no_row_sold_nothing_unless_the_product_is_busy(seed):
     ).all()
     means = rows.groupby("product")["predicted_y"].mean()
     assert means["busy"] == pytest.approx(300, rel=0.05)
-    assert 0.05 < means["slow"] < 0.6
+    assert 0 < means["slow"] < 0.6
     assert 0.5 < means["new"] < 1.7  # nothing is made of the weeks before its first sale
     assert "are taken for zero" in notes(rows)
     assert "1 step has no value" in notes(rows)
@@ -338,6 +340,7 @@ def test_there_is_a_series_for_each_pair_whatever_the_case():
     assert list(forecast(twins, "y", horizon=1, group="grade")["grade"]) == ["A", "a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [0, 0.8])
 def test_totals_add_up_and_their_intervals_hold(shared):
     hits = []

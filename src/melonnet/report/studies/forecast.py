@@ -1,13 +1,11 @@
 """A forecast as a page: the fan, the back-tests, and the method."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from melonnet.arrays import Array
@@ -16,7 +14,7 @@ from melonnet.pages.blocks import Beside, Block, Finding, Gallery, Grid, Page, P
 from melonnet.pages.page import render
 from melonnet.pages.svg import AMBER, GREEN, INK, MUTED, RED, captioned, label, new_axes, styled
 from melonnet.pages.wording import named, percent, short
-from melonnet.report.charts.axes import USUAL, WIDE, add_legend, name_axes, number_ticks
+from melonnet.report.charts.axes import USUAL, WIDE, add_legend, date_ticks, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
 from melonnet.report.studies import forecast_tables as tables
 from melonnet.studies.forecasting.models.windows import forward_filled
@@ -26,11 +24,6 @@ from melonnet.studies.forecasting.run import Forecasts
 from melonnet.text import prose
 
 _MOST_DRAWN, _MOST_POINTS, _PATHS = 12, 1500, 5
-_DATES: dict[str, Any] = {  # in digits, which read alike in any language
-    "formats": ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%H:%M:%S"],
-    "zero_formats": ["%Y", "%Y-%m", "%m-%d", "%m-%d", "%H:%M", "%H:%M:%S"],
-    "show_offset": False,
-}
 _COLOURS = {"forecast": GREEN, "last_value": MUTED, "last_season": AMBER, "mean": RED}
 _MEMBERS = {
     "values": mark("The pretrained network, on the values"),
@@ -177,9 +170,7 @@ def _time_axes(
     ax = new_axes(*size)
     name_axes(ax, short(times.columns[0], 40), short(result.history.target, 32))
     if (first := times.iloc[:, 0]).dtype.kind == "M":
-        locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, **_DATES))  # type: ignore[no-untyped-call]
+        date_ticks(ax.xaxis, 6)
         return ax, first.dt.tz_localize(None).to_numpy()
     if times.shape[1] == 1 and first.dtype.kind in "if" and np.ptp(np.diff(first)) <= 1:
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=first.dtype.kind == "i"))

@@ -14,7 +14,7 @@ from melonnet.studies.forecasting.panel import Panel, windows_of
 
 _MIN_SEEN, _MIN_TESTED = 6, 4  # values before a series' first back-test, and after it
 _PRIOR_WEIGHTS = np.array([1, 1, 2, 2, 0.3])  # of `candidates.MEMBERS`
-_SHARPNESS = 2.0  # how fast weights follow errors, for each independent test
+_SHARPNESS = 1.0  # how fast weights follow errors, for each independent test
 _OTHER_SERIES = 3.0  # all the other series' tests count as at most so many of a series' own
 
 
@@ -25,6 +25,7 @@ class Backtests(NamedTuple):
     forecasts: Array  # (3, series, origins, horizon)
     y_true: Array  # (series, origins, horizon), with NaN for what isn't scored
     independent_tests: Array  # (series,): about how many the overlapping back-tests are worth
+    tested_periods: list[float]  # the seasons that had been seen by the first origin
     periods: list[float]
     # The rest describe the real forecast.
     weights: Array  # (members, series)
@@ -76,6 +77,7 @@ def run_backtests(
         forecasts,
         y_true,
         errors.tests[:, -1] * is_tested,
+        early,
         periods,
         weights[chosen, :, series, -1].T,
         candidates.uses_column[chosen, series, -1],

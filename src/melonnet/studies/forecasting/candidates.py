@@ -94,7 +94,7 @@ def _forecast_batch(
         np.reshape(uses_column, (len(variants), *shape, len(panel.columns))),
         are_counts(windows).reshape(shape),
         np.reshape(
-            holidays.future.any(axis=1) if holidays else np.zeros(len(windows), bool), shape
+            holidays.future_sd.any(axis=1) if holidays else np.zeros(len(windows), bool), shape
         ),
     )
 

@@ -12,8 +12,11 @@ from melonnet.studies.forecasting.models.pretrained import LOWER, POINT, UPPER
 from melonnet.studies.forecasting.models.windows import TINY, known_mean, zero_filled
 
 COVERAGE = 0.9
-_PRIOR_TESTS = 12.0  # the models' own widths count as so many independent back-tests
-_PRIOR_PAIRS = 3.0  # and a prior correlation between errors counts as so many
+# One bad spell can't move this quantile of the errors, which should be this share of the way to
+# the bound.
+_QUANTILE, _USUAL_REACH = 0.7, 0.6
+_CHANCE = 2.0  # how far a log factor from one independent test may stray by luck
+_PRIOR_PAIRS = 3.0  # a prior correlation between errors counts as so many independent tests
 _BETWEEN_SERIES = 0.15  # the prior correlation between two series' errors
 
 
@@ -28,17 +31,15 @@ class Totals(NamedTuple):
 def calibrated_forecast(tests: Backtests, values: Array) -> Array:
     """Return (3, series, horizon), with widths moved towards those that held 90% in back-tests."""
     point, lower, upper = tests.forecasts[:, :, -1]
-    misses = np.abs(_standardised_errors(tests)).reshape(len(point), -1)
-    scored = (~np.isnan(misses)).sum(axis=1)
-    rank = np.minimum(np.ceil(COVERAGE * (scored + 1)), scored).astype(int) - 1
-    needed = np.take_along_axis(np.sort(misses), rank[:, None], axis=1)[:, 0]
-    own = zero_filled(np.log(needed.clip(0.05, 5))) * ~tests.is_count
-    weight = tests.independent_tests * ~tests.is_count
-    pooled = weight @ own / (weight.sum() + _PRIOR_TESTS) * (len(point) > 1)
-    factor = np.exp((weight * own + _PRIOR_TESTS * pooled) / (weight + _PRIOR_TESTS))
+    factor = _width_factors(tests)
     is_as_tested = ~tests.is_count & (without_leaps(values)[1] == 0)
     factor = np.where(is_as_tested, factor, 1)[:, None]
     lower, upper = point - factor * (point - lower), point + factor * (upper - point)
+    # A few equal values are no proof that the series never moves.
+    is_unproven = (upper == lower).all(axis=1) & (tests.independent_tests == 0)
+    share = is_unproven / (~np.isnan(values)).sum(axis=1)
+    margin = 1.5 * share[:, None] * np.where(point == 0, 1, np.abs(point))
+    lower, upper = lower - margin, upper + margin
 
     lower = np.where((values < 0).any(axis=1, keepdims=True), lower, lower.clip(0))
     is_whole = (tests.is_count & ~(np.floor(values) < values).any(axis=1))[:, None]
@@ -68,6 +69,27 @@ def add_up(forecast: Array, tests: Backtests, is_signed: bool) -> Totals:
     overall, _ = _sum(by_series[:, None], series_sd[None], (between + persistent) / 2)
     totals = by_series, by_step, overall[:, 0]
     return Totals(*(each if is_signed else each.clip(0) for each in totals))
+
+
+def _width_factors(tests: Backtests) -> Array:
+    """Return how much wider each series' intervals should be, to hold 90% in its back-tests.
+
+    The network has already seen the same values, so only a miss beyond chance counts.
+    """
+    misses = np.abs(_standardised_errors(tests)).reshape(len(tests.is_count), -1)
+    rank = (_QUANTILE * (~np.isnan(misses)).sum(axis=1, keepdims=True)).astype(int)
+    needed = np.take_along_axis(np.sort(misses), rank, axis=1)[:, 0] / _USUAL_REACH
+    own, weight = (
+        zero_filled(np.log(needed.clip(0.05, 5))),
+        tests.independent_tests * ~tests.is_count,
+    )
+
+    def beyond_chance(log_factor: Array, weight: Array) -> Array:
+        chance = _CHANCE / np.sqrt(weight + TINY)
+        return np.asarray(log_factor - np.clip(log_factor, -chance, chance))
+
+    pooled = beyond_chance(weight @ own / (weight.sum() + TINY), weight.sum())
+    return np.asarray(np.exp(pooled + beyond_chance(own - pooled, weight)))
 
 
 def _standardised_errors(tests: Backtests) -> Array:

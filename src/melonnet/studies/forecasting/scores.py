@@ -124,7 +124,7 @@ def score(panel: Panel, tests: Backtests) -> Scores:
     values, last_seen = panel.values, tests.origins - 1
     point, last = tests.forecasts[POINT], forward_filled(values)[:, last_seen, None]
     errors = {"forecast": summed(point), "last_value": summed(last)}
-    periods = [p for p in {*panel.calendar, *tests.periods} if p + 2 < panel.steps]
+    periods = [p for p in {*panel.calendar, *tests.tested_periods} if p + 2 < panel.steps]
     if periods:  # of several, the hardest to beat
         errors["last_season"] = min(map(summed, _last_seasons(panel, tests, periods)), key=np.sum)
     means = zero_filled(values).cumsum(axis=1) / (~np.isnan(values)).cumsum(axis=1).clip(1)

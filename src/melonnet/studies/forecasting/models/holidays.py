@@ -21,9 +21,9 @@ from melonnet.studies.forecasting.models.windows import (
 from melonnet.studies.forecasting.panel import Panel, windows_of
 
 _LEAD_DAYS = 320  # a day's expected effect depends only on values at least this much earlier
-_YEARS, _NEARBY_WEEKS = 4, 3
+_YEARS, _NEARBY_WEEKS = 4, 4
 _EVIDENCE = 4.0  # the squared t statistic below which a day is taken to be ordinary
-_DOUBT = 0.15  # an effect's standard error, as a share of it
+_DOUBT = 0.5  # an effect's standard error, as a share of it
 _EASTER, _SYNODIC_MONTH = pd.offsets.Easter(), 29.530588861
 
 
@@ -41,7 +41,7 @@ def holiday_effect(panel: Panel, origins: Array, length: int) -> Effect | None:
 
     weeks = _shifted(z, 7 * np.arange(-_NEARBY_WEEKS, _NEARBY_WEEKS + 1))
     usual, usual_before = (known_median(each)[:, 0] for each in (weeks, weeks[:, -_NEARBY_WEEKS:]))
-    expected, known_from = _expected_effects(z - usual, usual, first)
+    expected, doubt, known_from = _expected_effects(z - usual, usual, first)
 
     def cut(by_day: Array, start: int, stop: int) -> Array:
         return windows_of(by_day[:, days], origins, start, stop)
@@ -55,11 +55,11 @@ def holiday_effect(panel: Panel, origins: Array, length: int) -> Effect | None:
     is_known = (day[:, length:] - _LEAD_DAYS <= today) | (today == days[panel.steps - 1])
     future = cut(expected, 0, panel.horizon) * is_known
     scaling = Scaling(*(each.repeat(len(origins), axis=0) for each in scaling))
-    return Effect(scaling, past, future, _DOUBT * np.abs(future))
+    return Effect(scaling, past, future, cut(doubt, 0, panel.horizon) * is_known)
 
 
-def _expected_effects(surprises: Array, usual: Array, first_day: int) -> tuple[Array, Array]:
-    """Return each day's expected effect, and the day from which it is known to be a holiday."""
+def _expected_effects(surprises: Array, usual: Array, first_day: int) -> tuple[Array, ...]:
+    """Return each day's effect, its standard error, and when it is first known for a holiday."""
     sizes = np.sqrt(np.abs(_shifted(surprises, np.array([364]))[:, 0]))
     noise = 2.5 * (zero_filled(sizes).cumsum(1) / np.maximum((~np.isnan(sizes)).cumsum(1), 1)) ** 2
     noise = noise.astype(np.float32)
@@ -88,14 +88,16 @@ def _expected_effects(surprises: Array, usual: Array, first_day: int) -> tuple[A
     kept = np.minimum(kept, 2 * runner_up.clip(0) * squares / (np.abs(products) + TINY))
     weights = ((kept * explained).astype(float) ** 2 / (variance + TINY)) ** 2
     weights /= weights.sum(axis=(0, 2), keepdims=True) + 1e-300
-    expected = (weights * kept * products / squares * exposures[:, :, None]).sum(axis=(0, 2))
+    suggested = products / squares * exposures[:, :, None]
+    expected = (weights * kept * suggested).sum(axis=(0, 2))
+    doubt = _DOUBT * np.abs(expected) * (np.abs(expected) > noise / 2)
 
     series, day = np.nonzero(np.abs(expected) > noise)
     rule = weights.sum(axis=0)[series, :, day].argmax(axis=1)
     holidays = np.column_stack([day, earlier[rule, :, day]])  # with their counterparts
     known_from = np.full((len(usual), usual.shape[1] + 1), np.inf)  # the last is for none
     np.minimum.at(known_from, (series[:, None], holidays.clip(-1)), day[:, None] - _LEAD_DAYS)
-    return expected, known_from
+    return expected, doubt, known_from
 
 
 def _shifted(by_day: Array, lags: Array) -> Array:

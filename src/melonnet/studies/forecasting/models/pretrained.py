@@ -15,6 +15,7 @@ WEIGHTS_FILE = Path(__file__).with_name("pretrained.safetensors")
 POINT, LOWER, UPPER = range(3)  # the first axis of every model's forecasts
 _MEAN = 3
 _LONGEST_BLOCK = 8  # steps that are averaged into one, to reach further ahead
+_POINTS_OF_A_LINE = 8
 
 
 def forecast_windows(windows: Array, period: float, horizon: int, wants_log: Array) -> Array:
@@ -31,7 +32,18 @@ def forecast_windows(windows: Array, period: float, horizon: int, wants_log: Arr
     adjusted = adjusted[:_MEAN, :, :horizon]
     if horizon > STEPS:
         adjusted = _extended(adjusted, encoded.adjusted, horizon)
-    return encoded.scaling.inverse(adjusted + encoded.profile.over(0, horizon))
+    forecasts = encoded.scaling.inverse(adjusted + encoded.profile.over(0, horizon))
+    return _with_exact_lines(forecasts, windows)
+
+
+def _with_exact_lines(forecasts: Array, windows: Array) -> Array:
+    """Carry a perfectly straight line on exactly, which a network does only roughly."""
+    changes = np.diff(latest(windows, _POINTS_OF_A_LINE))
+    is_line = np.ptp(changes, axis=1) < 1e-9 * np.abs(changes[:, -1])
+    if is_line.any():
+        line = windows[:, -1:] + changes[:, -1:] * np.arange(1, forecasts.shape[2] + 1)
+        forecasts[:, is_line] += (line - forecasts[POINT])[is_line]
+    return forecasts
 
 
 def last_hidden_layer(layers: Sequence[tuple[Array, Array]], x: Array) -> Array:

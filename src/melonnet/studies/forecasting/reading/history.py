@@ -14,6 +14,7 @@ from melonnet.cells.names import find_column
 from melonnet.cells.spelling import as_text
 from melonnet.encoding.missing import describe_gaps, find_codes, spell_code, without
 from melonnet.encoding.statistics import as_floats
+from melonnet.encoding.table_codes import find_table_codes
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.studies.forecasting.models.windows import extremes, known_mean
@@ -154,8 +155,12 @@ def _choose_target(table: Table, target: str | None, taken: Sequence[str | None]
 
 
 def _without_codes(table: Table, names: Sequence[str], notes: list[str]) -> Table:
+    """Make gaps of numbers such as −9999, unless the time or another column explains them."""
     for name in (name for name in names if table.readings[name].kind == "number"):
         if codes := find_codes(values := as_floats(table.frame[name])):
+            inputs = [cells for other, cells in table.frame.items() if other != name]
+            codes = tuple(code for code in find_table_codes([values], inputs)[0] if code in codes)
+        if codes:
             frame = table.frame.copy(deep=False)
             frame[name] = without(values, codes)
             table = replace(table, frame=frame)
