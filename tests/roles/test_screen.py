@@ -89,6 +89,17 @@ def test_a_whole_number_with_an_effect_of_any_shape_is_a_measurement(shape, leve
     assert rate(make, {}) >= 0.9
 
 
+@pytest.mark.parametrize(
+    ("effects", "found"), [([0, 1, 2, 3, 4], {}), ([3, 0, 4, 0, 2], {"id": True})]
+)
+def test_a_few_numbers_under_an_ids_heading_are_labels_unless_they_have_a_trend(effects, found):
+    def make(rng):
+        X = pd.DataFrame({"x": rng.normal(size=150), "id": rng.integers(0, 5, 150)})
+        return X, X.x + np.take(effects, X.id) + 0.3 * rng.normal(size=150)
+
+    assert rate(make, found) >= 0.9
+
+
 def test_a_measurement_that_identifies_marks_groups_but_is_no_label():
     def make(rng):
         X, y = athletes(rng, label=lambda who: 50 + np.sqrt(who + 0.3), own=2.0)

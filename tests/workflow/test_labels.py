@@ -222,6 +222,12 @@ def test_a_counter_that_helps_is_scored_both_ways(heading, option):
     assert f"with {option}='{heading}'" in str(result)
 
 
+def test_a_counter_that_sorts_the_target_stays_only_if_nothing_else_explains_it():
+    table = counted("speed")
+    assert fit(table.sort_values("y").assign(speed=range(60)))["left_out"]
+    assert not fit(table.assign(y=np.sqrt(table.speed)))["left_out"]
+
+
 def test_a_counter_in_a_file_sorted_by_class_is_left_out():
     result = fit(counted("speed").assign(y=["a"] * 30 + ["b"] * 30))
     tests = (result["test"], result["other_tests"][-1])

@@ -11,7 +11,7 @@ from melonnet.encoding.statistics import Extent
 from melonnet.errors import MelonError
 from melonnet.messages import tr
 from melonnet.model.records import LeftOut
-from melonnet.roles.counters import helps, is_in_order, kind_of_id
+from melonnet.roles.counters import follows_sorting, helps, is_in_order, kind_of_id
 from melonnet.roles.grouping import Grouping, grouping_of
 from melonnet.roles.groups import (
     FEW_ROWS_EACH,
@@ -119,7 +119,7 @@ class RoleFinder:
                 is_helpful = helps(name, self._table[[*others, name]], Y)
                 roles.doubtful += [name] * is_helpful
                 may_stay &= is_helpful and not self._classify  # files are often sorted by class
-            if may_stay:
+            if may_stay and not follows_sorting(self._table[name], self._table[others], Y):
                 del roles.left_out[name]
 
     def find_groups(self, candidates: Collection[str]) -> None:

@@ -8,7 +8,14 @@ from melonnet.encoding.statistics import Extent, as_floats
 from melonnet.model.records import LeftOut
 from melonnet.roles.groups import holds_whole_numbers
 from melonnet.roles.headings import is_id_heading
-from melonnet.roles.screen import MAX_SCREENED_ROWS, gain_from_number, is_text
+from melonnet.roles.screen import (
+    MAX_SCREENED_ROWS,
+    Features,
+    Gain,
+    gain_from_number,
+    held_out_residuals,
+    is_text,
+)
 
 _NEARLY_ALL = 0.9  # a few IDs may be blank, typed twice or skipped
 _MIN_OWN_TEXTS = 10
@@ -37,6 +44,20 @@ def kind_of_id(name: str, cells: pd.Series, extent: Extent | None = None) -> Lef
 def is_in_order(cells: pd.Series) -> bool:
     """Return whether nearly every number is above the one before it, or nearly every one below."""
     return bool(abs(np.mean(np.diff(as_floats(cells.dropna())) > 0) - 0.5) >= 0.35)
+
+
+def follows_sorting(counter: pd.Series, others: pd.DataFrame, Y: Array) -> bool:
+    """Return whether a counter puts a target exactly in order, although other columns affect it.
+
+    No cause could do that, so the rows were numbered after they had been sorted.
+    """
+    steps = np.diff(Y[np.argsort(as_floats(counter), kind="stable")], axis=0)
+    if not ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).any():
+        return False
+    rows = sample_rows(len(Y), MAX_SCREENED_ROWS)
+    features = Features(others.iloc[rows], Y[rows]).matrix(without=str(counter.name))
+    residuals = held_out_residuals(features, Y[rows], np.arange(len(rows)))
+    return Gain.between(Y[rows], residuals).of_variance >= 0.3
 
 
 def helps(name: str, X: pd.DataFrame, Y: Array) -> bool:

@@ -135,7 +135,7 @@ def _most_promising(codes: dict[Grouping, Array], table: pd.DataFrame, Y: Array)
 
 def _screen(grouping: Grouping, cells: pd.Series, sample: GroupSample) -> GroupColumn | None:
     name = grouping.column
-    if is_text(cells) or (is_id_heading(name) and holds_whole_numbers(cells)):
+    if is_text(cells):
         gain = gain_from_groups(name, sample)
         return GroupColumn(grouping, gain, is_label=True) if matters(gain, sample.groups) else None
 
@@ -151,6 +151,8 @@ def _screen(grouping: Grouping, cells: pd.Series, sample: GroupSample) -> GroupC
     gain = Gain.between(new, known)
     # One odd value is a feature of a curve. Labels differ all along.
     is_widespread = gain.t >= 3 and Gain.between(new, known, groups).t >= 1.5
+    if matters(gain, groups) and is_id_heading(name) and holds_whole_numbers(cells):
+        return GroupColumn(grouping, gain, is_label=True)
     if not (matters(gain, groups) and is_widespread) or _autocorrelation(new, groups) > 0.5:
         return None
     is_identifying = gain.of_variance >= 0.2 and groups.max() + 1 >= _MIN_MEASURED_GROUPS

@@ -89,7 +89,8 @@ class Builder:
         intervals = Intervals(np.empty((0, target.outputs)))
         if isinstance(target, Quantities):
             if held := checked or ensemble.held:
-                target, intervals = calibrate(factory, held, plan.loss)
+                groups = self._table.rows.groups if plan.holdout.grouped else None
+                target, intervals = calibrate(factory, held, plan.loss, groups)
                 if checked and ensemble.held:
                     intervals = narrowed(intervals, checked, ensemble.held, plan.loss)
             else:
