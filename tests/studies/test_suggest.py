@@ -107,6 +107,13 @@ def test_fit_leaves_out_a_sheet_s_predictions_but_not_a_lone_forecast():
         assert list(model.feature_names_in_) == inputs.split()
 
 
+def test_a_sheet_may_be_pasted_under_a_first_design_predictions_and_all(tmp_path):
+    runs = square(0).assign(y=hill)
+    pasted = pd.concat([runs, suggest(runs, maximize="y", runs=4).assign(y=hill)])
+    pasted.to_csv(path := tmp_path / "runs.csv", index=False, header=["a", "b", "y", "", "", ""])
+    assert list(suggest(path, maximize="y", runs=1))[:4] == ["a", "b", "y", "predicted_y"]
+
+
 def test_runs_in_progress_are_not_suggested_again():
     levels = {"salt": ["Na", "K", "Li"], "mesh": [1, 2, 5]}
     runs = suggest(maximize="y", levels=levels, runs=9)

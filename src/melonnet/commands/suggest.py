@@ -53,7 +53,7 @@ class Suggest(GoalRequest):
     )
 
     data: Any = shared.argument(
-        mark("The runs so far, if there are any."), "", "DATA", default=None
+        mark("The runs so far, if there are any."), "", "[DATA]", default=None
     )
     runs: int = declare(mark("How many runs to choose."), mark("Runs"), default=REQUIRED)
     range: Pairs = declare(

@@ -1,5 +1,7 @@
 """What fitting finds of the ties between columns, and that a search keeps to them."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,6 +105,12 @@ def test_a_mistyped_share_does_not_free_a_mixture():
     X = mistyped_mixture(0, 120)
     found = optimize(plane(X, X.a + X.b / 2), maximize="y", extrapolate=True)["inputs"]
     assert sum(found[name] for name in "abcd") == pytest.approx(100, abs=1e-9)
+
+
+def test_a_model_of_release_0_2_0_keeps_its_mixture():
+    found = optimize(Path(__file__).with_name("mixture_0_2_0.melon"), maximize="y", fix={"c": 30})
+    assert sum(found["inputs"].values()) == pytest.approx(100, abs=1e-9)
+    assert found["inputs"]["a"] > 55 and "bare prediction" in found["notes"][0]
 
 
 def test_a_weekend_flag_follows_its_weekday():
