@@ -134,32 +134,43 @@ def _most_promising(codes: dict[Grouping, Array], table: pd.DataFrame, Y: Array)
 
 
 def _screen(grouping: Grouping, cells: pd.Series, sample: GroupSample) -> GroupColumn | None:
-    name = grouping.column
-    if is_text(cells):
-        gain = gain_from_groups(name, sample)
-        return GroupColumn(grouping, gain, is_label=True) if matters(gain, sample.groups) else None
+    if not is_text(cells):
+        return _screen_numbers(grouping, cells, sample)
+    gain = gain_from_groups(grouping.column, sample)
+    return GroupColumn(grouping, gain, is_label=True) if matters(gain, sample.groups) else None
 
-    # Replicates of one condition are alike whatever the column, so they count once.
+
+def _screen_numbers(
+    grouping: Grouping, cells: pd.Series, sample: GroupSample
+) -> GroupColumn | None:
+    """Numbers mark groups if knowing a value's own rows beats interpolating between values."""
+    name = grouping.column
     matrix, numbers = sample.features.matrix(name), sample.features.numbers(name)
+    # Replicates of one condition are alike whatever the column, so they count once.
     rows = np.flatnonzero(~pd.Series(hash_rows(np.c_[matrix, sample.groups])).duplicated())
     matrix, numbers, Y, groups = (a[rows] for a in (matrix, numbers, sample.Y, sample.groups))
     z = screen.standardised(as_floats(cells)[sample.rows[rows]])
-    smooth = np.hstack([matrix, 3 * screen.spline(z), z[:, None] * numbers[:, :3]])
-    unused, interpolated = (screen.held_out_residuals(A, Y, groups) for A in (matrix, smooth))
-    new = min(unused, interpolated, key=lambda residuals: (residuals**2).sum())
+    curve = np.c_[3 * screen.spline(z), z[:, None] * numbers[:, :3]]
+    unused, *smooth = (
+        screen.held_out_residuals(np.c_[matrix, added], Y, groups)
+        for added in (curve[:, :0], curve[:, :1], curve)
+    )
+    interpolated = screen.smallest(np.array(smooth))
+    new = screen.smallest(np.array([unused, interpolated]))
     known = screen.residuals_within_groups(new, groups, numbers[:, :0])
-    gain = Gain.between(new, known)
+    gain, is_whole = Gain.between(new, known), holds_whole_numbers(cells)
+    if not matters(gain, groups):
+        return None
+    if is_whole and is_id_heading(name) and Gain.between(unused, interpolated).of_error < 0.8:
+        return GroupColumn(grouping, gain, is_label=True)
     # One odd value is a feature of a curve. Labels differ all along.
     is_widespread = gain.t >= 3 and Gain.between(new, known, groups).t >= 1.5
-    if matters(gain, groups) and is_id_heading(name) and holds_whole_numbers(cells):
-        return GroupColumn(grouping, gain, is_label=True)
-    if not (matters(gain, groups) and is_widespread) or _autocorrelation(new, groups) > 0.5:
+    if not is_widespread or _autocorrelation(new, groups) > 0.5:
         return None
     is_identifying = gain.of_variance >= 0.2 and groups.max() + 1 >= _MIN_MEASURED_GROUPS
-    if holds_whole_numbers(cells):
-        is_serial = is_identifying and _density(cells) >= 0.9  # as batches that also drift are
-        if is_serial or not _has_trend(z, groups, unused, interpolated):
-            return GroupColumn(grouping, gain, is_label=True)
+    is_serial = is_identifying and _density(cells) >= 0.9  # as batches that also drift are
+    if is_whole and (is_serial or not _has_trend(z, groups, unused, interpolated)):
+        return GroupColumn(grouping, gain, is_label=True)
     return GroupColumn(grouping, gain, is_label=False) if is_identifying else None
 
 
@@ -168,7 +179,7 @@ def _has_trend(z: Array, groups: Array, unused: Array, interpolated: Array) -> b
     means, values = screen.group_means(unused, groups), screen.group_means(z[:, None], groups)
     means, values = means - means.mean(axis=0), values - values.mean()
     r2 = ((values.T @ means) ** 2).sum() / ((values**2).sum() * (means**2).sum() + 1e-12)
-    t = np.sqrt(max(r2 * len(means), max(_autocorrelation(unused, groups), 0) ** 2 * len(means)))
+    t = max(np.sqrt(r2), _autocorrelation(unused, groups)) * np.sqrt(len(means))
     return bool(t > 2.8 or Gain.between(unused, interpolated).of_error > 0.4)
 
 

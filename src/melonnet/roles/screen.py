@@ -110,7 +110,7 @@ def held_out_residuals(features: Array, Y: Array, groups: Array) -> Array:
         held, truth = A[folds == fold], Y[folds == fold]
         weights = np.linalg.solve(gram - held.T @ held + penalties, moments - held.T @ truth)
         residuals[:, folds == fold] = truth - held @ weights
-    return _smallest(residuals)
+    return smallest(residuals)
 
 
 def residuals_within_groups(residuals: Array, groups: Array, numbers: Array) -> Array:
@@ -130,7 +130,7 @@ def residuals_within_groups(residuals: Array, groups: Array, numbers: Array) -> 
             fitted = np.einsum("ni,nit->nt", Z, (inverses @ moments)[groups])
             leverages = np.einsum("ni,nij,nj->n", Z, inverses[groups], Z)
             trials.append((residuals - fitted) / (1 - leverages[:, None]))
-    return _smallest(np.array(trials))
+    return smallest(np.array(trials))
 
 
 def gain_from_number(name: str, X: pd.DataFrame, Y: Array) -> Gain:
@@ -139,14 +139,14 @@ def gain_from_number(name: str, X: pd.DataFrame, Y: Array) -> Gain:
     z, bases = standardised(as_floats(X[name])), [features.numbers(name), features.matrix(name)]
     curve = spline(z, pieces=int(np.clip(len(Y) // 8, 2, 16)))
     products = z[:, None] * np.column_stack([np.ones(len(z)), bases[0][:, :_MAX_SLOPES]])
-    before = _smallest(np.array([held_out_residuals(base, Y, rows) for base in bases]))
+    before = smallest(np.array([held_out_residuals(base, Y, rows) for base in bases]))
     # The column is scaled up, so that the penalty that the others need doesn't hide it.
     trials = [
         held_out_residuals(np.column_stack([base, 3 * added]), Y, rows)
         for base in bases
         for added in (z, curve, products)
     ]
-    return Gain.between(before, _smallest(np.array(trials)))
+    return Gain.between(before, smallest(np.array(trials)))
 
 
 def group_sums(values: Array, groups: Array) -> Array:
@@ -190,7 +190,7 @@ def _most_correlated(terms: list[_Term], Y: Array, most: int) -> list[_Term]:
     return [terms[at] for at in np.argsort(-strengths, kind="stable")[:most]]
 
 
-def _smallest(trials: Array) -> Array:
+def smallest(trials: Array) -> Array:
     """Return the one of several sets of residuals that has the least squared error."""
     best: Array = trials[(trials**2).sum(axis=(1, 2)).argmin()]
     return best
