@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from melonnet.commands.functions import explain as explain
     from melonnet.commands.functions import fit as fit
     from melonnet.commands.functions import forecast as forecast
+    from melonnet.commands.functions import inspect as inspect
     from melonnet.commands.functions import optimize as optimize
     from melonnet.commands.functions import predict as predict
     from melonnet.commands.functions import suggest as suggest
@@ -39,6 +40,7 @@ _HOMES = {
     "export_model": "export",
     "fit": "commands.functions",
     "forecast": "commands.functions",
+    "inspect": "commands.functions",
     "load": "estimators.loading",
     "optimize": "commands.functions",
     "predict": "commands.functions",

@@ -4,8 +4,10 @@ An option is a field of a dataclass, made by `declare`. Its annotation gives its
 whether it repeats. This file imports nothing slow, since `--help` needs it.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields, replace
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
@@ -146,6 +148,21 @@ def options_of(kind: type) -> dict[str, Option]:
         elif "option" in each.metadata:
             found[each.name] = _completed(each.metadata["option"], each)
     return found
+
+
+def guess_meant(typed: str, known: Mapping[str, str]) -> list[str]:
+    """Return up to two options that a mistyped one may stand for.
+
+    `known` maps each name that a user may have in mind, such as scikit-learn's, to its option.
+    """
+    first_word = re.split("(?<=[a-z])[-_]", typed)[0]
+    guesses = (
+        ([name for name in known if name.startswith(typed)] if typed in known else [])
+        or get_close_matches(typed, known, n=1, cutoff=0.8)
+        or [name for name in known if name.startswith(first_word)]
+        or get_close_matches(typed, known, n=1)
+    )
+    return list(dict.fromkeys(known[name] for name in guesses))[:2]
 
 
 def _completed(declared: Option, source: "Field[Any]") -> Option:

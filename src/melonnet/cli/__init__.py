@@ -44,12 +44,12 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     chosen = known_language(asked or "") or environment_language()
     with speaking(chosen or system_language(), is_guess=not chosen):
         for stream in (sys.stdout, sys.stderr):
-            _make_room(stream)
+            _allow_any_text(stream)
         sys.exit(_run(words, asked))
 
 
-def _make_room(stream: object) -> None:
-    """A code page may lack some of a user's characters, or the whole of our language's."""
+def _allow_any_text(stream: object) -> None:
+    """Let a stream write characters that its code page lacks, as escapes or else in UTF-8."""
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(errors="backslashreplace")
         try:
@@ -101,11 +101,10 @@ def _run_program(words: list[str]) -> int:
     elif words[0] == "--version":
         show(f"melonnet {__version__}")
     elif words[0].startswith("-"):
-        raise unknown_option(words[0], ["--version"])
+        raise unknown_option(words[0], {}, "--version")
     else:
-        raise with_guess(
-            tr("There is no command {name}.", name=quoted(words[0])), words[0], COMMANDS
-        )
+        refusal = tr("There is no command {name}.", name=quoted(words[0]))
+        raise with_guess(refusal, words[0], {name: name for name in COMMANDS})
     return 0
 
 
@@ -132,7 +131,7 @@ def _memory_advice(arguments: list[str]) -> str:
 
 
 def _drop_unwritten_output() -> None:
-    """Or Python would try to write it again at exit, and complain."""
+    """Discard output that can't be written, which Python would otherwise retry at exit."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -2,14 +2,13 @@
 
 import getopt
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from difflib import get_close_matches
+from collections.abc import Mapping, Sequence
 
 from melonnet.commands.base.request import Request
 from melonnet.errors import UsageError
 from melonnet.messages import tr
-from melonnet.options import Option
-from melonnet.text import listed, quoted
+from melonnet.options import Option, guess_meant
+from melonnet.text import listed, prose, quoted
 
 
 def split_language(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
@@ -29,9 +28,6 @@ def parse(kind: type[Request], words: Sequence[str]) -> Request:
     places = [each for each in options if each.is_argument]
     flags = {flag: o for o in options if not o.is_argument for flag in (o.flag, o.off_flag) if flag}
     pairs, arguments = _split(words, flags)
-    if extra := arguments[len(places) :]:
-        raise UsageError(tr("There are too many arguments: {values}.", values=listed(extra)))
-
     given: dict[str, list[object]] = defaultdict(list)
     for each, word in zip(places, arguments, strict=False):
         given[each.name].append(word)
@@ -44,7 +40,14 @@ def parse(kind: type[Request], words: Sequence[str]) -> Request:
                 names = {"first": each.flag, "second": each.off_flag}
                 raise UsageError(tr("Give {first} or {second}, not both.", **names))
             given[each.name].append(flag == each.flag)
-    return kind.of({name: kind.options()[name].convert_each(v) for name, v in given.items()})
+    request = kind.of({name: kind.options()[name].convert_each(v) for name, v in given.items()})
+    if extra := arguments[len(places) :]:
+        before = words[: words.index(extra[0])][-2:]  # such as --drop a, in --drop a b
+        is_list = len(before) == 2 and before[0] in flags and flags[before[0]].repeats
+        hint = tr("For several, repeat the option before each.") if is_list else ""
+        refusal = tr("There are too many arguments: {values}.", values=listed(extra))
+        raise UsageError(prose([refusal, hint]))
+    return request
 
 
 def _split(
@@ -68,12 +71,14 @@ def _split(
     return pairs, arguments
 
 
-def unknown_option(typed: str, known: Collection[str]) -> UsageError:
+def unknown_option(typed: str, flags: Mapping[str, Option], *more: str) -> UsageError:
+    known = {flag: flag for flag in [*flags, *more, "--lang", "--help"]}
+    known |= {"--" + each.name.replace("_", "-"): each.flag for each in flags.values()}
     problem = tr("There is no option {name}.", name=quoted(typed))
-    return with_guess(problem, typed, [*known, "--lang", "--help"])
+    return with_guess(problem, typed, known)
 
 
-def with_guess(problem: str, typed: str, known: Collection[str]) -> UsageError:
-    for guess in get_close_matches(typed, known, n=1):
+def with_guess(problem: str, typed: str, known: Mapping[str, str]) -> UsageError:
+    if guess := tr(" or ").join(guess_meant(typed, known)):
         problem = tr("{problem} Did you mean {guess}?", problem=problem, guess=guess)
     return UsageError(problem)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from melonnet.commands.base import shared
 from melonnet.commands.base.inputs import table_source
@@ -76,20 +76,6 @@ class Compare(LearningRequest):
     json: bool = shared.json()
     force: bool = shared.force()
     network: Settings = group_of(Settings, without=["missing", *_COMPARED])
-
-    @classmethod
-    def from_python(cls, *arguments: Any, **keywords: Any) -> Self:
-        given = dict(zip(("X", "y"), arguments, strict=False)) | keywords
-        if "target" in given or isinstance(given.get("y", ""), str):
-            return super().from_python(*arguments, **keywords)
-        from melonnet.studies.frames import join_arrays
-
-        frame, target, group = join_arrays(
-            given.pop("X"), given.pop("y"), given.pop("groups", None)
-        )
-        if "missing" in given:  # as the estimators take it
-            given["missing"] = {"None": "none", "auto": None}.get(str(m := given["missing"]), m)
-        return super().from_python(frame, target, **{"group": group} | given)
 
     def run(self, monitor: Monitor) -> "CompareResult":
         from melonnet.studies.comparing.run import compare_choices

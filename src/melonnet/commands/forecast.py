@@ -94,7 +94,7 @@ class Forecast(Request):
         if is_path(self.data):
             table = open_table(self.data, self.reading, text=text)
         else:
-            table = table_of(self.data, text)
+            table = table_of(self.data, text, self.reading.missing)
         history = read_history(
             table, self.target, self.horizon, time=self.time, groups=self.group, drop=self.drop,
             absent=self.absent, has_codes=self.reading.missing != (),

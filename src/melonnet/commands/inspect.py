@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from melonnet.commands.base import shared
+from melonnet.commands.base.inputs import open_model, table_source
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.request import Request
 from melonnet.commands.base.result import Result
+from melonnet.files import is_path
 from melonnet.messages import mark, tr
 from melonnet.options import group_of
 from melonnet.pages.blocks import Block, Grid, Lines, Points
@@ -23,22 +25,33 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Inspect(Request):
+    """Describe a frame or a file as it would be read, or a fitted estimator or a saved model.
+
+    The result prints as the command does, and gives any key of `--json`, such as `["columns"]`.
+    """
+
     command = "inspect"
     help = mark("Show how a table is read, or what a model holds.")
     compiles = False
 
-    file: str = shared.argument(mark("A table, or a file written by fit."), metavar="DATA|MODEL")
+    file: Any = shared.argument(mark("A table, or a file written by fit."), metavar="DATA|MODEL")
     json: bool = shared.json()
     categorical: tuple[str, ...] = shared.categorical()
     reading: ReadOptions = group_of(ReadOptions)
 
     def run(self, monitor: Monitor) -> Result:
-        from melonnet.model.file.storage import is_model_file, load_model
+        from melonnet.model.file.storage import is_model_file
         from melonnet.tables.read import open_table
 
-        if Path(self.file).suffix == ".melon" or is_model_file(self.file):
-            return ModelDescription(load_model(self.file))
-        table = open_table(self.file, self.reading, text=self.categorical)
+        if is_path(self.file):
+            is_model = Path(self.file).suffix == ".melon" or is_model_file(self.file)
+        else:
+            is_model = hasattr(self.file, "model_") or hasattr(type(self.file), "fit")
+        if is_model:
+            return ModelDescription(open_model(self.file))
+        table = open_table(table_source(self.file), self.reading, text=self.categorical)
+        if monitor.returns_values:
+            monitor.note(*table.notes)
         return TableDescription(table, () if self.json else table.notes)
 
 

@@ -37,6 +37,6 @@ def last_columns(rows: pd.DataFrame) -> list[list[str]]:
 def translate_heading(column: str) -> str:
     """Return a page's heading for a column that MelonNet adds. Files keep the English name."""
     prefix, _, name = column.partition("_")
-    if name and f"{prefix}_{{name}}" in _ADDED_COLUMNS:
-        return tr(f"{prefix}_{{name}}", name=name)
+    if name and (heading := f"{prefix}_{{name}}") in _ADDED_COLUMNS:
+        return tr(heading, name=name)
     return tr("warning") if column == "warning" else column

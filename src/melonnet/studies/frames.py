@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from melonnet.cells.infer import infer
 from melonnet.cells.names import distinct_names
 from melonnet.cells.readings import Conventions, Reading
+from melonnet.cells.spelling import Missing
 from melonnet.encoding.frames import as_tabular, names_of
 from melonnet.encoding.targets import as_target_array
 from melonnet.tables.raw import RawTable
@@ -19,14 +21,17 @@ from melonnet.training.data import Dataset
 def as_frame(data: Any) -> pd.DataFrame:
     """Make a frame with distinct names of any table, or of one series of values.
 
-    An index of times or of named labels becomes a column.
+    A pandas frame's labels are its names, even 0, 1, 2. An index of times or of named labels
+    becomes a column.
     """
     if _is_plain_frame(data):
         return data.copy(deep=False)
-    if (np.ndim(data) == 1 and not isinstance(data, list)) or _is_flat_list(data):
+    if _is_series(data):
         series = data if isinstance(data, pd.Series) else pd.Series(np.asarray(data))
         data = series.to_frame("value" if series.name is None else series.name)
-    frame = pd.DataFrame(tabular := as_tabular(data)).set_axis(names_of(tabular), axis=1)
+    tabular = as_tabular(data)
+    names = map(str, data.columns) if isinstance(data, pd.DataFrame) else names_of(tabular)
+    frame = pd.DataFrame(tabular).set_axis(list(names), axis=1)
     index = frame.index
     if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and index.name is None:
         frame = frame.rename_axis("time")
@@ -47,7 +52,7 @@ def join_arrays(X: Any, y: Any, groups: Any) -> tuple[pd.DataFrame, list[str], s
     return (frame, added, None) if groups is None else (frame, added[:-1], added[-1])
 
 
-def table_of(data: Any, as_given: Collection[str] = ()) -> Table:
+def table_of(data: Any, as_given: Collection[str] = (), missing: Missing = None) -> Table:
     """Type a table in memory as a file would be typed, but keep its times in their own zones.
 
     The columns `as_given` are labels, which stay as they are.
@@ -60,7 +65,7 @@ def table_of(data: Any, as_given: Collection[str] = ()) -> Table:
         elif cells.dtype.kind == "M":  # `infer` would turn these to UTC, where days differ
             readings[name] = Reading("date")
         else:
-            typed, readings[name] = infer(cells, name)
+            typed, readings[name] = infer(cells, name, missing)
             if typed is not cells:
                 values[name] = typed
 
@@ -81,5 +86,7 @@ def _is_plain_frame(data: Any) -> bool:
     return bool(is_counted and names == distinct_names(map(str, names)))
 
 
-def _is_flat_list(data: object) -> bool:
-    return isinstance(data, list) and not any(isinstance(row, list | tuple | dict) for row in data)
+def _is_series(data: object) -> bool:
+    if isinstance(data, list | tuple | range):
+        return not any(is_list_like(row) for row in data)
+    return len(getattr(data, "shape", ())) == 1

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from melonnet.cells.infer import as_labels
 from melonnet.cells.names import match_names, unnamed
@@ -77,6 +78,12 @@ class Table:
     def described(self) -> list[tuple[str, str]]:
         """The facts, for people."""
         return [(tr(key), _in_words(key, fact)) for key, fact in self.facts.items()]
+
+    def stored_type(self, name: str) -> str:
+        """Return the type that the source gave a column, such as "boolean"; in text, "string"."""
+        cells = self._raw.as_written(name)
+        is_category = isinstance(cells.dtype, pd.CategoricalDtype)
+        return str(infer_dtype(cells.cat.categories if is_category else cells))
 
     def labels(self, name: str) -> pd.Series:
         """Return a column's text as it was written, in which `None` and `NA` may be classes."""

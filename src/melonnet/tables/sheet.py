@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from melonnet.cells.names import unnamed
 from melonnet.cells.spelling import as_text
 from melonnet.messages import ntr
 from melonnet.tables import limits
@@ -66,7 +67,8 @@ def read_frame(
         yield from read_cells(np.vstack([frame.columns, cells]), request, facts)
     elif len(frame):
         rows = np.arange(first_row, first_row + len(frame))
-        raw = RawTable(frame, frame.__getitem__, rows, True, request.conventions, facts)
+        has_header = any(name != unnamed(at) for at, name in enumerate(frame.columns, 1))
+        raw = RawTable(frame, frame.__getitem__, rows, has_header, request.conventions, facts)
         yield replace(raw, categories=set(frame.select_dtypes("category")))
 
 

@@ -67,7 +67,10 @@ def predict_frame(
     for table in read_new_rows(model, files, reading):
         (block,) = predictor.annotate([table])
         if not isinstance(path, GivenFrame):  # whose cells are typed already
+            texts = [name for name, reading in table.readings.items() if reading.kind == "text"]
+            captions = block.loc[table.is_total, texts]
             block[list(table.frame)] = table.frame.set_axis(block.index[~table.is_total])
+            block.loc[table.is_total, texts] = captions.astype(str).mask(captions.isna())
         blocks.append(block)
     return pd.concat(blocks, ignore_index=True), [*files.notes, *predictor.notes]
 

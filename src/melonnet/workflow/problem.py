@@ -120,8 +120,9 @@ def define_problem(
     group, time = (name and _other_column(names, name, targets) for name in (group, time))
 
     classify, why = _choose_task(table, targets, task, is_sample=whole is not None)
-    is_text = classify and len(targets) == 1 and not _holds_class_numbers(table, targets[0])
-    readings = {name: Reading("text") if is_text else table.readings[name] for name in targets}
+    readings = {name: table.readings[name] for name in targets}
+    if classify and len(targets) == 1:
+        readings = {name: _class_reading(table, name) for name in targets}
     source = Source(tuple(names), table.has_header, {}, readings)
     draft = Problem(table, Dataset(None, None), classify, {}, why, 0, source)
     y = labelled_rows(table, draft).y
@@ -170,10 +171,11 @@ def labelled_rows(table: Table, problem: Problem) -> Dataset:
     labelled = y.notna().any(axis=1).to_numpy()
     X, y = table.frame[list(problem.readings)], y[labelled]
     grouping = problem.roles.grouping
-    are_codes = problem.classify and not is_text and len(targets) == 1
+    if problem.classify and not is_text and len(targets) == 1:
+        y = y.astype(bool if targets[y.columns[0]].kind == "boolean" else int)
     return Dataset(
         X if labelled.all() else X[labelled],
-        y.astype(int) if are_codes else y,
+        y,
         groups=grouping.keys(table.frame[grouping.column], table.rows)[labelled]
         if grouping
         else None,
@@ -229,10 +231,18 @@ def _choose_task(
     return False, TaskReason("sampled" if is_sample else "numbers", len(distinct))
 
 
+def _class_reading(table: Table, name: str) -> Reading:
+    """Return how to read a column of classes: as text, unless they are whole numbers or bools."""
+    reading, stored = table.readings[name], table.stored_type(name)
+    if reading.kind == "boolean" and stored == "boolean":
+        return reading
+    if (reading.kind == "number" or stored == "integer") and _holds_class_numbers(table, name):
+        return replace(reading, kind="number")
+    return Reading("text")
+
+
 def _holds_class_numbers(table: Table, name: str) -> bool:
     """Return whether classes are whole numbers, so that `NA` among them is a gap, and 1.0 is 1."""
-    if table.readings[name].kind != "number":
-        return False
     values = table.frame[name]
     spellings = pd.Series(table.labels(name)[values.notna()].unique())
     return values.nunique() > 1 and bool(

@@ -8,9 +8,10 @@ from pathlib import Path
 from flask import Blueprint, abort, send_file
 from werkzeug import Response
 
-from melonnet.app.fields import Field
+from melonnet.app.fields import Field, fields_of
 from melonnet.app.records import Run, Upload
 from melonnet.app.views.common import kept, page, posted, start, store, title_of, uploaded
+from melonnet.commands import COMMANDS
 from melonnet.commands.export import Export
 from melonnet.errors import MelonError
 from melonnet.export import exported
@@ -64,7 +65,7 @@ def model_page(template: str, run: Run, **context: object) -> str:
 
 
 def _interval_field(model: Model) -> Field:
-    """With the coverages that the model has enough held-out rows for."""
+    """Make a list of the coverages that the model has enough held-out rows for."""
     choices = {}
     for share in _COVERAGES:
         with suppress(MelonError):
@@ -76,14 +77,20 @@ def _interval_field(model: Model) -> Field:
 @views.get("/predict")
 def new_rows(id: str) -> str:
     run = owner_of(id)
-    coverage = _interval_field(model_at(store().model_path(run)))
-    fields = [_format_field(), *([coverage] if coverage.choices else [])]
+    fields, coverage = _fields("predict"), _interval_field(model_at(store().model_path(run)))
+    if coverage.choices:
+        fields["interval"] = coverage
+    else:
+        del fields["interval"]
     hint = tr("You get the same table back, with the predictions beside its rows.")
-    return _new_rows_page(run, "predict", fields, hint)
+    return _new_rows_page(run, "predict", [*fields.values()], hint)
 
 
-def _format_field() -> Field:
-    return Field("format", tr("Save as"), "", {"xlsx": tr("Excel workbook"), "csv": "CSV"}, None)
+def _fields(command: str) -> dict[str, Field]:
+    """Make the controls for the output's format, and for a command's own options."""
+    formats = {"xlsx": tr("Excel workbook"), "csv": "CSV"}
+    own = fields_of(COMMANDS[command], "everyday", "advanced")
+    return {"format": Field("format", tr("Save as"), "", formats, None), **own}
 
 
 def _new_rows_page(run: Run, kind: str, fields: list[Field], hint: str) -> str:
@@ -103,7 +110,7 @@ def rows_to_explain(id: str) -> str:
     choices = {"data": tr("the rows of the same file")}
     reference = Field("reference", tr("Compare each row with"), "", choices, tr("typical rows"))
     hint = tr("You get each column's effect on each row's prediction, as figures and a table.")
-    return _new_rows_page(owner_of(id), "explain", [_format_field(), reference], hint)
+    return _new_rows_page(owner_of(id), "explain", [*_fields("explain").values(), reference], hint)
 
 
 @views.post("/explain")

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from difflib import get_close_matches
 from inspect import Parameter, Signature
 from textwrap import dedent
 from typing import Any
@@ -11,7 +10,7 @@ from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.request import Request
 from melonnet.errors import DataWarning, SettingError
 from melonnet.messages import tr
-from melonnet.options import Option
+from melonnet.options import Option, guess_meant
 from melonnet.text import prose, quoted
 
 _PROGRESS_HELP = "Called with the share that is done and a caption. It may raise, to cancel."
@@ -78,9 +77,9 @@ def read_call(
             given.append((by_keyword[word], value))
         else:
             refusal = tr("{command} has no option {name}.", command=kind.command, name=quoted(word))
-            guesses = get_close_matches(word, by_keyword, n=1)
-            hints = (tr("Did you mean {names}?", names=quoted(guess)) for guess in guesses)
-            raise SettingError(prose([refusal, *hints]))
+            guesses = guess_meant(word, {name: name for name in by_keyword})
+            hint = tr("Did you mean {names}?", names=tr(" or ").join(map(quoted, guesses)))
+            raise SettingError(prose([refusal, hint if guesses else ""]))
 
     values: dict[str, Any] = {}
     for each, value in given:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from melonnet.cells.names import distinct_names
 from melonnet.errors import MelonError
 from melonnet.files import GivenFrame, TableSource, is_path
 from melonnet.messages import mark, option, tr
@@ -26,11 +27,15 @@ def table_source(data: Any) -> TableSource:
 
 
 def with_index_of(data: Any, rows: "pd.DataFrame") -> "pd.DataFrame":
-    """Give results for each row of a pandas frame that frame's own index."""
+    """Give results for each row of a pandas frame that frame's own index and column labels."""
     if not hasattr(data, "iloc") or len(data) != len(rows):
         return rows
     levels = [name for name in [*data.index.names, "time"] if name in rows and name not in data]
-    return rows.drop(columns=levels).set_axis(data.index)
+    rows = rows.drop(columns=levels).set_axis(data.index)
+    if data.ndim == 1 or data.columns.nlevels > 1:
+        return rows
+    labels = dict(zip(distinct_names(map(str, data.columns)), data.columns, strict=True))
+    return rows.set_axis([labels.get(name, name) for name in rows], axis=1)
 
 
 def open_model(given: Any) -> "Model":

@@ -1,6 +1,6 @@
 """A result is data, which each front end draws in its own way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, KeysView, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,13 @@ class Result:
 
     def __getitem__(self, key: str) -> Any:
         return self._json[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._json)
+
+    def keys(self) -> KeysView[str]:
+        """Return the keys of `--json`, so that `dict(result)` is all of it."""
+        return self._json.keys()
 
     @cached_property
     def _json(self) -> dict[str, Any]:
