@@ -135,7 +135,11 @@ class Classes:
             return _indicators(values)
         refuse_gaps(values, self.names)
         if len(self.names) == 1:
-            codes: NDArray[Any] = pd.Index(self.labels).get_indexer(values[:, 0])
+            labels, given = self.labels, values[:, 0]
+            kinds = {labels.dtype.kind, given.dtype.kind}
+            if "b" in kinds and kinds <= set("biuf"):  # pandas doesn't take 1 for True
+                labels, given = labels.astype(float), given.astype(float)
+            codes: NDArray[Any] = pd.Index(labels).get_indexer(given)
             return codes[:, None]
         indicators = _indicators(values)
         return np.where(indicators.sum(axis=1) == 1, indicators.argmax(axis=1), -1)[:, None]
