@@ -103,7 +103,7 @@ def test_second_order_fits_of_noisy_rows_beat_the_mean(solver, rows, columns):
 @pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
 def test_noise_measured_in_triplicate_is_not_learned():
     scores = []
-    for seed in range(6):
+    for seed in range(12):
         X, noise = draw(1030, 5, seed)
         y = np.repeat(noise[:30], 3) + 0.1 * draw(90, seed=seed + 9)[1]
         model = MLPRegressor(random_state=seed).fit(np.repeat(X[:30], 3, axis=0), y)

@@ -28,6 +28,8 @@ def is_design(X: Tabular, inputs: int) -> bool:
     if len(X) > _MOST_RUNS or not 2 <= inputs <= _MOST_FACTORS:
         return False
     frame = pd.DataFrame(X)
+    if any(cells.nunique() > _MOST_LEVELS for _, cells in frame.items()):  # usually the first is
+        return False
     levels = frame.nunique()
     terms = 1 + len(levels) + math.comb(len(levels), 2) + int((levels > 2).sum())
-    return bool(levels.max() <= _MOST_LEVELS and len(frame.drop_duplicates()) >= terms)
+    return len(frame.drop_duplicates()) >= terms

@@ -30,7 +30,7 @@ from melonnet.planning.settings import Settings
 MAX_WEIGHTS = 20_000_000  # in all networks together
 MAX_LAYERS, MAX_NETWORKS = 100, 1_000
 _FEW_HELD = 100  # a model that so few rows chose does too well on them
-_FEWEST_FOR_LOG = 30
+_FEWEST_FOR_LOG, _FEWEST_TO_SHRINK = 30, 20
 _FOLDS, _MOST_FOLDS, _SHARED_FRACTION = 5, 10, 0.15
 _CONTINUED_FRACTION = 0.25  # these rows also decide whether training further helped at all
 _MOST_REFITTED = 100_000  # rows; with more, those held out would add next to nothing
@@ -61,6 +61,7 @@ class Plan:
     cross_checks: bool = False  # whether intervals need a cross-validation of their own
     may_penalise: bool = False  # whether that cross-validation may add an L2 penalty
     tries_log: bool = False  # whether a skewed target is tried on a log scale
+    may_shrink: bool = False  # whether a blend with no skill out of fold is pulled to the mean
     may_revert: bool = False  # whether further training is kept only as far as it helps
 
     @property
@@ -113,7 +114,13 @@ def _portfolio_plan(given: GivenSettings, summary: TableSummary, loss: Loss) -> 
         stops = given.get("early_stopping", not has_smoother) and summary.rows >= 2 * holdout.folds
     refits = holdout.kind == "folds" and (summary.rows < _MOST_REFITTED or holdout.ordered)
     recipes = tuple(each.with_stopping(stops, given, is_tiny) for each in recipes)
-    return Plan(loss, recipes, holdout, refits or _holds_out_latest(holdout, summary))
+    refits = refits or _holds_out_latest(holdout, summary)
+    # Folds understate what can be learned from a series, a design or a handful of rows.
+    is_sample = not (holdout.ordered or summary.is_design or summary.is_truth_table)
+    may_shrink = (
+        loss == "squared_error" and is_sample and summary.distinct_rows >= _FEWEST_TO_SHRINK
+    )
+    return Plan(loss, recipes, holdout, refits, may_shrink=may_shrink)
 
 
 def _single_plan(given: GivenSettings, summary: TableSummary, recipe: Recipe) -> Plan:

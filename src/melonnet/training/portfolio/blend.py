@@ -14,6 +14,7 @@ _LEAST_SHARE = 0.05  # a network with a smaller share isn't worth its time in ev
 _MIN_TEMPERATURE, _MAX_TEMPERATURE = 0.25, 8.0
 # How many rows of evidence the priors count for. A row's class says less than its number would.
 _PRIOR_ROWS = {"classes": 30, "numbers": 8}
+_LEAST_SLOPE = 0.25  # so few rows can't rule out a weak signal
 _NONE = np.empty(0)
 
 
@@ -69,6 +70,18 @@ def choose_temperature(loss: str, held: HeldOut) -> float:
     """Return the divisor of one candidate's net inputs that gives the least log loss."""
     (factor,) = _most_likely(loss, held, np.ones(1), penalty=0)
     return float(1 / max(factor, 1 / _MAX_TEMPERATURE))
+
+
+def choose_shrinkage(held: HeldOut) -> float:
+    """Return what to divide a regression's net inputs by: 1, unless the mean predicts better.
+
+    The priors keep some flexible networks in any blend, and on pure noise those only add error.
+    """
+    z, weight = held.z[0], held.weight[:, None]
+    if (held.weight @ (z - held.Y) ** 2 <= held.weight @ held.Y**2).any():
+        return 1.0
+    slope = np.sum(weight * z * held.Y) / np.sum(weight * z**2)
+    return float(1 / max(slope, _LEAST_SLOPE))
 
 
 def unexplained(loss: str, held: HeldOut) -> float:

@@ -23,6 +23,7 @@ from melonnet.training.jobs import JobFactory
 from melonnet.training.portfolio.blend import (
     HeldOut,
     choose_blend,
+    choose_shrinkage,
     choose_temperature,
     unexplained,
 )
@@ -75,6 +76,9 @@ class EnsembleTrainer:
             for recipe, nets in networks.items()
             for each in nets.values()
         )  # fmt: skip
+        if held and self._plan.may_shrink and (divisor := choose_shrinkage(held)) > 1:
+            members = tuple(member.divided_by(divisor) for member in members)
+            held = held._replace(z=[held.z[0] / divisor])
         return Ensemble(members, temperature, held, screening.tried, len(screening.failures))
 
     def _blend(self, recipes: Sequence[Recipe], held: HeldOut | None) -> tuple[Array, float]:
