@@ -110,7 +110,7 @@ def test_a_mistyped_share_does_not_free_a_mixture():
 def test_a_model_of_release_0_2_0_keeps_its_mixture():
     found = optimize(Path(__file__).with_name("mixture_0_2_0.melon"), maximize="y", fix={"c": 30})
     assert sum(found["inputs"].values()) == pytest.approx(100, abs=1e-9)
-    assert found["inputs"]["a"] > 55 and "bare prediction" in found["notes"][0]
+    assert found["at_edge"] == ["b"] and "bare prediction" in found["notes"][0]
 
 
 def test_a_weekend_flag_follows_its_weekday():
