@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from melonnet import MelonError, MLPClassifier, MLPRegressor
+from melonnet.training.features import _oscillates
 
 EVEN = np.linspace(0, 10, 200)[:, None]
 BETWEEN = (EVEN[1:] + EVEN[:-1]) / 2
@@ -61,11 +62,20 @@ def test_a_truth_table_of_noise_is_not_memorised():
     assert np.abs(model.predict_proba(X) - 0.5).mean() < 0.1
 
 
-@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize("columns", [1, 2, 6])
 def test_a_wave_of_many_periods_is_followed(columns):
     X = np.random.default_rng(0).uniform(0, 100, (1200, columns))
     y = np.sin(X[:, 0])
-    assert MLPRegressor().fit(X[:800], y[:800]).score(X[800:], y[800:]) > (0.99, 0.9)[columns > 1]
+    assert MLPRegressor().fit(X[:800], y[:800]).score(X[800:], y[800:]) > 0.99
+
+
+def test_only_a_rapid_wave_draws_the_ramps_to_its_column():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x, noise = rng.uniform(0, 100, (2, 100 + 50 * seed))
+        assert _oscillates(x, np.sin(x)[:, None])
+        assert not _oscillates(x, np.column_stack([noise, x, np.sin(x / 20)]))
+        assert not _oscillates(x.round(-2), np.sort(noise)[:, None])  # ties, in sorted rows
 
 
 @pytest.mark.parametrize("seed", range(4))

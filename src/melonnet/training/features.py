@@ -24,6 +24,7 @@ from melonnet.planning.recipes import RAMP_HEIGHT
 # Each of five networks gets its own number of bins, so that their average has no favoured knots.
 FINENESS = (0.7, 0.15, 1.3, 0.3, 1.0)
 _ROWS_PER_BIN, _BINS_PER_COLUMN, _BINS_IN_ALL = 25, 48, 400
+_SMOOTH_BINS, _FINE_SHARE = 6, 0.25  # see `_oscillates`; the share is of the target's variance
 _OUTLYING = 4.0  # interquartile ranges from the median
 
 
@@ -40,11 +41,18 @@ def count_numbers(encoder: Encoder) -> int:
 
 
 def design_inputs(
-    encoder: Encoder, sample: Array, style: str, fineness: float = 1, height: float = RAMP_HEIGHT
-) -> Array:
+    encoder: Encoder, sample: Array, style: str, fineness: float = 1, height: float = RAMP_HEIGHT,
+    Y: Array | None = None,
+) -> Array:  # fmt: skip
+    """Design the inputs. Given the targets `Y`, "curves" spends its ramps where they oscillate."""
     numbers = count_numbers(encoder)
     bins = min(len(sample) // _ROWS_PER_BIN, _BINS_PER_COLUMN, _BINS_IN_ALL // max(numbers, 1))
     count = curve_knots(len(sample), numbers) if style == "curves" else round(fineness * bins)
+    counts = np.full(sample.shape[1], count)
+    if style == "curves" and Y is not None and numbers > 1:
+        waves = [at for at in _number_channels(encoder) if _oscillates(sample[:, at], Y)]
+        if waves:
+            counts[:], counts[waves] = _SMOOTH_BINS, curve_knots(len(sample), len(waves))
     features: list[Feature] = []
     first = 0
     for column in encoder.columns:
@@ -54,9 +62,29 @@ def design_inputs(
             if column.gaps and not column.blank and style != "standard":
                 features.append(Feature(first, slope=0, fill=1))
             for channel in range(first, first + column.width):
-                features += _number(channel, sample[:, channel], style, count, height)
+                features += _number(channel, sample[:, channel], style, counts[channel], height)
         first += column.width
     return tabulate(features)
+
+
+def _number_channels(encoder: Encoder) -> Iterator[int]:
+    for column, start in zip(encoder.columns, encoder.starts, strict=False):
+        if not isinstance(column, TextColumn):
+            yield from range(start, start + column.width)
+
+
+def _oscillates(x: Array, Y: Array) -> bool:
+    """Return whether a target follows x in far finer detail than a few bins can show.
+
+    This is von Neumann's ratio test, on the residuals from the bins' means, in the order of x.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(x))  # so that ties keep no order
+    ordered = Y[shuffled[x[shuffled].argsort(kind="stable")]].astype(np.float64)
+    residuals = np.vstack([y - y.mean(axis=0) for y in np.array_split(ordered, _SMOOTH_BINS)])
+    # Neighbours' covariance is the variance that a finer curve would explain.
+    gain = (residuals[1:] * residuals[:-1]).mean(axis=0)
+    by_chance = 4 * residuals.var(axis=0) / np.sqrt(len(x))
+    return bool((gain > np.maximum(by_chance, _FINE_SHARE * ordered.var(axis=0))).any())
 
 
 def design_numbers(values: Array, first: int) -> Array:

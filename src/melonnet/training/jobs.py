@@ -88,7 +88,8 @@ class JobFactory:
         key = recipe.inputs, fineness, recipe.ramp_height
         if key not in self._designs:
             (block,) = self.examples.sample(_DESIGN_ROWS).blocks
-            self._designs[key] = design_inputs(self.encoder, block.X[block.indices], *key)
+            X, Y = block.X[block.indices], block.Y[block.indices]
+            self._designs[key] = design_inputs(self.encoder, X, *key, Y)
         return self._designs[key]
 
     def _prior(self) -> Array:
