@@ -234,7 +234,8 @@ def _domain(stored: Json, encoder: Encoder) -> Domain:
         _build(Combinations, each, values=tuple(map(tuple, each["values"])))
         for each in stored.get("combinations", ())
     )
-    require(all({*each.columns} <= {*encoder.names} for each in (*ties, *combinations)))
+    named = [each.columns for each in ties] + [each.columns for each in combinations]
+    require(all({*columns} <= {*encoder.names} for columns in named))
     require(all(len(tie.coefficients) == len(tie.columns) for tie in ties))
     require(all({*map(len, each.values)} == {len(each.columns)} for each in combinations))
     return _build(Domain, stored, ties=ties, combinations=combinations)
