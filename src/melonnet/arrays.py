@@ -9,12 +9,12 @@ Array = NDArray[Any]
 
 
 def sample_rows(count: int, most: int, seed: int = 0) -> Array:
-    """The positions, in order, of up to `most` random rows among `count`."""
+    """Return the sorted positions of up to `most` random rows among `count`."""
     return np.sort(np.random.default_rng(seed).choice(count, min(most, count), replace=False))
 
 
 def thinned(count: int, most: int) -> Array:
-    """At most `most` of the positions below `count`: both ends, and closer together early on."""
+    """Return up to `most` positions below `count`, with both ends, and denser near the start."""
     if count <= most:
         return np.arange(count)
     early, even = np.geomspace(1, count, most // 2) - 1, np.linspace(0, count - 1, most // 2)

@@ -1,4 +1,4 @@
-"""A long sequence, such as a table's blocks, to work on wherever its items are kept."""
+"""Lazy sequences, such as a table's blocks, whose items may be on disk or on a cluster."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ U = TypeVar("U")
 
 
 class Blocks(ABC, Generic[T_co]):
-    """Nothing is worked out until it is gone through or kept. Only results should be fetched."""
+    """A lazy sequence: nothing is computed until it is iterated over or `kept` is called."""
 
     is_remote = False
 
@@ -22,25 +22,25 @@ class Blocks(ABC, Generic[T_co]):
 
     @abstractmethod
     def map(self, function: Callable[..., U], *arguments: Sequence[Any]) -> "Blocks[U]":
-        """As the built-in `map`: each of `arguments` has a value for each item."""
+        """Apply a function to each item, and to its value in each of `arguments`."""
 
     @abstractmethod
     def where(self, chosen: Sequence[Any]) -> "Blocks[T_co]":
-        """The items for which `chosen` has a true value."""
+        """Return the items for which `chosen` has a true value."""
 
     @abstractmethod
     def kept(self: "Blocks[Iterable[U]]") -> "Blocks[U]":
-        """The items' own items, worked out now and stored."""
+        """Compute the items now, flatten them by one level, and store the result."""
 
 
 def each(function: Callable[..., U], blocks: Iterable[T], *arguments: Sequence[Any]) -> Iterable[U]:
-    """As `map`, but the function goes to blocks that are kept elsewhere."""
+    """Apply a function to each block, on the machine that holds the block."""
     if isinstance(blocks, Blocks):
         return blocks.map(function, *arguments)
     return map(function, blocks, *arguments)
 
 
 def totals(measure: Callable[[T], Iterable[U]], blocks: Iterable[T]) -> list[U]:
-    """Several measures of each block, added up in the blocks' order."""
+    """Return the sum over the blocks of each value that `measure` gives, in a fixed order."""
     measured: Iterable[list[U]] = each(lambda block: list(measure(block)), blocks)
     return reduce(lambda sums, more: list(map(add, sums, more)), measured)

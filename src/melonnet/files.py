@@ -102,7 +102,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def _draft_beside(path: Path) -> Iterator[Path]:
-    """An empty file, and beside it a lock that is held for as long as its writer lives."""
+    """Yield an empty file beside `path`, which is locked for as long as its writer lives."""
     draft = path.resolve().with_name(f"{_PREFIX}{os.urandom(_DIGITS // 2).hex()}{path.suffix}")
     try:
         with hold_lock(_lock_of(draft)):
@@ -118,7 +118,7 @@ def _draft_beside(path: Path) -> Iterator[Path]:
 
 
 def _clear_abandoned_drafts(folder: Path) -> None:
-    """Those of a writer that was killed."""
+    """Delete the drafts left in a folder by writers that were killed."""
     for draft in folder.glob(f"{_PREFIX}{'[0-9a-f]' * _DIGITS}*"):
         with suppress(OSError):
             with _lock_of(draft).open("a") as lock:

@@ -31,7 +31,7 @@ _is_guess = ContextVar("is_guess", default=False)
 
 
 def language() -> str:
-    """The language of messages: that of `speaking`, or else of MELONNET_LANG, or else English."""
+    """Return the language of messages: that of `speaking`, or of MELONNET_LANG, or English."""
     return _language.get() or environment_language() or "en"
 
 
@@ -50,7 +50,7 @@ def chosen_language() -> str | None:
 
 
 def known_language(tag: str) -> str | None:
-    """Ours for a tag such as zh-CN or en_GB.UTF-8, if we have it."""
+    """Return the key in `LANGUAGES` for a tag such as zh-CN or en_GB.UTF-8, or None."""
     code = re.split("[-_.:@]", tag.strip().lower())[0]
     return code if code in LANGUAGES else None
 
@@ -60,7 +60,7 @@ def environment_language() -> str | None:
 
 
 def system_language() -> str:
-    """The language of the user's other programs, or English if we lack it."""
+    """Return the language of the user's other programs, or English if it isn't supported."""
     tags = [os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG")]
     if next(filter(None, tags), "") not in ("C", "POSIX"):  # which, as in gettext, overrule it
         tags.insert(0, os.environ.get("LANGUAGE"))
@@ -154,7 +154,7 @@ def _if_offered(sentence: str) -> str:
 
 
 def _filled(sentence: str, values: dict[str, object]) -> str:
-    """Chinese sets Latin letters and digits off by a space, and a value may be in either script."""
+    """Fill in a sentence's values. In Chinese, put a space between Han and Latin characters."""
     if language() == "en":
         return sentence.format_map(values)
     text, formatter = "", Formatter()

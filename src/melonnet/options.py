@@ -64,7 +64,7 @@ class Option:
 
     @property
     def keyword(self) -> str:
-        """Its name in Python's functions, which also take `name`."""
+        """The option's keyword in Python's functions, which also accept its `name`."""
         return self.flag.removeprefix("--").replace("-", "_")
 
     def convert(self, given: Any) -> Any:

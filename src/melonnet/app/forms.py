@@ -68,7 +68,7 @@ def _read(option: Option, text: str) -> list[Any]:
 
 
 def _with_columns(form: Form, several_targets: bool) -> Form:
-    """Spread out the controls under the columns, named `use`, with values such as `drop:age`."""
+    """Convert the preview's `use` controls, such as `drop:age`, to target, drop and keep."""
     uses = [each.partition(":") for each in form.get("use", ())]
     more, drop, keep = (
         [name for use, _, name in uses if use == wanted and name != first(form, "target")]
@@ -85,8 +85,8 @@ def targets_of(form: Form) -> list[str]:
     return _with_columns(form, several_targets=True)["target"]
 
 
-def among(kind: type[Request], form: Form, frame: pd.DataFrame) -> Form:
-    """Forget choices of columns that another sheet or header has done away with."""
+def fitted_to_columns(kind: type[Request], form: Form, frame: pd.DataFrame) -> Form:
+    """Return the form without its choices of columns that the frame lacks, and with a target."""
     known, kept = set(frame), dict(form)
     for name in (each.control for each in kind.options().values() if each.metavar == "COL"):
         kept[name] = [each for each in form.get(name, ()) if each in known]

@@ -52,7 +52,7 @@ class Reporter(Monitor):
         """Say nothing, since the app's own paths mean nothing to its user."""
 
     def executor(self, n_jobs: int | None) -> Executor:
-        return Watched(configured_executor(n_jobs), self)
+        return ReportingExecutor(configured_executor(n_jobs), self)
 
     def epoch(self, network: Job, epoch: int, loss: float) -> None:
         with self._lock:
@@ -88,7 +88,7 @@ def _is_drawable(loss: float) -> bool:
     return 0 < loss < math.inf
 
 
-class Watched:
+class ReportingExecutor:
     """An executor that shows a reporter each network's losses."""
 
     def __init__(self, executor: Executor, reporter: Reporter) -> None:

@@ -47,12 +47,12 @@ class Run:
 
     @property
     def stem(self) -> str:
-        """What its downloads' names start with. Runs on other targets have other names."""
+        """The start of each download's name, made of the table's name and the targets."""
         words = "_".join([PureWindowsPath(self.name).stem, *targets_of(self.form)])
         return re.sub(r"[^\w.-]+", "_", words)[:_LONGEST_STEM].strip("._-") or "model"
 
     def download_name(self, file: str) -> str:
-        """Name one of the files in its folder, for the user's own."""
+        """Return the name under which one of the run's files is downloaded."""
         if self.kind == "lesson":
             return f"{self.form['lesson'][0]}.html"
         return f"{self.stem}.melon" if file == "model.melon" else f"{self.stem}_{file}"

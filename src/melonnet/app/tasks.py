@@ -1,4 +1,4 @@
-"""Doing a run in the worker: make its request, perform it, and keep what its page shows."""
+"""Performing a run in the worker: make its request, perform it, and keep what its page shows."""
 
 import traceback
 import warnings
@@ -25,24 +25,26 @@ from melonnet.studies.what_if import WhatIf
 Record = dict[str, Any]  # `command`, `options`, `notes` and `files`, and `Result.for_app`
 
 
-class Order(NamedTuple):
+class Task(NamedTuple):
+    """All that the worker process needs to perform one run."""
+
     run: Run
     folder: Path
     inputs: dict[str, Named | None]  # "data" and "model", as the run needs; None if deleted
     sample: str | None = None  # the name of its table, if that is one of the samples
 
 
-def perform(order: Order, send: Callable[[Record], None]) -> tuple[str, Record]:
+def perform(task: Task, send: Callable[[Record], None]) -> tuple[str, Record]:
     """Return the run's last state, and its record or its mistake."""
     with (
-        speaking(order.run.language),
+        speaking(task.run.language),
         closing(Reporter(send)) as reporter,
         warnings.catch_warnings(record=True) as warned,
-        forms.catching(COMMANDS[order.run.kind]) as mistake,
+        forms.catching(COMMANDS[task.run.kind]) as mistake,
     ):
         try:
             reporter.announce(tr("Working"))
-            record = _record(order, reporter)
+            record = _record(task, reporter)
             reporter.note(*(str(each.message) for each in warned))
             return "done", {"notes": reporter.notes} | record
         except MelonError:
@@ -56,16 +58,16 @@ def perform(order: Order, send: Callable[[Record], None]) -> tuple[str, Record]:
     return "failed", asdict(mistake)
 
 
-def _record(order: Order, reporter: Reporter) -> Record:
-    run, kind = order.run, COMMANDS[order.run.kind]
-    if None in order.inputs.values():
+def _record(task: Task, reporter: Reporter) -> Record:
+    run, kind = task.run, COMMANDS[task.run.kind]
+    if None in task.inputs.values():
         raise MelonError(tr("The file that this run needs has been deleted."))
     files = _output_files(kind, run)
-    outputs = {name: order.folder / file for name, file in files.items()}
-    given = _numbered_rows(order)
+    outputs = {name: task.folder / file for name, file in files.items()}
+    given = _numbered_rows(task)
     if first(run.form, "reference") == "data":  # of an explanation
-        given["background"] = order.inputs["data"]
-    request = forms.request_of(kind, run.form, **order.inputs, **outputs, **given)
+        given["background"] = task.inputs["data"]
+    request = forms.request_of(kind, run.form, **task.inputs, **outputs, **given)
     result = request.perform(reporter)
     reporter.note(*result.remarks)
 
@@ -77,9 +79,9 @@ def _record(order: Order, reporter: Reporter) -> Record:
     flags = shown.flags(result.columns)
     return {
         "command": shown.command_line(result.columns),
-        "first_command": order.sample and Sample(name=order.sample).command_line(),
+        "first_command": task.sample and Sample(name=task.sample).command_line(),
         "options": " ".join(v for k, v in flags.items() if k not in (*files, "target", "data")),
-        "files": [file for file in files.values() if (order.folder / file).exists()],
+        "files": [file for file in files.values() if (task.folder / file).exists()],
         **result.for_app(),
     }
 
@@ -92,8 +94,8 @@ def _output_files(kind: type[Request], run: Run) -> dict[str, str]:
     return files
 
 
-def _numbered_rows(order: Order) -> dict[str, Any]:
+def _numbered_rows(task: Task) -> dict[str, Any]:
     """Read the controls that come in rows, which only a search and an experiment have."""
-    if order.run.kind == "optimize":
-        return search_options(order.run.form, WhatIf(load_model(order.inputs["model"] or "")))
-    return experiment_options(order.run.form) if order.run.kind == "suggest" else {}
+    if task.run.kind == "optimize":
+        return search_options(task.run.form, WhatIf(load_model(task.inputs["model"] or "")))
+    return experiment_options(task.run.form) if task.run.kind == "suggest" else {}

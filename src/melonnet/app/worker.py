@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from melonnet.app.records import Run, Upload
 from melonnet.app.store import Store
-from melonnet.app.tasks import Order, perform
+from melonnet.app.tasks import Task, perform
 from melonnet.errors import MelonError
 from melonnet.files import Named, named
 from melonnet.messages import speaking, tr
@@ -30,7 +30,7 @@ _SPAWN = multiprocessing.get_context("spawn")  # a fork would copy the locks tha
 class Worker:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._orders: SimpleQueue[Order] = SimpleQueue()
+        self._tasks: SimpleQueue[Task] = SimpleQueue()
         self._lock = threading.Lock()
         self._current: Run | None = None
         # A killed worker leaves semaphores, which multiprocessing clears up, with a complaint.
@@ -48,7 +48,7 @@ class Worker:
             inputs["model"] = store.model_path(parent) if parent else None
         sample = Path(run.name).stem if upload and upload.is_sample else None
         store.save(run)
-        self._orders.put(Order(run, store.folder(run), inputs, sample))
+        self._tasks.put(Task(run, store.folder(run), inputs, sample))
 
     def ahead_of(self, run: Run) -> Run | None:
         """Return the run that is being done, if this one is waiting for it."""
@@ -72,30 +72,30 @@ class Worker:
 
     def _manage(self) -> None:
         while True:
-            order = self._orders.get()
+            task = self._tasks.get()
             with self._lock:
-                if order.run.state != "running":
+                if task.run.state != "running":
                     continue
                 if not self._process.is_alive():
                     self._start()
-                self._current = order.run
-            state, result = self._follow(order)
+                self._current = task.run
+            state, result = self._follow(task)
             with self._lock:
                 self._current = None
-                if order.run.state == "running":
-                    self._end(order.run, state, result)
+                if task.run.state == "running":
+                    self._end(task.run, state, result)
                 if not self._process.is_alive():
                     self._start()
 
-    def _follow(self, order: Order) -> tuple[str, dict[str, Any]]:
+    def _follow(self, task: Task) -> tuple[str, dict[str, Any]]:
         try:
             self._receive()  # that the worker is ready
-            self._pipe.send(order)
+            self._pipe.send(task)
             while (update := self._receive())[0] == "running":
-                order.run.result = update[1]
+                task.run.result = update[1]
             return update[0], update[1]
         except (EOFError, OSError):
-            with self._lock, speaking(order.run.language):
+            with self._lock, speaking(task.run.language):
                 self._process.join()
                 message = tr(
                     "The process that was doing this stopped, with code {code}. It may have run "

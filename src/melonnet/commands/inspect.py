@@ -19,6 +19,8 @@ from melonnet.tables.options import ReadOptions
 from melonnet.text import commas
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from melonnet.model.fitted import Model
     from melonnet.tables.read import Table
 
@@ -67,13 +69,14 @@ class TableDescription(Result):
                 "kind": table.readings[name].kind,
                 "gaps": int(cells.isna().sum()),
                 "distinct": int(cells.nunique()),
-                "examples": [str(each) for each in cells.dropna().head(50).drop_duplicates()[:3]],
+                "examples": [str(each) for each in _examples(cells)],
             }
             for name, cells in table.frame.items()
         ]
         return {"rows": len(table.frame), **table.facts, "columns": columns, "notes": table.notes}
 
     def blocks(self) -> Iterator[Block]:
+        from melonnet.pages.tables import spell_cell
         from melonnet.pages.wording import count_columns, count_rows
 
         table = self._table
@@ -83,10 +86,16 @@ class TableDescription(Result):
         rows = []
         for at, each in enumerate(self["columns"], 1):
             counts = f"{each['gaps']:,}", f"{each['distinct']:,}"
-            examples = ", ".join(example[:20] for example in each["examples"])
+            examples = ", ".join(
+                spell_cell(cell)[:20] for cell in _examples(table.frame[each["name"]])
+            )
             rows.append([str(at), each["name"], tr(each["kind"]), *counts, examples])
         head = ["", tr("column"), tr("kind"), tr("gaps"), tr("distinct"), tr("such as")]
         yield Grid(head, rows, text_columns=(1, 2, 5))
+
+
+def _examples(cells: "pd.Series") -> list[Any]:
+    return list(cells.dropna().head(50).drop_duplicates().iloc[:3])
 
 
 class ModelDescription(Result):

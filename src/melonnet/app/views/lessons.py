@@ -9,7 +9,7 @@ from melonnet.app import forms
 from melonnet.app.fields import Field, field_of, guessed
 from melonnet.app.records import Run, Upload
 from melonnet.app.views.common import LESSON_TITLES, go_to, page, posted, start, store
-from melonnet.app.views.tables import look_at, runs_on
+from melonnet.app.views.tables import read_preview, runs_on
 from melonnet.commands.lesson import Lesson
 from melonnet.lessons import LESSONS, find_lesson, lesson_defaults
 from melonnet.lessons.settings import split_numbers
@@ -54,7 +54,7 @@ def begin(name: str) -> Response:
     upload = store().find(Upload, forms.first(form, "data"))
     if upload and "data" in lesson_defaults(name):
         # The table is read as on its own page.
-        theirs = look_at(upload, "lesson").form
+        theirs = read_preview(upload, "lesson").form
         shared = {
             key: theirs[key]
             for key in (*options_of(ReadOptions), "use", "categorical", "target")
@@ -79,13 +79,13 @@ def form_of(run: Run) -> LessonForm:
     upload = store().find(Upload, run.upload) or next(iter(store().tables()), None)
     if not upload or "data" not in lesson_defaults(name):
         return form
-    look, options = look_at(upload, "lesson"), Lesson.options()
-    columns = [*look.table.frame] if look.table else []
+    preview, options = read_preview(upload, "lesson"), Lesson.options()
+    columns = [*preview.table.frame] if preview.table else []
     source = Field("data", tr("Data"), "", {upload.id: upload.name}, tr("the book's example"))
     target, across, up = (
         field_of(options[key], columns)._replace(help="") for key in ("target", "across", "up")
     )
-    target = target._replace(blank=guessed(forms.first(look.form, "target")))
+    target = target._replace(blank=guessed(forms.first(preview.form, "target")))
     table = [target, field_of(options["positive"]), across, up]
     return form._replace(settings=[source, *form.settings], table=table)
 

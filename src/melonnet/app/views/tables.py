@@ -37,8 +37,8 @@ views = Blueprint("tables", __name__, url_prefix="/tables/<id>/<any(fit,compare,
 
 
 @dataclass
-class Look:
-    """As much as can be made of a file, with the choices so far."""
+class Preview:
+    """A file's table and learning problem, as far as the form's choices let them be read."""
 
     form: Form
     table: Table | None = None
@@ -49,8 +49,8 @@ class Look:
 @views.get("")
 def show(id: str, job: str) -> str:
     upload = kept(Upload, id)
-    look = look_at(upload, job)
-    table, lead = look.table, ""
+    preview = read_preview(upload, job)
+    table, lead = preview.table, ""
     if table:
         lead = f"{count_rows(len(table.frame))} · {count_columns(table.frame.shape[1])}"
     if not upload.sheets and (parts := _parts_of(upload, table)):
@@ -62,13 +62,13 @@ def show(id: str, job: str) -> str:
         lead,
         upload=upload,
         job=job,
-        form=look.form,
+        form=preview.form,
         table=table,
-        problem=look.problem,
-        mistake=look.mistake,
+        problem=preview.problem,
+        mistake=preview.mistake,
         runs=runs_on(upload.id),
-        **_fields(upload, look, job),
-        **_preview(look),
+        **_fields(upload, preview, job),
+        **_first_rows(preview),
     )
 
 
@@ -90,42 +90,42 @@ def choose(id: str, job: str) -> Response:
 @views.post("")
 def begin(id: str, job: str) -> Response:
     upload = kept(Upload, id)
-    look = _remember(upload, job)
+    preview = _remember(upload, job)
     # Nothing starts on a column that the user hasn't seen chosen.
-    if look.mistake or look.form["target"] != posted(look.form)["target"]:
+    if preview.mistake or preview.form["target"] != posted(preview.form)["target"]:
         return go_to("tables.show", id=id, job=job)
-    return start(Run(job, look.form, id, name=upload.name))
+    return start(Run(job, preview.form, id, name=upload.name))
 
 
-def _remember(upload: Upload, job: str) -> Look:
+def _remember(upload: Upload, job: str) -> Preview:
     """Keep the posted choices. If they rename the columns, the target stays in its place."""
-    before, earlier = look_at(upload, job).table, upload.form
+    before, earlier = read_preview(upload, job).table, upload.form
     upload.form = posted(earlier)
-    look, target = look_at(upload, job), forms.first(upload.form, "target")
+    preview, target = read_preview(upload, job), forms.first(upload.form, "target")
     is_same_sheet = earlier.get("sheet") == upload.form.get("sheet")
-    if before and look.table and is_same_sheet and target not in look.table.frame:
-        renamed = dict(zip(before.frame, look.table.frame, strict=False))
-        if target in renamed and before.frame.shape[1] == look.table.frame.shape[1]:
+    if before and preview.table and is_same_sheet and target not in preview.table.frame:
+        renamed = dict(zip(before.frame, preview.table.frame, strict=False))
+        if target in renamed and before.frame.shape[1] == preview.table.frame.shape[1]:
             upload.form["target"] = [renamed[target]]
     store().save(upload)
-    return look
+    return preview
 
 
 def runs_on(upload: str | None) -> list[Run]:
     return [run for run in store().runs() if run.upload == upload and not run.parent]
 
 
-def look_at(upload: Upload, job: str) -> Look:
+def read_preview(upload: Upload, job: str) -> Preview:
     """Read a table with the choices so far, and check them as far as can be done quickly."""
-    look, path, kind = Look(upload.form), store().path(upload), COMMANDS[job]
+    preview, path, kind = Preview(upload.form), store().path(upload), COMMANDS[job]
 
     def read(is_lenient: bool = False) -> None:
-        asked = forms.request_of(Inspect, look.form, file=path)
-        dropped = [use[5:] for use in look.form.get("use", ()) if use.startswith("drop:")]
+        asked = forms.request_of(Inspect, preview.form, file=path)
+        dropped = [use[5:] for use in preview.form.get("use", ()) if use.startswith("drop:")]
         text = () if is_lenient else (*asked.categorical, *dropped)
         table = _read(path, asked.reading, text, is_lenient, path.name)
-        look.table = replace(table, notes=[*map(reworded, table.notes)])  # a problem adds to them
-        look.form = forms.among(kind, look.form, table.frame)
+        preview.table = replace(table, notes=[*map(reworded, table.notes)])  # a copy
+        preview.form = forms.fitted_to_columns(kind, preview.form, table.frame)
 
     with catching(kind) as mistake:
         read()
@@ -134,33 +134,33 @@ def look_at(upload: Upload, job: str) -> Look:
             read(is_lenient=True)  # shows the columns, of which one may be the trouble
             read()
     if job == "forecast":
-        look.form = {"horizon": ["12"]} | look.form
-    if look.table and not mistake.message and job != "lesson":
+        preview.form = {"horizon": ["12"]} | preview.form
+    if preview.table and not mistake.message and job != "lesson":
         with catching(kind) as mistake:
-            asked = forms.request_of(kind, look.form, data=path)
+            asked = forms.request_of(kind, preview.form, data=path)
             if isinstance(asked, LearningRequest):
                 given_settings(asked.settings)
-                look.problem = problem_from_table(look.table, asked.roles, asked.settings)
-    look.mistake = mistake if mistake.message else None
-    return look
+                preview.problem = problem_from_table(preview.table, asked.roles, asked.settings)
+    preview.mistake = mistake if mistake.message else None
+    return preview
 
 
 @lru_cache(maxsize=2)
 def _read(path: Named, reading: ReadOptions, text: tuple[str], is_lenient: bool, _: str) -> Table:
-    """The last argument is the file's name, on which the table's notes depend."""
+    """Read a table. The last argument, the file's name, is only part of the cache's key."""
     return open_table(path, reading, {} if is_lenient else None, text)
 
 
-def _fields(upload: Upload, look: Look, job: str) -> dict[str, dict[str, Field]]:
+def _fields(upload: Upload, preview: Preview, job: str) -> dict[str, dict[str, Field]]:
     """Make the controls, by the part of the page that they are in."""
-    kind, table = COMMANDS[job], look.table
+    kind, table = COMMANDS[job], preview.table
     columns = list(table.frame) if table else []
     main, roles = (fields_of(kind, part, columns=columns) for part in ("everyday", "columns"))
     main["target"] = main["target"]._replace(help="", blank=None, is_several=False)
     roles = {name: each for name, each in roles.items() if name not in _UNDER_COLUMNS}
-    if look.problem:
+    if preview.problem:
         for name in ("group", "time"):
-            found = getattr(look.problem.source, name) or tr("none")
+            found = getattr(preview.problem.source, name) or tr("none")
             roles[name] = roles[name]._replace(blank=guessed(found))
     settings = fields_of(kind, "advanced", columns=columns) | fields_of(kind, "network")
     if "split" in settings:
@@ -181,19 +181,19 @@ def _fields(upload: Upload, look: Look, job: str) -> dict[str, dict[str, Field]]
     return {part: {each.name: each for each in fields} for part, fields in parts.items()}
 
 
-def _preview(look: Look) -> dict[str, Any]:
-    if look.table is None:
+def _first_rows(preview: Preview) -> dict[str, Any]:
+    if preview.table is None:
         return {"columns": [], "rows": []}
-    frame, source = look.table.frame, look.problem and look.problem.source
+    frame, source = preview.table.frame, preview.problem and preview.problem.source
     if frame.shape[1] > MOST_COLUMNS:  # the target is often last
         frame = frame.iloc[:, [*range(MOST_COLUMNS - 5), *range(-5, 0)]]
     left_out = source.left_out if source else {}
     columns = [
         {
             "name": name,
-            "kind": tr(look.table.readings[name].kind),
+            "kind": tr(preview.table.readings[name].kind),
             "gaps": int(cells.isna().sum()),
-            "is_target": name in (source.targets if source else look.form["target"]),
+            "is_target": name in (source.targets if source else preview.form["target"]),
             "left_out": tr(LEFT_OUT[left_out[name]]) if name in left_out else "",
         }
         for name, cells in frame.items()

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import compress, cycle
 from typing import Any
 
@@ -26,8 +26,9 @@ from melonnet.pages.blocks import (
     Section,
 )
 from melonnet.pages.page import render
+from melonnet.pages.scores import SPELLINGS
 from melonnet.pages.svg import GREEN, INK, MUTED, SERIES, captioned, label, new_axes, styled
-from melonnet.pages.wording import decimal, named, number, percent, series
+from melonnet.pages.wording import decimal, interval, named, number, series
 from melonnet.planning.settings import Settings
 from melonnet.report.charts.axes import GUIDE, USUAL, add_legend, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
@@ -147,12 +148,10 @@ def final_grid(result: Comparison) -> Grid:
     rows = []
     for measure, score in best.scores.items():
         if measure != "error":
-            value, low, high = (_figure(measure, each) for each in score)
-            interval = "" if math.isnan(score.low) else tr("{low} to {high}", low=low, high=high)
+            spell = _spelling_of(measure)
+            cells = [spell(score.value), interval(score.low, score.high, spell)]
             theirs = (each.scores.get(measure, Score(math.nan)).value for each in others)
-            rows.append(
-                [_title(result, measure), value, interval, *(_figure(measure, v) for v in theirs)]
-            )
+            rows.append([_title(result, measure), *cells, *map(spell, theirs)])
     ours, *names = (tr(_WHO[who]) for who in result.final)
     table = [["", ours, tr("95% interval"), *names], *rows]
     if result.final.keys() & PEER_TITLES:  # so many methods fit only as rows
@@ -174,14 +173,10 @@ def _like(value: float, model: str) -> str:
     return f"{value:.2g}" if "e" in model else f"{value:,.{len(model.partition('.')[2])}f}"
 
 
-def _figure(measure: str, value: float) -> str:
-    if measure.startswith("mape"):
-        return percent(value)
-    return (
-        number(value)
-        if measure.startswith(("rmse", "mae", "bias", "log_loss", "cost"))
-        else decimal(value)
-    )
+def _spelling_of(key: str) -> Callable[[float], str]:
+    """Return the format of a measure, whose key may end in a target's name."""
+    measure = next((name for name in SPELLINGS if f"{key}_".startswith(f"{name}_")), "")
+    return SPELLINGS.get(measure, number)
 
 
 def _title(result: Comparison, key: str) -> str:
