@@ -115,7 +115,9 @@ class CompareResult(Result):
         from melonnet.report.studies import comparison as parts
 
         found = self._comparison
-        yield from (parts.compared_on(found), parts.choice_grid(found), *parts.verdicts(found))
+        yield parts.compared_on(found)
+        yield parts.choice_grid(found)
+        yield from parts.verdicts(found)
         yield parts.tested_on(found)
         yield parts.final_grid(found)
         command = self._best.command_line(self.columns)
