@@ -98,7 +98,11 @@ class CautiousModel:
         # An extreme that is further off than this is more likely a mistake.
         most = np.abs(self._shifted(extremes[None], np.full((1, 1), 3.0 * sign)) - extremes)
         heights = sign * (predicted - target.means) / (np.abs(extremes - target.means) + 1e-300)
-        return np.asarray(_PEAK * np.minimum(shortfalls, most) * heights.clip(0, 1))
+        # A fit also shrinks towards the mean, by about the share of variance that it leaves.
+        errors = np.abs(self._shifted(predicted, np.full((1, 1), float(sign))) - predicted)
+        unexplained = (self.errors / (target.log or target).scales) ** 2
+        shrunk = (unexplained * sign * (predicted - target.means)).clip(0, errors)
+        return np.asarray(_PEAK * np.minimum(shortfalls, most) * heights.clip(0, 1) + shrunk)
 
     def spreads(self, channels: Array) -> Array:
         """Return the standard deviation of the networks' own predictions."""
