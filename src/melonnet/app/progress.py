@@ -32,7 +32,8 @@ class Reporter(Monitor):
         self._finished: deque[Curve] = deque(maxlen=_MOST_CURVES)
         self._growing: dict[Job, Curve] = {}
 
-    def spell(self, option: Option, value: object) -> str:
+    @staticmethod
+    def spell(option: Option, value: object) -> str:
         return as_control(option, value)
 
     def show_progress(self, done: float, stage: str, time_left: str) -> None:

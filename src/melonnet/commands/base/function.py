@@ -23,7 +23,8 @@ class _Caller(Monitor):
         super().__init__()
         self._progress = progress
 
-    def spell(self, option: Option, value: object) -> str:
+    @staticmethod
+    def spell(option: Option, value: object) -> str:
         if value is ...:
             return option.keyword
         is_none = option.repeats and value == ()

@@ -27,7 +27,8 @@ class Monitor:
         self._time_left, self._has_warned = TimeLeft(), False
         self._progress_lock = threading.Lock()
 
-    def spell(self, option: Option, value: object) -> str:
+    @staticmethod  # it is sent to a cluster, and a monitor holds locks
+    def spell(option: Option, value: object) -> str:
         """Spell an option for a message; `value` is `...` if only its name is wanted."""
         return as_flag(option, value)
 
