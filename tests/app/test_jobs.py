@@ -12,6 +12,7 @@ import pytest
 
 import melonnet
 from melonnet.cli import main
+from melonnet.export import is_export
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.slow
@@ -276,7 +277,7 @@ def test_a_saved_model_predicts_and_exports(page, trained, tmp_path):
     module = runpy.run_path(download(page, "Python module", tmp_path))
     np.testing.assert_allclose(module["predict"](new), expected, rtol=1e-4)
     for name in ("Excel workbook", "ONNX model"):
-        assert melonnet.export.is_export(download(page, name, tmp_path))
+        assert is_export(download(page, name, tmp_path))
     expect(page.locator("li", has_text="Equations")).to_contain_text("“Networks: 1”")
     expect(page.get_by_role("link", name="Equations")).to_have_count(0)
 
