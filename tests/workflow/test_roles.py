@@ -10,6 +10,7 @@ from melonnet.roles.times import runs_like_a_log
 from melonnet.tables.options import ReadOptions
 from melonnet.training.stream import blocks
 from melonnet.workflow import survey
+from melonnet.workflow.fitting.schemes import scoring_schemes
 from melonnet.workflow.fitting.study import read_problem
 from melonnet.workflow.leaks import restatements
 from melonnet.workflow.problem import Roles
@@ -120,6 +121,8 @@ def test_groups_are_found_in_a_stream_whose_sample_hardly_repeats_them(ask, monk
         ({"timestamp": 1_700_000_000 + 60 * N}, "timestamp"),
         ({"quarter": [f"{2000 + n // 40}Q{n // 10 % 4 + 1}" for n in N]}, "quarter"),
         ({"country": np.array(list("ABCDEFGHIJ"))[N % 10], "year": 1960 + N // 10}, "year"),
+        ({"due": DAYS, "y": Y.cumsum()}, "due"),
+        ({"born": DAYS[N * 7 % 600], "y": Y + N * 7 % 600 / 50}, None),
         ({"birth_date": DAYS}, None),
         ({"出生日期": DAYS}, None),
         ({"dob": DAYS}, None),
@@ -133,6 +136,11 @@ def test_the_time_is_when_a_row_was_observed(ask, columns, time):
     problem = ask(columns)
     assert problem.source.time == time
     assert time is None or (np.diff(problem.data.times) >= 0).all()
+
+
+def test_a_date_that_helps_but_is_not_the_time_gets_a_second_score(ask):
+    problem = ask({"born": DAYS[N * 7 % 600], "y": Y + N * 7 % 600 / 50})
+    assert [each.column for each in scoring_schemes(problem, "auto")] == [None, "born"]
 
 
 def test_a_log_is_told_from_a_sorted_table():

@@ -1,6 +1,6 @@
 """Deciding the roles of all the columns of a file's table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 import pandas as pd
@@ -10,9 +10,13 @@ from melonnet.cells.infer import read_column
 from melonnet.errors import MelonError
 from melonnet.messages import option, tr
 from melonnet.roles.assign import ColumnRoles, RoleFinder, StatedRoles, WholeFile
+from melonnet.roles.counters import helps
+from melonnet.roles.screen import scaled_targets
 from melonnet.roles.times import Clock, clock_of, find_clock
 from melonnet.tables.read import Table
 from melonnet.text import listed
+
+_MIN_DATES = 5
 
 
 def find_roles(
@@ -28,8 +32,13 @@ def find_roles(
         clock = clock_of(table, time, stated.drop)
     elif stated.finds_groups:
         clock = find_clock(table, [name for name in names if name != stated.group], stated.drop)
-    stated = stated._replace(time=(clock.column, *clock.parts) if clock else ())
     frame = table.frame[names] if len(y) == len(table.frame) else table.frame.loc[y.index, names]
+    if stated.finds_groups and not clock:
+        # A file kept in order of a date that matters is a record of time, whatever the heading.
+        dates = dates_that_help(frame.drop(columns=list(stated.drop)), y, classify)
+        name = next((each for each in dates if _is_sorted(frame[each])), None)
+        clock = clock_of(table, name, ()) if name else None
+    stated = stated._replace(time=(clock.column, *clock.parts) if clock else ())
     finder = RoleFinder(_typed(frame, stated.drop), y, classify, stated, whole)
     finder.leave_out_people()
     if len(finder.roles.left_out) == len(names):
@@ -45,6 +54,20 @@ def find_roles(
     finder.find_groups(names)
     finder.restore_causes()
     return finder.roles, clock
+
+
+def dates_that_help(X: pd.DataFrame, y: pd.DataFrame, classify: bool) -> Iterator[str]:
+    """Yield the columns of dates that improve predictions on held-out rows."""
+    for name, cells in X.items():
+        is_dated = cells.dtype.kind == "M" and cells.nunique() >= _MIN_DATES
+        if is_dated and helps(name, X, scaled_targets(y, classify)):
+            yield name
+
+
+def _is_sorted(dates: pd.Series) -> bool:
+    """Return whether dates first appear in order, as they do in one series or several."""
+    firsts = dates.dropna().drop_duplicates()
+    return bool(firsts.is_monotonic_increasing or firsts.is_monotonic_decreasing)
 
 
 def _typed(frame: pd.DataFrame, dropped: Collection[str]) -> pd.DataFrame:

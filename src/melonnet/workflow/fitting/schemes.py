@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from melonnet.evaluation.scheme import ScoringScheme
-from melonnet.roles.counters import helps
-from melonnet.roles.screen import scaled_targets
+from melonnet.roles.table import dates_that_help
 from melonnet.roles.times import runs_like_a_log
 from melonnet.workflow.problem import Problem
 
@@ -21,20 +20,14 @@ def scoring_schemes(problem: Problem, split: str) -> list[ScoringScheme]:
     elif time:
         schemes.append(replace(random, kind="later"))
     schemes.append(random)
-    if split == "auto" and not time and (date := _date_that_helps(problem)):
+    other_dates = dates_that_help(problem.data.X, problem.data.y, problem.classify)
+    if split == "auto" and not time and (date := next(other_dates, None)):
         schemes.append(replace(random, kind="later", time=date))
     elif split == "auto" and not (group or time):
         ranks = problem.data.y.groupby(list(problem.data.y), dropna=False).ngroup().to_numpy()
         schemes += [replace(random, kind="last")] * runs_like_a_log(problem.data.X, ranks)
     others = (name for name in roles.labels if name != leading)
     return schemes + [replace(random, kind="groups", group=name) for name in others]
-
-
-def _date_that_helps(problem: Problem) -> str | None:
-    """Return a column of dates that the targets follow, though its heading isn't a time's."""
-    X, y = problem.data.X, problem.data.y
-    dates = [name for name, cells in X.items() if cells.dtype.kind == "M" and cells.nunique() >= 5]
-    return next((n for n in dates if helps(n, X, scaled_targets(y, problem.classify))), None)
 
 
 def alternative_scheme(problem: Problem, name: str, leading: ScoringScheme) -> ScoringScheme:
