@@ -94,9 +94,8 @@ def generate(rng, period, steps, count, is_yearly):
     trend *= np.where(is_count & draws.chance(0.55), -1, 1)  # products fade as often as they grow
     noise_sd = draws.log_normal(0.35 * steps_a_year**0.5, 1.3) * draws.chance(0.9)
     usual_step = np.sqrt(trend_step**2 + 2 * noise_sd**2) + 1e-3
-    irregular = noise_sd * volatility * draws.heavy_noise() + usual_step * _disturbances(
-        draws, period
-    )
+    noise = noise_sd * volatility * draws.heavy_noise()
+    irregular = noise + usual_step * _disturbances(draws, period)
     x = (trend + irregular) / usual_step + _cycle(draws)
     if period > 1:
         x += _season(draws, period)

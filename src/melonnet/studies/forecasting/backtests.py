@@ -36,7 +36,7 @@ class Backtests(NamedTuple):
 
 def choose_origins(panel: Panel) -> Array:
     """Space the back-tests evenly, over at most the later half of the table."""
-    count = np.clip(min(100 // panel.horizon, 4000 // len(panel.values)), 10, 40)
+    count = np.clip(min(100 // panel.horizon, 4000 // len(panel.values)), 8, 40)
     span = min(panel.steps // 2, panel.steps - _MIN_SEEN, count * panel.horizon)
     if panel.steps < _MIN_SEEN + _MIN_TESTED:
         return np.array([panel.steps])

@@ -81,7 +81,7 @@ class Forecasts:
         series, steps = np.indices(self.predicted.shape[1:]).reshape(2, -1)
         columns = {name: cells.array[steps] for name, cells in self.future_times.items()}
         columns |= {name: cells.array[series] for name, cells in self.history.labels.items()}
-        return pd.DataFrame(columns | self._named(self.predicted.reshape(3, -1)))
+        return pd.DataFrame(columns | self._named(self.predicted.reshape(3, -1).copy()), copy=False)
 
     def as_json(self) -> dict[str, Any]:
         """Return all but the table of forecasts."""

@@ -47,7 +47,7 @@ def autoregress(values: Array, origins: Array, periods: Sequence[float], horizon
     series, times = np.nonzero(~np.isnan(z[:, _BENT_LAGS - 1 : max(origins[0] - horizon, 0)]))
     if len(series) < _FEWEST_EXAMPLES:
         return np.full((3, count, len(origins), horizon), np.nan)
-    if len(series) > (most := max(_MOST_TARGETS // horizon, 500)):
+    if len(series) > (most := max(min(_MOST_TARGETS // horizon, 200 * count), 400)):
         chosen = sample_rows(len(series), most)
         series, times = series[chosen], times[chosen]
     times = times + _BENT_LAGS
@@ -72,8 +72,8 @@ def _inputs(z: Array, series: Array, times: Array, periods: Sequence[float]) -> 
     lagged = last + zero_filled(lagged - last)
     hidden = np.tanh(lagged[:, :_BENT_LAGS] @ _HIDDEN_WEIGHTS + _HIDDEN_BIASES)
     frequencies = [k / p for p in periods for k in range(1, min(int(p / 2), _HARMONICS) + 1)]
-    angles = 2 * np.pi * np.outer(np.arange(z.shape[1] + 1), frequencies)
-    waves = np.hstack([np.cos(angles), np.sin(angles)])[times]
+    angles = (2 * np.pi * (np.outer(times, frequencies) % 1)).astype(np.float32)
+    waves = np.hstack([np.cos(angles), np.sin(angles)])
     return np.hstack([np.ones_like(last), last, lagged[:, 1:] - last, 0.5 * hidden, waves])
 
 

@@ -33,7 +33,7 @@ def find_periods(values: Array, calendar: Sequence[float]) -> list[float]:
     while len(found) < (1 if calendar else 2):
         common = () if calendar else _COMMON
         shortest, longest = 2 * max(found, default=1), values.shape[1] / 2
-        periods = sorted({p for p in (*common, *_peaks(residuals)) if shortest <= p <= longest})
+        periods = sorted({p for p in _candidates(residuals, common) if shortest <= p <= longest})
         tests = {period: _test(residuals, period) for period in periods}
         gains = {
             period: gain
@@ -105,13 +105,14 @@ def _test_cycles(values: Array, short: int, long: float) -> float:
     return _test(_prewhitened(means), long // short)[0] if len(means) else 1.0
 
 
-def _peaks(residuals: Array) -> list[int]:
-    """Return the lags at which the autocorrelation has clear peaks, and their divisors."""
+def _candidates(residuals: Array, common: Sequence[int]) -> list[int]:
+    """Return the lags with a clear autocorrelation: common ones, peaks and their divisors."""
     steps = residuals.shape[1]
     spectrum = (np.abs(np.fft.rfft(zero_filled(residuals), 2 * steps)) ** 2).sum(axis=0)
-    acf = np.fft.irfft(spectrum)[: min(steps // 3, _LONGEST) + 2]
-    lags, clear = np.arange(2, len(acf) - 1), 2 * acf[0] / np.sqrt(residuals.size)
+    acf = np.fft.irfft(spectrum)[:steps]
+    lags, clear = np.arange(2, min(steps // 3, _LONGEST) + 1), 2 * acf[0] / np.sqrt(residuals.size)
     peaks = lags[(acf[lags] > np.maximum(acf[lags - 1], clear)) & (acf[lags] >= acf[lags + 1])]
     best = peaks[np.argsort(-acf[peaks])[:_MOST_PEAKS]].tolist()
     # Noise may put a multiple of the period ahead of the period itself.
-    return [lag // k for lag in best for k in range(1, 9) if lag % k == 0 and acf[lag // k] > 0]
+    divisors = [lag // k for lag in best for k in range(1, 9) if lag % k == 0]
+    return [lag for lag in (*common, *divisors) if lag < steps and acf[lag] > clear / 2]

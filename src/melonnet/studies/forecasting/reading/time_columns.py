@@ -27,7 +27,7 @@ def choose_axis(
     With none, the rows of each group are counted.
     """
     dates = [name for name in names if table.readings[name].kind == "date"]
-    if time or names == dates[:1] != []:
+    if time or (dates and len(names) == 1):
         return _axis_of(table, clock_of(table, time or dates[0], ()), names, groups)
     if (clock := find_clock(table, names, ())) or dates:
         return _axis_of(table, clock or clock_of(table, dates[0], ()), names, groups)
