@@ -30,6 +30,7 @@ _MEMBERS = {
     "logarithms": mark("The pretrained network, on their logarithms"),
     "long_season": mark("The pretrained network, with the longer season taken out"),
     "phases": mark("The pretrained network, on each point of the season as a series"),
+    "smoothing": mark("Exponential smoothing of rare counts"),
     "own_series": mark("A small network fitted to this table, and shared by its series"),
 }
 

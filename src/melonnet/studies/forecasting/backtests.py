@@ -13,8 +13,8 @@ from melonnet.studies.forecasting.models.windows import TINY, known_mean, zero_f
 from melonnet.studies.forecasting.panel import Panel, windows_of
 
 _MIN_SEEN, _MIN_TESTED = 6, 4  # values before a series' first back-test, and after it
-_PRIOR_WEIGHTS = np.array([1, 1, 2, 2, 0.3])  # of `candidates.MEMBERS`
-_SHARPNESS = 1.0  # how fast weights follow errors, for each independent test
+_PRIOR_WEIGHTS = np.array([1, 1, 2, 2, 3, 0.3])  # of `candidates.MEMBERS`
+_SHARPNESS = 0.6  # how fast weights follow errors, for each independent test
 _OTHER_SERIES = 3.0  # all the other series' tests count as at most so many of a series' own
 
 

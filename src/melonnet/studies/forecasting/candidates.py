@@ -11,17 +11,18 @@ from melonnet.studies.forecasting.models.effects import Effect, long_season_effe
 from melonnet.studies.forecasting.models.encoding import CONTEXT, are_counts
 from melonnet.studies.forecasting.models.holidays import holiday_effect
 from melonnet.studies.forecasting.models.limits import allow_for_leap, constrain, without_leaps
-from melonnet.studies.forecasting.models.pretrained import forecast_windows
+from melonnet.studies.forecasting.models.pretrained import POINT, forecast_windows
 from melonnet.studies.forecasting.models.regression import regress
 from melonnet.studies.forecasting.models.seasons import cycles_used
-from melonnet.studies.forecasting.models.windows import latest
+from melonnet.studies.forecasting.models.windows import known_mean, latest, recent_mean
 from melonnet.studies.forecasting.panel import MIN_VALUES, Panel, windows_of
 
-# The pretrained network is all but the last, given the series in different forms.
-MEMBERS = ("values", "logarithms", "long_season", "phases", "own_series")
-VALUES, LOGARITHMS, LONG_SEASON, PHASES, OWN_SERIES = range(len(MEMBERS))
+# The pretrained network is all but the last two, given the series in different forms.
+MEMBERS = ("values", "logarithms", "long_season", "phases", "smoothing", "own_series")
+VALUES, LOGARITHMS, LONG_SEASON, PHASES, SMOOTHING, OWN_SERIES = range(len(MEMBERS))
 _CELLS_A_BATCH = 500_000
 _MIN_PHASES, _MIN_CYCLES = 20, 8  # for each phase of a season to be forecast as a series
+_RARE, _HALF_LIFE = 3, 6  # counts with a mean below this may show no more than a recent level
 _WEEKS = (5, 6, 7)  # of days, which go their own ways as hours do
 
 
@@ -120,7 +121,15 @@ def _pretrained_members(windows: Array, periods: list[float], horizon: int) -> A
         effect = long_season_effect(windows, 1, short, horizon)
         found = forecast_windows(effect.removed_from(windows), 1, horizon, np.ones(rows, bool))
         members[LONG_SEASON] = effect.restored_to(found)
+    if (is_count := _are_rare_counts(windows)).any():
+        members[SMOOTHING][:, is_count] = members[VALUES][:, is_count]
+        members[SMOOTHING, POINT, is_count] = recent_mean(windows[is_count], _HALF_LIFE)[:, None]
     return allow_for_leap(members, last_leap)
+
+
+def _are_rare_counts(windows: Array) -> Array:
+    is_whole = ~(np.floor(windows) < windows).any(axis=1)
+    return np.asarray(is_whole & ~(windows < 0).any(axis=1) & (known_mean(windows) < _RARE))
 
 
 def _forecast_phases(windows: Array, periods: list[float], horizon: int) -> Array:
