@@ -108,7 +108,7 @@ def _repeating(table: pd.DataFrame, names: Collection[str]) -> Iterator[tuple[Gr
         fewest = _MIN_GROUPS
         if not is_text(cells) and not is_id_heading(name):
             fewest = _MIN_NUMBERED_GROUPS if holds_whole_numbers(cells) else _MIN_MEASURED_GROUPS
-        are_enough = min(np.count_nonzero(sizes > 1), _effective_count(sizes) / 0.75) >= fewest
+        are_enough = min(float(np.sum(sizes > 1)), _effective_count(sizes) / 0.75) >= fewest
         if are_enough and len(sizes) < _MAX_DISTINCT * len(cells):
             yield grouping, groups
 

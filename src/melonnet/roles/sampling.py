@@ -19,7 +19,7 @@ def rows_to_examine(rows: int, columns: int) -> Array | None:
     if rows <= most:
         return None
     starts = _RUN_ROWS * sample_rows(rows // _RUN_ROWS, most // _RUN_ROWS)
-    return np.add.outer(starts, np.arange(_RUN_ROWS)).ravel()
+    return np.ravel(starts[:, None] + np.arange(_RUN_ROWS))
 
 
 class GroupSample(NamedTuple):
