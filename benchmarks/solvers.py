@@ -27,6 +27,7 @@ TABLES = {
     "long": [(60_000, 17, 0.3)],
     "wide": [(300, 120, 0.3)],
 }
+WARM_UPS = {"short": (150, 4, 0.01), "long": (1000, 4, 0.01), "wide": (150, 40, 0.3)}
 TEN, ONE = "fit t.csv --hidden 10", "fit t.csv --hidden 6 --networks 1"
 COMMANDS = {
     "short": [
@@ -113,7 +114,7 @@ def main():
             lines = [each for each in COMMANDS[kind] if any(w in each for w in arguments.only)]
             for ask in (ours, other):
                 for line in lines:  # to compile and import
-                    ask((120, 4, 0.3), line, f"{options} --epochs 5")
+                    ask(WARM_UPS[kind], line, f"{options} --epochs 30")
             for shape in TABLES[kind]:
                 for line in lines:
                     (a, b), errors, covered = zip(
