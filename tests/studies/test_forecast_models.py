@@ -96,3 +96,17 @@ def test_pretraining_is_seeded_and_learns_quantiles():
     np.testing.assert_allclose(outputs[:50], network.net_inputs(X[:50]), atol=1e-3)
     below = (Y[..., None] <= outputs.reshape(*Y.shape, 3)).mean(axis=(0, 1))
     np.testing.assert_allclose(below, [0.5, 0.05, 0.95], atol=0.04)
+
+
+def test_a_new_level_keeps_the_shape_of_the_week():
+    t = np.arange(314)
+    truth = np.array([100, 100, 110, 110, 130, 150, 60])[t % 7] * np.where(t < 290, 1, 3)
+    for seed in range(3):
+        y = truth[:300] * (1 + 0.02 * noise(300, seed))
+        point = run_backtests(Panel(y[None], 14, [7])).forecasts[0, 0, -1]
+        assert np.abs(point / truth[300:] - 1).mean() < 0.12
+
+
+def test_three_values_in_a_line_go_on():
+    point = run_backtests(Panel(np.array([[1.0, 2, 3]]), 3)).forecasts[0, 0, -1]
+    np.testing.assert_allclose(point, [4, 5, 6])

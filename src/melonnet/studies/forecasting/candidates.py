@@ -14,7 +14,7 @@ from melonnet.studies.forecasting.models.limits import allow_for_leap, constrain
 from melonnet.studies.forecasting.models.pretrained import POINT, forecast_windows
 from melonnet.studies.forecasting.models.regression import regress
 from melonnet.studies.forecasting.models.seasons import cycles_used
-from melonnet.studies.forecasting.models.windows import known_mean, latest, recent_mean
+from melonnet.studies.forecasting.models.windows import extremes, known_mean, latest, recent_mean
 from melonnet.studies.forecasting.panel import MIN_VALUES, Panel, windows_of
 
 # The pretrained network is all but the last two, given the series in different forms.
@@ -23,6 +23,7 @@ VALUES, LOGARITHMS, LONG_SEASON, PHASES, SMOOTHING, OWN_SERIES = range(len(MEMBE
 _CELLS_A_BATCH = 500_000
 _MIN_PHASES, _MIN_CYCLES = 20, 8  # for each phase of a season to be forecast as a series
 _RARE, _HALF_LIFE = 3, 6  # counts with a mean below this may show no more than a recent level
+_SHIFT = 4  # times nearly any earlier change from one cycle to the next
 _WEEKS = (5, 6, 7)  # of days, which go their own ways as hours do
 
 
@@ -129,18 +130,22 @@ def _pretrained_members(windows: Array, periods: list[float], horizon: int) -> A
 
 def _are_rare_counts(windows: Array) -> Array:
     is_whole = ~(np.floor(windows) < windows).any(axis=1)
-    return np.asarray(is_whole & ~(windows < 0).any(axis=1) & (known_mean(windows) < _RARE))
+    return np.asarray(is_whole & (extremes(windows)[0] == 0) & (known_mean(windows) < _RARE))
 
 
 def _forecast_phases(windows: Array, periods: list[float], horizon: int) -> Array:
     """Forecast each phase of the season as a series: each hour from that hour of earlier days."""
     rows, width = len(windows), int(periods[0])
     cycles, used = min(windows.shape[1] // width, 200), min(width, horizon)
-    by_phase = latest(windows, cycles * width).reshape(rows, cycles, width)[..., :used]
-    by_phase = by_phase.swapaxes(1, 2).reshape(-1, cycles)
+    by_cycle = latest(windows, cycles * width).reshape(rows, cycles, width)
+    by_phase = by_cycle[..., :used].swapaxes(1, 2).reshape(-1, cycles)
     period = periods[1] / width if periods[1:] else 1
     found = forecast_windows(by_phase, period, -(-horizon // width), np.ones(len(by_phase), bool))
-    return found.reshape(3, rows, used, -1).swapaxes(2, 3).reshape(3, rows, -1)[..., :horizon]
+    found = found.reshape(3, rows, used, -1).swapaxes(2, 3).reshape(3, rows, -1)[..., :horizon]
+    # Just after the level shifts, each phase has seen too little of it to tell it from an outlier.
+    shifts = np.abs(np.diff(known_mean(by_cycle)))
+    found[:, shifts[:, -2:].max(axis=1) > _SHIFT * np.sort(shifts[:, :-2])[:, -2]] = np.nan
+    return found
 
 
 def _known_columns(panel: Panel, origins: Array, length: int) -> Array:

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from melonnet.arrays import Array
 from melonnet.studies.forecasting.models.encoding import CONTEXT, STEPS, are_counts, encode
-from melonnet.studies.forecasting.models.windows import known_mean, latest
+from melonnet.studies.forecasting.models.windows import extremes, known_mean, latest
 
 WEIGHTS_FILE = Path(__file__).with_name("pretrained.safetensors")
 POINT, LOWER, UPPER = range(3)  # the first axis of every model's forecasts
@@ -39,7 +39,9 @@ def forecast_windows(windows: Array, period: float, horizon: int, wants_log: Arr
 def _with_exact_lines(forecasts: Array, windows: Array) -> Array:
     """Carry a perfectly straight line on exactly, which a network does only roughly."""
     changes = np.diff(latest(windows, _POINTS_OF_A_LINE))
-    is_line = np.ptp(changes, axis=1) < 1e-9 * np.abs(changes[:, -1])
+    (least, most), count = extremes(changes), (~np.isnan(changes)).sum(axis=1)
+    is_all = count + 1 == np.minimum((~np.isnan(windows)).sum(axis=1), _POINTS_OF_A_LINE)
+    is_line = is_all & (count >= 2) & (most - least < 1e-9 * np.abs(changes[:, -1]))
     if is_line.any():
         line = windows[:, -1:] + changes[:, -1:] * np.arange(1, forecasts.shape[2] + 1)
         forecasts[:, is_line] += (line - forecasts[POINT])[is_line]
