@@ -17,7 +17,7 @@ from melonnet.cli import main
 from melonnet.planning import settings
 from melonnet.tables import folders, read
 from melonnet.training import jobs
-from melonnet.training.portfolio import ensemble, race
+from melonnet.training.portfolio import ensemble, screening
 from melonnet.training.stream import blocks
 from melonnet.training.stream.scratch import Here
 from melonnet.workflow import problem, sources, survey
@@ -170,7 +170,7 @@ def test_the_model_does_not_depend_on_threads(fit):
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "_DESIGN_ROWS", 1000)
-    monkeypatch.setattr(race, "_JUDGING_ROWS", 1000)
+    monkeypatch.setattr(screening, "_BLENDING_ROWS", 1000)
     monkeypatch.setattr(ensemble, "_BASELINE_ROWS", 1000)
     monkeypatch.setattr(blocks, "MOST_ROWS", 4000)
     rows = 50_000  # enough to outweigh the few kilobytes that Python and pandas keep for a block
