@@ -46,9 +46,7 @@ def test_a_default_name_does_not_replace_a_model_of_another_target(melonnet, hou
     assert [melonnet(FIT.replace("price", name)).code for name in ("price", "3")] == [0, 0]
     other = FIT.replace("price", "area")
     with monkeypatch.context() as patch:
-        patch.delattr(
-            "melonnet.workflow.fitting.fits.prepare_fit"
-        )  # the refusal comes before training
+        patch.delattr("melonnet.parallel.jobs.Job.run")  # the refusal comes before training
         assert "holds a model of 'price'" in melonnet(other).err
     assert melonnet(f"{other} --out houses.melon").code == 0
     assert melonnet(f"{FIT} --force").code == 0
