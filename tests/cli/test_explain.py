@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 import melonnet as library
 from melonnet.errors import Cancelled
+from melonnet.report import figures
 
 BRIEF = {"hidden_layer_sizes": 6, "n_networks": 1, "max_iter": 10, "n_jobs": 1}
 
@@ -61,6 +62,25 @@ def test_classes_and_targets_are_named(wide):
     found = library.explain(two, X.head(3))
     assert list(found) == ["baseline_kind", "effect_x0", "effect_x1", "predicted_kind"]
     assert_allclose(found["predicted_kind"], two.predict_proba(X.head(3))[:, 1], atol=1e-6)
+
+
+def test_figures_are_about_the_rare_class_and_the_table_about_the_second(wide, tmp_path):
+    X, y = wide[["x0", "x1"]], pd.Series(np.where(wide.x0 > 1.2, "fault", "ok"), name="state")
+    model = library.MLPClassifier(**BRIEF).fit(X, y)
+    assert "fault" in figures.plot_waterfall(model, X).get_xlabel()
+    assert "ok" in figures.plot_beeswarm(model, X.head(5), target="ok").get_xlabel()
+    found = library.explain(model, X.head(1), report=tmp_path / "page.html")
+    assert_allclose(found["predicted_state"], model.predict_proba(X.head(1))[:, 1], atol=1e-6)
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "state = fault" in page and "state = ok" not in page
+
+
+def test_a_waterfall_is_for_the_class_that_the_costs_choose(wide):
+    X, y = wide[["x0", "x1"]], wide["zone"]
+    model = library.MLPClassifier(**BRIEF, costs={"B": 100}).fit(X, y)
+    row = int(model.predict_proba(X)[:, 1].argmin())
+    assert model.predict(X)[row] == "B"
+    assert "zone = B" in figures.plot_waterfall(model, X, row).get_xlabel()
 
 
 def test_a_long_table_is_explained_in_blocks_and_can_be_cancelled(melonnet, wide, tmp_path):

@@ -71,9 +71,10 @@ def test_a_twin_sees_none_of_the_rows_that_test_it():
     assert run._without(rows, rows[[1, 3]]).ravel().tolist() == [1, 2]
 
 
-def test_a_network_of_ones_own_is_only_checked(melonnet):
+def test_a_network_of_ones_own_is_only_checked(melonnet, tmp_path):
     line = f"fit kilns.csv --target strength --hidden 3 {BRIEF} --max-size"
-    assert "fits as it is" in melonnet(line, "32k").out
+    assert "fits as it is" in melonnet(line, "32k", "--report", "page.html").out
+    assert "fits as it is" in (tmp_path / "page.html").read_text("utf-8")
     assert "leave the choice of network to --max-size" in melonnet(line, "2000").err
 
 

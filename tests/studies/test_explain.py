@@ -104,6 +104,31 @@ def test_sampled_values_are_within_two_percent_and_add_up(models, table, name):
         assert_allclose(explainer.baseline + found.sum(axis=1), model.predict_encoded(rows), 1e-6)
 
 
+@pytest.mark.parametrize("columns", [8, 11])
+def test_rows_near_a_sharp_boundary_get_more_orders_whatever_is_beside_them(columns):
+    X = np.random.default_rng(0).normal(size=(400, columns))
+    y = X.sum(axis=1) + X[:, 0] * X[:, 1] > 0
+    options = {"solver": "lbfgs", "n_networks": 1, "max_iter": 60, "n_jobs": 1}
+    model = MLPClassifier(4, **options).fit(X, y).model_
+    rows, background = model.encode(X[-5:])[0], X[:100]
+    exact = explainer_of(model, background, budget=10**6).effects(rows)
+    rough = explainer_of(model, background, budget=0).effects(rows)
+    assert np.linalg.norm(rough - exact) > 0.04 * np.linalg.norm(exact)
+    for seed in range(3):
+        explainer = explainer_of(model, background, seed=seed)
+        found = explainer.effects(rows)
+        assert np.linalg.norm(found - exact) < 0.025 * np.linalg.norm(exact)
+        assert_allclose(found.sum(axis=1), exact.sum(axis=1), atol=1e-6)
+    assert_allclose(explainer.effects(rows[[3]])[0], found[3], atol=1e-6)
+
+
+def test_rows_that_the_first_orders_settle_get_no_more(table):
+    model = MLPRegressor((), max_iter=5).fit(table, table["size"] + table["count"]).model_
+    explainer, rows = explainer_of(model, table.head(100)), model.encode(table.tail(5))[0]
+    first = explainer._sample(explainer._predictor, rows, range(2))
+    assert (explainer._rounds_needed(*first) == 2).all()
+
+
 @pytest.mark.parametrize("name", ["default", "targets", "multiclass"])
 def test_updating_the_first_layer_equals_predicting_each_mixed_row(models, table, name):
     model = models[name].model_

@@ -114,7 +114,7 @@ class ExplainResult(Result):
     def page(self) -> str:
         from melonnet.report.studies.explanation import render_explanation
 
-        return render_explanation(self._run, self.describe_baseline(), self._notes)
+        return render_explanation(self._run, self._has_background, self._notes)
 
     def for_python(self) -> "pd.DataFrame | None":
         return self.frame

@@ -258,7 +258,8 @@ class FitResult(Result):
     def page(self) -> str:
         from melonnet.report import render_report
 
-        return render_report(self.model_, self._assessment, self._problem.table, self._influence)
+        table, size = self._problem.table, self._sizes and self._describe_size(self._sizes)
+        return render_report(self.model_, self._assessment, table, self._influence, size)
 
     def for_app(self) -> dict[str, Any]:
         from melonnet.report.sections.summary import headline_score

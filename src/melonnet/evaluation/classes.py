@@ -11,7 +11,7 @@ from melonnet.arrays import Array, thinned
 from melonnet.encoding.targets import Classes
 from melonnet.evaluation.assess import Assessment
 from melonnet.evaluation.by_target import with_target
-from melonnet.evaluation.scores import dominant_class
+from melonnet.evaluation.scores import positive_class
 from melonnet.messages import tr
 
 MOST_CLASSES = 40  # in one figure
@@ -111,14 +111,8 @@ def each_class(assessment: Assessment) -> list[OneClass]:
 
 def ranked_classes(assessment: Assessment) -> list[OneClass]:
     """Return the classes worth a curve: of two, only the positive one."""
-    each = each_class(assessment)
-    return [each[_positive(assessment)]] if assessment.target.task == "binary" else each
-
-
-def _positive(assessment: Assessment) -> int:
-    """Return the position of the class of interest among two: a rare one, or else the second."""
-    assert isinstance(assessment.target, Classes)
-    return int(dominant_class(assessment.target) != 1)
+    each, target = each_class(assessment), assessment.target
+    return [each[positive_class(target)]] if target.task == "binary" else each
 
 
 def weakest_first(classes: list[OneClass]) -> list[OneClass]:
@@ -162,7 +156,7 @@ def calibration(assessment: Assessment) -> Calibration:
     if assessment.target.task == "multilabel":
         stated, came_true = y_pred[~np.isnan(truth)], truth[~np.isnan(truth)] == 1
     elif assessment.target.task == "binary":
-        stated, came_true = y_pred[:, (at := _positive(assessment))], truth[:, 0] == at
+        stated, came_true = y_pred[:, (at := positive_class(assessment.target))], truth[:, 0] == at
     else:
         stated, came_true = y_pred.max(axis=1), truth[:, 0] == y_pred.argmax(axis=1)
     bins = int(np.clip(len(stated) // 25, 3, 10))

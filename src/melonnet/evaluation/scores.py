@@ -101,6 +101,14 @@ def dominant_class(target: Classes) -> int | None:
     return int(target.shares.argmax()) if is_dominant else None
 
 
+def positive_class(target: Target) -> int:
+    """Return which of two classes is of interest: a rare one, a costly one, or else the second."""
+    assert isinstance(target, Classes)
+    if (dominant := dominant_class(target)) is not None:
+        return 1 - dominant
+    return int(not target.costs or target.costs[1] >= target.costs[0])
+
+
 def costs_of(target: Classes, y_true: Array, probabilities: Array) -> Array:
     """Return what each row's predicted class costs. Missing a class new to the model costs 1."""
     return np.where(target.choose(probabilities) == y_true, 0.0, np.r_[target.costs, 1][y_true])

@@ -25,8 +25,11 @@ class Rule(NamedTuple):
         plain = value.tolist() if hasattr(value, "dtype") else value
         if not self.allows(plain):
             choices = commas(option(name, choice) for choice in self.choices)
-            words = tr(self.refusal, name=option(name), value=repr(value), choices=choices)
-            raise SettingError(words)
+            if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+                given = commas(map(repr, value))  # as a repeated option was typed
+            else:
+                given = repr(value)
+            raise SettingError(tr(self.refusal, name=option(name), value=given, choices=choices))
         return plain
 
     def applied_to(self, declared: Option) -> Option:

@@ -36,14 +36,18 @@ def render_report(
     assessment: Assessment | None,
     table: Table | None = None,
     influence: Influence | None = None,
+    size: str | None = None,
 ) -> str:
     """Return the report's HTML.
 
     `assessment` is None if there were too few rows to score. `table` is the file that was read.
-    `influence` saves measuring it again, if the caller has it.
+    `influence` saves measuring it again, if the caller has it. `size` says what a limit on the
+    model's size came to.
     """
     # Findings come first, for whoever decides; then the method, for whoever checks.
     sections = [Section("", list(summary(model, assessment)))]
+    if size:
+        sections.append(Section(tr("The limit on size"), [size]))
     with styled():
         if model.step:
             sections.append(perceptron_section(model))

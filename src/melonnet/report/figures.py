@@ -193,14 +193,15 @@ def plot_waterfall(
 ) -> Axes:
     """Plot the Shapley values that lead from the baseline to the prediction for one row of X.
 
-    For a classifier, `target` is a class: by default the second of two, or the likeliest.
+    For a classifier, `target` is a class: by default the predicted one of several. Of two, it is
+    a rare or costly one, or else the second.
     """
     table = as_tabular(X)
     if row not in range(-len(table), len(table)):
         raise MelonError(tr("X has no row at position {row}.", row=row))
     found, output = _explain(estimator, take_rows(table, np.array([row])), background, target)
     if target is None and found.model.target.task == "multiclass":
-        output = int(found.predicted[0].argmax())
+        output = found.predicted_class(0)
     return effects.draw_waterfall(found, 0, output, _axes(ax))
 
 

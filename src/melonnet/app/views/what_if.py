@@ -191,8 +191,8 @@ def waterfall(id: str) -> dict[str, str]:
         found = Explanation.of(_explainer(path), row, asked.model.encode(row)[0])
     except MelonError:
         return {"svg": ""}
-    with styled():  # of two classes, only the second is explained
-        ax = draw_waterfall(found, 0, min(output, len(found.baseline) - 1))
+    with styled():
+        ax = draw_waterfall(found, 0, output)
         return {"svg": to_svg(ax, tr("Why this prediction"))}
 
 

@@ -13,6 +13,7 @@ from melonnet.encoding.targets import Classes, Target
 from melonnet.evaluation.influence import importance_measure, output_names
 from melonnet.evaluation.probing import LEADING_COLUMNS, Importance
 from melonnet.evaluation.responses import Response, Surface
+from melonnet.evaluation.scores import positive_class
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 from melonnet.pages.svg import GREEN, INK, MUTED, PAPER, SERIES, new_axes
@@ -69,11 +70,11 @@ def outputs_shown(
 ) -> list[int]:
     """Choose the outputs to draw.
 
-    They are a regression's target `which`, the second of two classes, or the `most` classes whose
-    predictions vary most.
+    They are a regression's target `which`, the positive of two classes, or the `most` classes
+    whose predictions vary most.
     """
     if target.task in ("regression", "binary"):
-        return [1 if target.task == "binary" else which]
+        return [positive_class(target) if target.task == "binary" else which]
     ranges = np.ptp(predictions.reshape(-1, predictions.shape[-1]), axis=0)
     return sorted(np.argsort(-ranges)[:most].tolist())
 

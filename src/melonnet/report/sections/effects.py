@@ -4,6 +4,7 @@ import numpy as np
 
 from melonnet.encoding.columns import NumberColumn
 from melonnet.encoding.targets import Classes
+from melonnet.evaluation.scores import positive_class
 from melonnet.messages import tr
 from melonnet.pages.blocks import Gallery, Plot
 from melonnet.pages.svg import captioned, new_axes, to_svg
@@ -16,7 +17,9 @@ _MOST_SCATTER_PLOTS = 6
 
 
 def outputs_drawn(explanation: Explanation, most: int) -> list[int]:
-    """Return the first few targets, or the classes whose probabilities the columns move most."""
+    """Return the first few targets, the positive of two classes, or the classes that move most."""
+    if explanation.model.target.task == "binary":
+        return [positive_class(explanation.model.target)]
     if not isinstance(explanation.model.target, Classes):
         return list(range(len(explanation.baseline)))[:most]
     sizes = np.abs(explanation.effects).sum(axis=(0, 1))
@@ -24,10 +27,10 @@ def outputs_drawn(explanation: Explanation, most: int) -> list[int]:
 
 
 def waterfalls(explanation: Explanation, row: int, title: str, most: int = 3) -> list[Plot]:
-    """Return a row's waterfall for its likeliest class, or for each of the first few targets."""
+    """Return a row's waterfall for its predicted class, or for each of the first few targets."""
     outputs = outputs_drawn(explanation.take(np.array([row])), most)
     if explanation.model.target.task == "multiclass":
-        outputs = [int(explanation.predicted[row].argmax())]
+        outputs = [explanation.predicted_class(row)]
     return [captioned(charts.draw_waterfall(explanation, row, each), title) for each in outputs]
 
 

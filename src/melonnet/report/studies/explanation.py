@@ -15,14 +15,16 @@ from melonnet.report.sections.effects import (
     waterfalls,
 )
 from melonnet.studies.explaining.run import ExplanationRun
-from melonnet.studies.explaining.summary import effect_sizes
+from melonnet.studies.explaining.summary import describe_baseline, effect_sizes
 from melonnet.text import prose
 
 _MOST_OUTPUTS = 3
 
 
-def render_explanation(run: ExplanationRun, baseline: str, notes: list[str]) -> str:
-    """`baseline` says in words what the effects are measured from."""
+def render_explanation(run: ExplanationRun, has_background: bool, notes: list[str]) -> str:
+    """Return the page's HTML. `has_background` says whether the reference rows were given."""
+    assert run.first
+    baseline = describe_baseline(run, has_background, of_two=outputs_drawn(run.first, 1)[0])
     caveat = tr("An effect shows what the model does with a cell, not what causes the outcome.")
     sections = [Section("", [prose([baseline, caveat])]), *_figures(run)]
     if notes:

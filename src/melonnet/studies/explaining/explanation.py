@@ -7,6 +7,7 @@ import pandas as pd
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.frames import Tabular, take_rows
+from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.evaluation.influence import output_names
 from melonnet.messages import option, tr
@@ -20,7 +21,7 @@ _QUICK_PREDICTIONS, _USUAL_WEIGHTS = 150_000, 150_000
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """The outputs are the targets, or the classes' probabilities: of two classes, the second's."""
+    """The outputs are the targets, or the classes' probabilities."""
 
     model: Model
     baseline: Array  # (outputs,): the mean prediction for the reference rows
@@ -34,19 +35,23 @@ class Explanation:
     ) -> "Explanation":
         """Explain a table, of which `channels` are the encoded rows."""
         model = explainer.model
-        outputs = explained_outputs(model)
         cells = {c.name: cells.reset_index(drop=True) for c, cells in model.encoder.cells(table)}
         return cls(
             model,
-            explainer.baseline[outputs],
-            explainer.effects(channels, n_jobs)[:, :, outputs],
-            model.predict_encoded(channels)[:, outputs],
+            explainer.baseline,
+            explainer.effects(channels, n_jobs),
+            model.predict_encoded(channels),
             pd.DataFrame(cells),
         )
 
     @property
     def output_names(self) -> list[str]:
-        return output_names(self.model.target)[explained_outputs(self.model)]
+        return output_names(self.model.target)
+
+    def predicted_class(self, row: int) -> int:
+        """Return the position of the class that `predict` gives a row."""
+        assert isinstance(self.model.target, Classes)
+        return int(self.model.target.choose(self.predicted[[row]])[0])
 
     def take(self, rows: Array) -> "Explanation":
         effects, predicted = self.effects[rows], self.predicted[rows]
@@ -64,18 +69,18 @@ class Explanation:
         """Return, for each output in turn, its baseline, each column's effect, and their sum."""
         baselines = np.broadcast_to(self.baseline, self.predicted.shape)
         values = np.hstack([baselines[:, None], self.effects, self.predicted[:, None]])
-        names = headings(self.model)
+        values, names = values[:, :, tabulated_outputs(self.model)], headings(self.model)
         return pd.DataFrame(values.swapaxes(1, 2).reshape(-1, len(names)), columns=names)
 
 
-def explained_outputs(model: Model) -> slice:
-    """Return which of a model's outputs are explained: all, or the second of two classes."""
+def tabulated_outputs(model: Model) -> slice:
+    """Return which of a model's outputs a table has: all, or the second of two classes."""
     return slice(int(model.target.task == "binary"), None)
 
 
 def headings(model: Model) -> list[str]:
     """Return the names of the columns of `Explanation.to_frame`."""
-    outputs, names = output_names(model.target)[explained_outputs(model)], list[str]()
+    outputs, names = output_names(model.target)[tabulated_outputs(model)], list[str]()
     is_single = len(outputs) == len(model.target.names) == 1
     for output in model.target.names if is_single else outputs:
         about = "" if is_single else f"_on_{output}"

@@ -7,14 +7,15 @@ from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 from melonnet.pages.blocks import Grid
 from melonnet.pages.wording import count_rows, named, number, percent, short
+from melonnet.studies.explaining.explanation import tabulated_outputs
 from melonnet.studies.explaining.run import ExplanationRun
 from melonnet.text import prose
 
 _MOST_OUTPUTS = 4
 
 
-def describe_baseline(run: ExplanationRun, has_background: bool) -> str:
-    """Say what the effects are measured in, and from what."""
+def describe_baseline(run: ExplanationRun, has_background: bool, of_two: int = 1) -> str:
+    """Say what the effects are measured in, and from what. Of two classes, name `of_two`."""
     assert run.first
     rows, model = count_rows(len(run.explainer.references)), run.first.model
     reference = mark("The baseline is the mean prediction for {rows} of the background.")
@@ -27,7 +28,7 @@ def describe_baseline(run: ExplanationRun, has_background: bool) -> str:
         sentence = mark("Effects are on the probability of {name}.")
         if model.step:
             sentence = mark("Effects are on the perceptron's output, which is 1 for {name}.")
-        unit = tr(sentence, name=named(qualified_name(model, run.first.output_names[0])))
+        unit = tr(sentence, name=named(qualified_name(model, run.first.output_names[of_two])))
     elif isinstance(model.target, Classes):
         unit = tr("Effects are on each class's probability.")
     return prose([unit, tr(reference, rows=rows)])
@@ -43,8 +44,10 @@ def qualified_name(model: Model, output: str) -> str:
 def effect_sizes(run: ExplanationRun, most: int | None = None, output: int | None = None) -> Grid:
     """Tabulate the mean absolute effects on one output, or the first few, largest first."""
     assert run.first
-    outputs = range(len(run.first.baseline))[:_MOST_OUTPUTS] if output is None else [output]
-    sizes, model = run.mean_absolute_effects[:, outputs], run.first.model
+    model = run.first.model
+    tabulated = range(len(run.first.baseline))[tabulated_outputs(model)]
+    outputs = tabulated[:_MOST_OUTPUTS] if output is None else [output]
+    sizes = run.mean_absolute_effects[:, outputs]
     spell = percent if isinstance(model.target, Classes) else number
     shares = sizes / np.maximum(sizes.sum(axis=0), np.finfo(float).tiny)
     order = np.argsort(-shares.sum(axis=1), kind="stable")[:most]
