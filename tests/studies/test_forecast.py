@@ -201,6 +201,26 @@ def test_days_that_were_unusual_in_earlier_years_are_expected_again(holiday):
     np.testing.assert_allclose(bounds(rows)[0], y[-14:], rtol=0.15)
 
 
+def test_a_holiday_on_a_date_does_not_spread_to_the_weekday_that_it_fell_on():
+    days = pd.date_range("2021-01-01", "2023-12-28")  # the fourth Sunday was shut in both years
+    y = 100 + 3 * noise(len(days))
+    y[(days.month == 12) & days.day.isin([25, 26])] = 0
+    rows = forecast(pd.Series(y, days)[:-7], horizon=7)
+    np.testing.assert_allclose(bounds(rows)[0], y[-7:], atol=15)
+
+
+@pytest.mark.parametrize("start", [80, 120])
+def test_a_percentage_passes_100_only_if_it_has(start):
+    cells = [f"{each:.1f}%" for each in start + np.arange(40) / 2 + 0.1 * noise(40)]
+    highest = bounds(forecast(dated(cells, "W"), horizon=12)).max()
+    assert highest == 1 if start < 100 else highest > 1.4
+
+
+def test_a_first_column_of_years_is_not_the_target():
+    rows = forecast(pd.DataFrame({"year": range(2020, 2025), "y": [3, 5, 4, 6, 8]}), horizon=1)
+    assert (rows["year"].item(), rows.attrs["target"]) == (2025, "y")
+
+
 # Other columns
 
 
@@ -218,6 +238,17 @@ def test_last_rows_give_future_inputs_and_other_columns_give_only_their_past():
     assert mae(rows[:2], truth[100:102]) < 0.6
     first, _, third = (step["forecast"] for step in rows.attrs["by_step"])
     assert first < 0.5 < 1.5 < third  # two steps' warning, and no more
+
+
+def test_intervals_widen_where_the_plan_ends():
+    price = noise(130)
+    y = 100 - 10 * price + noise(130, 1)
+    table, truth = planned(dated(y, "W", price=price), 30)
+    rows = forecast(table[:104], "y", horizon=30)
+    _, lower, upper = bounds(rows)
+    assert (upper - lower)[:4].max() < 10
+    np.testing.assert_allclose((upper - lower)[6:], 33, rtol=0.25)  # 3.29 deviations of 10
+    assert covered(rows, truth).mean() > 0.75
 
 
 def solar(seed):
@@ -316,6 +347,30 @@ def test_the_user_can_say_what_an_absent_row_means():
     assert "taken for zero" not in notes(forecast(table, "y", horizon=8, group="product"))
 
 
+def test_a_busy_product_whose_rows_stop_has_ended_if_the_table_leaves_out_zeros():
+    table = sales_export().query("product != 'steady' or index < 70")
+    rows = forecast(table, "y", horizon=4, group="product")
+    assert rows.query("product == 'steady'")["predicted_y"].max() < 2  # it sold 40
+    assert "after the last row of 'steady'" in notes(rows)
+    rows = forecast(table.query("product in ['busy', 'steady']"), "y", horizon=4, group="product")
+    assert rows.query("product == 'steady'")["predicted_y"].min() > 30
+
+
+@pytest.mark.parametrize("how", ["sum", "mean"])
+def test_rows_at_one_time_are_combined_as_by_hand(how):
+    rng = np.random.default_rng(0)
+    orders = pd.DataFrame({"day": rng.choice(DAYS, 900), "item": rng.choice([*"ab"], 900)})
+    orders["y"] = rng.integers(1, 9, 900)
+    daily = orders.groupby(["item", "day"], as_index=False).agg(how)
+    found, wanted = (
+        bounds(forecast(table, "y", horizon=3, group="item", **more).sort_values(["item", "day"]))
+        for table, more in [(orders, {"combine": how}), (daily, {})]
+    )
+    np.testing.assert_allclose(found, wanted, rtol=0.02)
+    with pytest.raises(MelonError, match="give combine='sum'"):
+        forecast(orders, "y", horizon=3, group="item")
+
+
 def test_one_slow_product_alone_keeps_its_weekly_step():
     rows = forecast(sales_export().query("product == 'slow'"), "y", horizon=4)
     assert rows.attrs["step"] == "1 week"
@@ -395,6 +450,22 @@ def test_a_loss_is_called_a_loss_for_each_group():
     assert [each["outcome"] for each in attrs["by_group"]] == ["worse", "better", "better"]
     assert abs(attrs["by_group"][1]["bias"]) < attrs["by_group"][1]["mae"]["forecast"]
     assert "lost: its error was" in forecast(dated(steps, "MS"), horizon=3).attrs["verdict"]
+
+
+def test_the_mean_of_a_rare_count_does_not_lose_to_zeros():
+    counts = np.random.default_rng(0).poisson(0.08, (20, 100))
+    table = pd.concat(dated(each, "W", part=at) for at, each in enumerate(counts))
+    attrs = forecast(table, "y", horizon=8, group="part").attrs
+    assert sum(each["outcome"] == "worse" for each in attrs["by_group"]) <= 2
+    assert "root mean squared error" in attrs["verdict"]
+
+
+def test_a_verdict_says_when_the_tests_had_seen_too_little_or_nothing_varies():
+    y = 100 + 30 * np.sin(np.arange(72) * np.pi / 6) + noise(72)
+    young, old = (forecast(dated(each, "MS"), horizon=12).attrs["verdict"] for each in (y[:24], y))
+    assert "less than twice" in young
+    assert "less than twice" not in old
+    assert "made any error" in forecast([2.5] * 30, horizon=3).attrs["verdict"]
 
 
 def test_a_table_with_no_time_says_so_first():

@@ -65,6 +65,13 @@ class Forecast(Request):
         section="columns",
         choices={"zero": mark("is zero"), "gap": mark("is unknown")},
     )
+    combine: Literal["sum", "mean"] | None = declare(
+        mark("Add up or average a series' rows at one time, such as a day's orders."),
+        mark("Rows at one time"),
+        "sum|mean",
+        section="columns",
+        choices={"sum": mark("are added up"), "mean": mark("are averaged")},
+    )
     drop: tuple[str, ...] = shared.drop()
     categorical: tuple[str, ...] = shared.categorical()
     out: Path | None = shared.output(
@@ -97,7 +104,7 @@ class Forecast(Request):
             table = table_of(self.data, text, self.reading.missing)
         history = read_history(
             table, self.target, self.horizon, time=self.time, groups=self.group, drop=self.drop,
-            absent=self.absent, has_codes=self.reading.missing != (),
+            absent=self.absent, combine=self.combine, has_codes=self.reading.missing != (),
         )  # fmt: skip
         out = None if self.out == PRINTED else self.out
         if out is not None:

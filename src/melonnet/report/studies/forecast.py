@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from melonnet.arrays import Array
 from melonnet.messages import mark, tr
-from melonnet.pages.blocks import Beside, Block, Finding, Gallery, Grid, Page, Plot, Points, Section
+from melonnet.pages.blocks import Block, Finding, Gallery, Grid, Page, Plot, Points, Section
 from melonnet.pages.page import render
 from melonnet.pages.svg import AMBER, GREEN, INK, MUTED, RED, captioned, label, new_axes, styled
 from melonnet.pages.wording import named, percent, short
@@ -118,14 +118,15 @@ def _back_tests(result: Forecasts, times: pd.DataFrame) -> Iterator[Block]:
         "Their errors are the scores here, and adjust the width of the intervals.",
         count=len(result.tests.origins) - 1,
     )
-    yield Beside(_errors(result), [tables.error_grid(result)])
+    yield Gallery([_errors(result)], "wide")
+    yield tables.error_grid(result)
     worst = [row["series"] for row in result.scores.by_series if row["tests"]][: _MOST_DRAWN // 2]
     plots = [_paths(result, times, at) for at in worst]
     yield Gallery(plots, "usual" if result.has_groups else "wide")
 
 
 def _errors(result: Forecasts) -> Plot:
-    ax, entries = new_axes(*USUAL), []
+    ax, entries = new_axes(*WIDE), []
     errors = pd.DataFrame(result.scores.by_step(), dtype=float).set_index("step")
     for who in result.scores.mae:
         (line,) = ax.plot(errors[who], color=_COLOURS[who], marker="." * (len(errors) < 16))

@@ -11,6 +11,8 @@ from melonnet.messages import mark, ntr, tr
 from melonnet.pages.blocks import Block, Finding, Grid, Lines
 from melonnet.pages.wording import named, number, series
 from melonnet.studies.forecasting.run import Forecasts
+from melonnet.studies.forecasting.scores import BY_SQUARES
+from melonnet.text import prose
 
 CONTENDERS = {
     "forecast": mark("forecast"),
@@ -100,6 +102,8 @@ def group_grid(result: Forecasts, most: int = _MAX_ROWS) -> Grid:
         shown=len(rows),
         count=len(scores),
     )
+    if result.tests.is_count.any():
+        footnote = prose([footnote, tr(BY_SQUARES)])
     return Grid(head, rows, [0, 4], open_rows=_OPEN_ROWS, footnote=footnote)
 
 
@@ -119,7 +123,7 @@ def step_total_grid(result: Forecasts) -> Grid:
 
 
 def total_sentence(result: Forecasts) -> Iterator[str]:
-    if result.predicted[0].size > 1:
+    if result.predicted[0].size > 1 and not result.history.is_percentage:
         ((total, lower, upper),) = _with_bounds(result.totals.overall[:, None])
         yield tr(
             "The forecasts add up to {total}, with a 90% interval from {lower} to {upper}.",
@@ -136,8 +140,9 @@ def _timed_grid(keys: pd.DataFrame, rows: Sequence[Sequence[str]]) -> Grid:
 
 def _with_bounds(values: Array) -> list[list[str]]:
     """Format (3, rows), with enough places to show a fiftieth of the narrowest interval."""
-    widths = values[2] - values[1]
-    width = max(widths[widths > 0].min(initial=widths.max()), 1e-5 * np.abs(values).max()) or 1.0
+    widths, largest = values[2] - values[1], np.abs(values).max()
+    widest = widths.max() or largest / 10 or 50
+    width = max(widths[widths > 0].min(initial=widest), widest / 20, 1e-5 * largest)
     places = max(0, -int(np.floor(np.log10(width / 50))))
     return [[f"{value:z,.{places}f}".replace("-", "−") for value in row] for row in values.T]
 

@@ -123,6 +123,8 @@ def forecast_history(
     panel, caption = history.panel, tr("Forecasting and back-testing")
     tests = run_backtests(panel, progress=lambda done: progress(done, caption))
     predicted = calibrated_forecast(tests, panel.values)
+    if history.is_percentage:  # one that has never passed 100% is taken to be a share of a whole
+        predicted = np.minimum(predicted, np.where((panel.values > 1).any(1), np.inf, 1)[:, None])
     totals = add_up(predicted, tests, is_signed=bool((panel.values < 0).any()))
     notes = [*history.notes, *_spike_notes(history, tests)]
     return Forecasts(history, tests, predicted, totals, score(panel, tests), notes)

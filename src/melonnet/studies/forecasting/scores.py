@@ -40,6 +40,15 @@ _VERDICTS: dict[Outcome, str] = {
         "Its intervals come from what series in general do."
     ),
 }
+_NO_ERROR = mark("In back-tests neither this forecast nor repeating {baseline} made any error.")
+BY_SQUARES = mark(
+    "Small counts are compared by root mean squared error, as absolute error would favour "
+    "forecasting zero."
+)
+_YOUNG_SEASON = mark(
+    "The first back-tests had seen the season of {period:,g} steps less than twice, so the real "
+    "forecast may do better than they did."
+)
 _MAX_RATIO = 100.0  # shown where a baseline made no error at all
 
 
@@ -57,8 +66,11 @@ class Scores:
 
     tests: Array
     absolute_errors: dict[str, Array]  # of the "forecast", and of each baseline that applies
+    squared_errors: dict[str, Array]
     errors: Array  # of the forecast, less the truth
     independent_tests: Array  # (series,)
+    is_count: Array  # (series,): forecast by means, and so judged by squared errors
+    young_season: float | None  # one that the real forecast has seen twice, but not every test
 
     @cached_property
     def mae(self) -> dict[str, float | None]:
@@ -68,7 +80,17 @@ class Scores:
     @cached_property
     def overall(self) -> Comparison:
         tests = self.independent_tests
-        return _compare(self.mae, tests.max() * np.sqrt(np.count_nonzero(tests)))
+        errors = self._rmse(slice(None)) if self._are_all_counts else self.mae
+        return _compare(errors, tests.max() * np.sqrt(np.count_nonzero(tests)))
+
+    @property
+    def _are_all_counts(self) -> bool:
+        return bool(self.is_count[self.tests.any(axis=1)].all())
+
+    def _rmse(self, series: int | slice) -> dict[str, float | None]:
+        count = self.tests[series].sum()
+        means = {who: _mean(each[series].sum(), count) for who, each in self.squared_errors.items()}
+        return {who: mean and mean**0.5 for who, mean in means.items()}
 
     def by_step(self) -> list[dict[str, Any]]:
         sums = {who: each.sum(axis=0).tolist() for who, each in self.absolute_errors.items()}
@@ -85,7 +107,8 @@ class Scores:
         for at, count in enumerate(counts):
             mae = {who: _mean(sums[who][at], count) for who in sums}
             scores = {"series": at, "tests": count, "mae": mae, "bias": _mean(errors[at], count)}
-            rows.append(scores | _compare(mae, self.independent_tests[at])._asdict())
+            judged = self._rmse(at) if self.is_count[at] else mae
+            rows.append(scores | _compare(judged, self.independent_tests[at])._asdict())
         return sorted(rows, key=lambda row: -(row["ratio"] or 0))
 
     @property
@@ -97,6 +120,12 @@ class Scores:
         outcome, baseline, ratio = self.overall
         baseline = baseline and tr(BASELINES[baseline])
         sentences = [tr(_VERDICTS[outcome], ratio=ratio, baseline=baseline)]
+        if baseline and not self.mae["forecast"] and outcome == "level":
+            sentences = [tr(_NO_ERROR, baseline=baseline)]
+        elif baseline:
+            sentences += [tr(BY_SQUARES)] * self._are_all_counts
+            if self.young_season and outcome != "better":
+                sentences.append(tr(_YOUNG_SEASON, period=self.young_season))
         if losers := self.losers:
             sentences.append(
                 tr(
@@ -118,20 +147,24 @@ class Scores:
 
 
 def score(panel: Panel, tests: Backtests) -> Scores:
-    def summed(forecasts: Array) -> Array:
-        return np.asarray(zero_filled(np.abs(forecasts - tests.y_true)).sum(axis=1))
+    def summed(forecasts: Array) -> tuple[Array, Array]:
+        misses = zero_filled(np.abs(forecasts - tests.y_true))
+        return misses.sum(axis=1), (misses**2).sum(axis=1)
 
     values, last_seen = panel.values, tests.origins - 1
     point, last = tests.forecasts[POINT], forward_filled(values)[:, last_seen, None]
     errors = {"forecast": summed(point), "last_value": summed(last)}
     periods = [p for p in {*panel.calendar, *tests.tested_periods} if p + 2 < panel.steps]
     if periods:  # of several, the hardest to beat
-        errors["last_season"] = min(map(summed, _last_seasons(panel, tests, periods)), key=np.sum)
+        seasons = map(summed, _last_seasons(panel, tests, periods))
+        errors["last_season"] = min(seasons, key=lambda sums: sums[0].sum())
     means = zero_filled(values).cumsum(axis=1) / (~np.isnan(values)).cumsum(axis=1).clip(1)
     errors["mean"] = summed(means[:, last_seen, None])
     counts = (~np.isnan(tests.y_true)).sum(axis=1)
     signed = zero_filled(point - tests.y_true).sum(axis=1)
-    return Scores(counts, errors, signed, tests.independent_tests)
+    absolute, squared = ({who: sums[at] for who, sums in errors.items()} for at in (0, 1))
+    young = max((p for p in tests.periods if tests.origins[0] < 2 * p <= panel.steps), default=None)
+    return Scores(counts, absolute, squared, signed, tests.independent_tests, tests.is_count, young)
 
 
 def _last_seasons(panel: Panel, tests: Backtests, periods: Sequence[float]) -> Iterator[Array]:

@@ -24,6 +24,7 @@ _LEAD_DAYS = 320  # a day's expected effect depends only on values at least this
 _YEARS, _NEARBY_WEEKS = 4, 4
 _EVIDENCE = 4.0  # the squared t statistic below which a day is taken to be ordinary
 _DOUBT = 0.5  # an effect's standard error, as a share of it
+_BY_DATE, _BY_WEEKDAY = 0, (1, 2)  # among the rules of `_counterparts`
 _EASTER, _SYNODIC_MONTH = pd.offsets.Easter(), 29.530588861
 
 
@@ -73,10 +74,10 @@ def _expected_effects(surprises: Array, usual: Array, first_day: int) -> tuple[A
 
     # For each exposure and rule, regress the earlier years' surprises on the exposure.
     earlier = _counterparts(first_day, first_day + usual.shape[1] - 1) - first_day
-    r = np.where(
-        earlier >= 0, surprises[:, earlier.clip(0)], np.nan
-    )  # (series, rules, years, days)
+    r = _on_days(surprises, earlier)  # (series, rules, years, days)
     is_known, r = ~np.isnan(r), zero_filled(r)
+    for rule in _BY_WEEKDAY:
+        r[:, rule] *= ~_are_fixed_by_date(surprises, earlier[rule], earlier[_BY_DATE])[:, None]
     x, count = exposures[..., earlier.clip(0)] * is_known, is_known.sum(axis=2, dtype=r.dtype)
     squares, products = (x * x).sum(axis=3) + TINY, (x * r).sum(axis=3)
     explained = products**2 / squares
@@ -98,6 +99,24 @@ def _expected_effects(surprises: Array, usual: Array, first_day: int) -> tuple[A
     known_from = np.full((len(usual), usual.shape[1] + 1), np.inf)  # the last is for none
     np.minimum.at(known_from, (series[:, None], holidays.clip(-1)), day[:, None] - _LEAD_DAYS)
     return expected, doubt, known_from
+
+
+def _are_fixed_by_date(surprises: Array, counterparts: Array, same_dates: Array) -> Array:
+    """Return (series, days): whether the counterparts were unusual only for their own dates.
+
+    Two Christmases may both fall on a fourth Sunday, which doesn't make that Sunday a holiday.
+    """
+    found = _on_days(surprises, counterparts)[:, :, None]
+    in_each_year = _on_days(surprises, (counterparts - same_dates)[:, None] + same_dates)
+    on_this_date = _on_days(surprises, same_dates)[:, :, None]
+    half = found**2 / 2  # a product above this shows a surprise at least half as large
+    is_by_weekday = (in_each_year * found < half) | (on_this_date * found > half)
+    return np.asarray(~is_by_weekday.any(axis=(1, 2)))
+
+
+def _on_days(by_day: Array, days: Array) -> Array:
+    """Return each series' values on these days, with NaN for a day before the first."""
+    return np.where(days >= 0, by_day[:, days.clip(0)], np.nan)
 
 
 def _shifted(by_day: Array, lags: Array) -> Array:

@@ -42,18 +42,22 @@ def regress(windows: Array, columns: Array, period: float, in_proportion: bool) 
         return _less_phase_means(np.diff(paths[..., :length]), is_known, period)
 
     y = residual_changes(z[:, None].astype(float))[:, 0]
-    x = _standardised(columns, length)
+    x, doubt = _standardised(columns, length)
     is_planned = ~np.isnan(columns[..., length:]).all(axis=2, keepdims=True)
     is_continuous = np.abs(np.diff(np.sort(x[..., :length]))).astype(bool).sum(axis=2) > 10
     at_once = [x * is_planned, np.abs(x) * is_planned * is_continuous[..., None]]
     X = residual_changes(np.hstack(at_once))
     unexplained = y - np.einsum("rf,rft->rt", _sparse_fit(X, y, is_known)[0], X)
 
-    terms = np.hstack([*at_once, _delayed(x, residual_changes(x), unexplained, is_known)])
+    source, is_delayed = _delays(residual_changes(x), unexplained, is_known, x.shape[2])
+    terms = np.hstack([*at_once, np.take_along_axis(x, source, 2) * is_delayed])
     beta, covariance = _sparse_fit(residual_changes(terms), y, is_known)
     terms -= terms[..., max(length - 12, 0) : length].mean(axis=2, keepdims=True)
     effect, ahead = np.einsum("rf,rft->rt", beta, terms), terms[..., length:]
-    sd = np.sqrt(((covariance @ ahead) * ahead).sum(axis=1).clip(0))
+    # Where the plan ends, a column may again do whatever it did in the past.
+    doubts = np.hstack([doubt, doubt, np.take_along_axis(doubt, source, 2)])[..., length:]
+    unplanned = np.einsum("rf,rft->rt", beta**2 * terms[..., :length].var(axis=2), doubts)
+    sd = np.sqrt(((covariance @ ahead) * ahead).sum(axis=1).clip(0) + unplanned)
     is_used = (beta != 0).reshape(rows, 3, -1).any(axis=1)
     # Small counts can only be multiplied, which leaves a zero as it is.
     is_count = (are_counts(windows) & ~(np.floor(windows) < windows).any(axis=1))[:, None]
@@ -63,8 +67,11 @@ def regress(windows: Array, columns: Array, period: float, in_proportion: bool) 
     return Regression(Effect(scaling, effect[:, :length], effect[:, length:], sd), is_used)
 
 
-def _standardised(columns: Array, length: int) -> Array:
-    """Scale each column by its past. After its last known value, it fades to its mean."""
+def _standardised(columns: Array, length: int) -> tuple[Array, Array]:
+    """Scale each column by its past. After its last known value, it fades to its mean.
+
+    Also return the share of its variance that is unknown at each step.
+    """
     flat = columns.reshape(-1, columns.shape[2])
     low, high = (each[:, None] for each in extremes(flat[:, :length]))
     flat = flat.clip(low - EXTRAPOLATION * (high - low), high + EXTRAPOLATION * (high - low))
@@ -73,7 +80,8 @@ def _standardised(columns: Array, length: int) -> Array:
     persistence = known_mean(flat[:, 1:length] * flat[:, : length - 1]).clip(0, 1)[:, None]
     steps = np.arange(flat.shape[1])
     age = steps - np.maximum.accumulate(np.where(np.isnan(flat), 0, steps), axis=1)
-    return np.reshape(zero_filled(forward_filled(flat)) * persistence**age, columns.shape)
+    memory = np.reshape(persistence**age, columns.shape)
+    return zero_filled(forward_filled(flat)).reshape(columns.shape) * memory, 1 - memory**2
 
 
 def _less_phase_means(changes: Array, is_known: Array, period: float) -> Array:
@@ -90,14 +98,14 @@ def _less_phase_means(changes: Array, is_known: Array, period: float) -> Array:
     return np.asarray(rest * (np.abs(rest).sum(2) > 1e-6 * np.abs(changes).sum(2))[..., None])
 
 
-def _delayed(x: Array, x_changes: Array, y: Array, is_known: Array) -> Array:
-    """Shift each column by the lag of its largest cross-correlation; zero it if that is slight."""
+def _delays(x_changes: Array, y: Array, is_known: Array, steps: int) -> tuple[Array, Array]:
+    """Return the steps less each column's most correlated lag, and whether that lag is clear."""
     lags = np.arange(1, min(_LONGEST_DELAY, y.shape[1] - 1) + 1)
     products = np.array([np.einsum("rft,rt->rf", x_changes[..., :-k], y[:, k:]) for k in lags])
     energy = (x_changes**2).sum(axis=2) * (y**2).sum(axis=1, keepdims=True)
     t = np.abs(products) * np.sqrt(is_known.sum(axis=1, keepdims=True) / (energy + TINY))
-    source = (np.arange(x.shape[2]) - lags[t.argmax(axis=0)][..., None]).clip(0)
-    return np.asarray(np.take_along_axis(x, source, 2) * (t.max(axis=0) > _DELAY_T)[..., None])
+    source = (np.arange(steps) - lags[t.argmax(axis=0)][..., None]).clip(0)
+    return source, (t.max(axis=0) > _DELAY_T)[..., None]
 
 
 def _sparse_fit(X: Array, y: Array, is_known: Array) -> tuple[Array, Array]:

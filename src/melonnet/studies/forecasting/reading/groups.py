@@ -63,7 +63,8 @@ def repeated_time(
     problem = tr(_REPEATED, name=name, first=first, second=second, time=spell_time(time, 0))
     labels = [n for n in others if table.frame[n].nunique() <= len(groups) / _MIN_ROWS_A_GROUP]
     texts = [name for name in labels if table.readings[name].kind == "text"]
-    for names in [*([name] for name in labels), *(texts[:n] for n in range(2, len(texts) + 1))]:
+    several = [each[:n] for each in (texts, labels) for n in range(2, min(len(each), 4) + 1)]
+    for names in [*([name] for name in labels), *several]:
         keys = pd.concat([table.frame[names], pd.DataFrame({0: axis.ticks, 1: groups})], axis=1)
         if not keys.duplicated().any():
             wanted = (*given, *names)
@@ -72,5 +73,9 @@ def repeated_time(
             return MelonError(
                 prose([problem, tr(cure, name=quoted(" / ".join(wanted)), group=group)])
             )
-    cure = mark("Keep one row for each time, or name a column of series with {group}.")
-    return MelonError(prose([problem, tr(cure, group=option("group"))]))
+    cure = tr(
+        "To add up such rows, as for orders, give {total}; to average them, {mean}.",
+        total=option("combine", "sum"),
+        mean=option("combine", "mean"),
+    )
+    return MelonError(prose([problem, cure]))

@@ -28,6 +28,7 @@ from melonnet.tables.read import Table
 from melonnet.text import listed, prose, quoted
 
 Absent = Literal["zero", "gap"]  # what a step with no row means
+Combine = Literal["sum", "mean"]  # what to make of a series' rows at one time
 
 MAX_FORECASTS, _MAX_CELLS = 1_000_000, 50_000_000
 _SMALL_MEAN, _NEAR_ZERO = 8, 2  # of counts, for a zero to be likely
@@ -50,6 +51,7 @@ class History(NamedTuple):
     timeline: Timeline
     last_row: int  # one at the panel's last step
     is_in_row_order: bool  # whether the table has other columns, but none of times
+    is_percentage: bool
     notes: list[str]
 
     def times(self, start: int, stop: int) -> pd.DataFrame:
@@ -60,7 +62,7 @@ class History(NamedTuple):
 def read_history(
     table: Table, target: str | None, horizon: int, *, time: str | None = None,
     groups: Sequence[str] = (), drop: Sequence[str] = (), absent: Absent | None = None,
-    has_codes: bool = True,
+    combine: Combine | None = None, has_codes: bool = True,
 ) -> History:  # fmt: skip
     names, notes = list(table.readings), []
     groups, drop = (
@@ -81,7 +83,9 @@ def read_history(
         raise _too_short(target, has_target.sum())
 
     may_be_sparse = absent is not None or (_are_sales(y) and np.nanmin(y) <= _NEAR_ZERO)
-    series_of, timeline, clock = _place_rows(table, time, groups, others, may_be_sparse, notes)
+    series_of, timeline, clock = _place_rows(
+        table, time, groups, others, may_be_sparse, combine is not None, notes
+    )
     positions, others = timeline.positions, [name for name in others if name not in clock]
     has_target &= positions >= 0
     last_row = int(np.where(has_target, positions, -1).argmax())
@@ -91,19 +95,23 @@ def read_history(
         raise MelonError(tr(_TOO_LARGE, count=count, steps=steps, horizon=horizon))
     rows = np.flatnonzero((start <= positions) & (positions < start + steps + horizon))
 
-    def on_grid(cells: Array) -> Array:
+    def on_grid(cells: Array, how: Combine = "mean") -> Array:
         grid = np.full((count, steps + horizon), np.nan)
-        grid[series_of[rows], positions[rows] - start] = cells[rows]
+        places, found = series_of[rows] * grid.shape[1] + positions[rows] - start, cells[rows]
+        if combine:
+            at_each = pd.Series(found, places).dropna().groupby(level=0).agg(how)
+            places, found = at_each.index.to_numpy(), at_each.to_numpy()
+        grid.flat[places] = found
         return grid
 
-    values = on_grid(y)[:, :steps]
+    values = on_grid(y, combine or "mean")[:, :steps]
     has_started = np.logical_or.accumulate(~np.isnan(values), axis=1)
     is_absent = has_started & np.isnan(on_grid(np.zeros(len(y)))[:, :steps])
-    notes += _fill_absent(values, is_absent, absent)
 
     labels = _NO_LABELS
     if groups:
         labels = table.frame[groups].iloc[np.unique(series_of, return_index=True)[1]]
+    notes += _fill_absent(values, is_absent, absent, labels)
     lengths = (~np.isnan(values)).sum(axis=1)
     if not (is_kept := lengths >= MIN_VALUES).any():
         raise _too_short(target, lengths.max())
@@ -118,7 +126,8 @@ def read_history(
     panel = Panel(values[is_kept], horizon, timeline.calendar, columns, days)
     is_in_row_order = bool(others) and not clock
     notes = [*[tr(ROWS_AS_TIME)] * is_in_row_order, *notes, *said]
-    return History(target, labels, panel, timeline, last_row, is_in_row_order, notes)
+    is_percentage = table.readings[target].unit == "%"
+    return History(target, labels, panel, timeline, last_row, is_in_row_order, is_percentage, notes)
 
 
 def name_series(labels: pd.DataFrame) -> list[str]:
@@ -139,6 +148,10 @@ def _with_dropped_times(table: Table, time: str | None, drop: list[str]) -> tupl
 def _choose_target(table: Table, target: str | None, taken: Sequence[str | None]) -> str:
     if target is None:
         numbers = [n for n, r in table.readings.items() if r.kind == "number" and n not in taken]
+        if len(numbers) == 2 and numbers[0] == table.frame.columns[0] and not taken[0]:
+            steps = table.frame[numbers[0]].diff()[1:]
+            if steps.nunique() == 1 and steps.all():  # it counts the years, or the steps
+                del numbers[0]
         if len(numbers) != 1:
             refusal = mark("Name the column to forecast with {target}.")
             raise MelonError(tr(refusal, target=option("target")))
@@ -174,22 +187,24 @@ def _too_short(target: str, count: int) -> MelonError:
 
 def _place_rows(
     table: Table, time: str | None, groups: list[str], others: list[str], may_be_sparse: bool,
-    notes: list[str],
+    may_repeat: bool, notes: list[str],
 ) -> tuple[Array, Timeline, list[str]]:  # fmt: skip
     """Return each row's series, the timeline and its columns. A row left out has position −1."""
     series_of = grouping.number_groups(table, groups, ignore_case=True)
     axis, clock = choose_axis(table, time, others, series_of)
     order, is_repeat = grouping.sort_rows(axis.ticks, series_of)
-    if is_repeat.any() and groups:  # labels that differ only in case may be different after all
+    if is_repeat.any() and groups and not may_repeat:  # case may tell labels apart after all
         series_of = grouping.number_groups(table, groups, ignore_case=False)
         order, is_repeat = grouping.sort_rows(axis.ticks, series_of)
-    if is_repeat.any():
+    if is_repeat.any() and not may_repeat:
         if not grouping.are_clock_changes(axis, order, is_repeat):
             rows = order[is_repeat.argmax() - 1 :][:2]
             others = [name for name in others if name not in clock]
             raise grouping.repeated_time(table, axis, series_of, rows, groups, others)
         notes.append(tr("An hour repeats where the clocks go back; only its first rows are used."))
     timeline = lay_out(axis, series_of, order[~is_repeat], may_be_sparse)
+    if may_repeat:  # each repeat takes the position of the row before it
+        timeline.positions[order] = timeline.positions[order[~is_repeat]][(~is_repeat).cumsum() - 1]
     if len(clock) > 1 and len(clock) > timeline.after(0, np.zeros(1)).shape[1]:
         notes.append(tr("The time is read from {names} together.", names=listed(clock)))
     return series_of, timeline, clock
@@ -200,7 +215,9 @@ def _are_sales(y: Array) -> bool:
     return not ((y == 0) | (np.floor(y) < y)).any() and bool((y < 0).sum() <= 0.05 * (y > 0).sum())
 
 
-def _fill_absent(values: Array, is_absent: Array, absent: Absent | None) -> list[str]:
+def _fill_absent(
+    values: Array, is_absent: Array, absent: Absent | None, labels: pd.DataFrame
+) -> list[str]:
     """Write zeros for the steps that have no row because nothing happened, and say so."""
     if absent == "gap" or not is_absent.any() or not (absent or _are_sales(values)):
         return []
@@ -211,14 +228,22 @@ def _fill_absent(values: Array, is_absent: Array, absent: Absent | None) -> list
     spells = (is_absent[:, 1:] > is_absent[:, :-1]).sum(axis=1)
     is_lumpy = (spells >= 3) & (2 * is_absent.sum(axis=1) > (~np.isnan(values)).sum(axis=1))
     is_zero = is_absent & (is_small | is_lumpy)[:, None]
-    values[is_zero] = 0
+    if not is_zero.any():
+        return []
+    # The table leaves out its zeros, so a busy series whose rows stop has stopped selling.
+    is_after_last = np.logical_and.accumulate(is_absent[:, ::-1], axis=1)[:, ::-1]
+    has_ended = (is_after_last.sum(axis=1) >= MIN_VALUES) & ~is_zero.any(axis=1)
+    values[is_zero | (is_after_last & has_ended[:, None])] = 0
     said = ntr(
         "{count:,} step with no row is taken for zero, as counts are low and no zero is written.",
         "{count:,} steps with no row are taken for zero, as counts are low and no zero is written.",
         int(is_zero.sum()),
     )
     cure = tr("If those values are unknown, give {gap}.", gap=option("absent", "gap"))
-    return [prose([said, cure])] if is_zero.any() else []
+    if not has_ended.any():
+        return [prose([said, cure])]
+    ended = mark("So are the steps after the last row of {names}.")
+    return [prose([said, tr(ended, names=listed(name_series(labels[has_ended]))), cure])]
 
 
 def _gap_notes(is_gap: Array, labels: pd.DataFrame) -> Iterator[str]:
