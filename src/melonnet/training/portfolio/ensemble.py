@@ -58,6 +58,8 @@ class EnsembleTrainer:
         networks = {recipe: _combined(recipe, nets) for recipe, nets in screening.networks.items()}
         held = out_of_fold(list(networks.values()), self._splits)
         shares, temperature = self._blend(list(networks), held)
+        if held and self._plan.surface and self._plan.holdout.kind == "folds":
+            held = self._left_out_singly(held, list(networks), shares)
         held = held and held.mixed(shares)
         kept = {
             recipe: share for recipe, share in zip(networks, shares, strict=True) if share.any()
@@ -92,6 +94,26 @@ class EnsembleTrainer:
         if classifies and self._plan.calibrates:
             return np.ones((1, 1)), choose_temperature(loss, held)
         return np.ones((1, 1)), 1.0
+
+    def _left_out_singly(self, held: HeldOut, recipes: Sequence[Recipe], shares: Array) -> HeldOut:
+        """Return a designed experiment's rows, with leave-one-out predictions for closed-form fits.
+
+        A fold can take away the only runs that settle a term of the surface. Its errors are then
+        many times those of the whole design, and the intervals would be as much too wide.
+        """
+        if self._plan.holdout.grouped or self._plan.holdout.ordered:
+            return held
+        X, Y, z = held.X, held.Y, [each.copy() for each in held.z]
+        runs = np.unique(np.hstack([X, Y]), axis=0, return_inverse=True)[1].ravel()  # copies as one
+        for recipe, share, outputs in zip(recipes, shares, z, strict=True):
+            for run in np.unique(runs) if recipe.is_deterministic and share.any() else ():
+                rest = runs != run
+                rows = Rows.of(X[rest], Y[rest], recipe.dtype, held.weight[rest])
+                if isinstance(
+                    fit := self._factory.job(recipe, 0, Split(rows, None)).run(), Trained
+                ):
+                    outputs[~rest] = fit.network.net_inputs(X[~rest])
+        return held._replace(z=z)
 
     @property
     def validation(self) -> Rows | None:
