@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melonnet import MelonError
-from melonnet.studies.optimizing.expressions import parse, parse_comparisons
+from melonnet.studies.optimizing.expressions import needing_no_brackets, parse, parse_comparisons
 
 VALUES = {"a": 2.0, "b": 3.0, "水泥": 5.0, "cure time": 7.0, "load [kN]": 11.0}
 
@@ -73,3 +73,15 @@ def test_any_text_is_read_or_refused(text):
         assert str(error)
     else:
         assert all(each.right.evaluate(VALUES).shape == () for each in comparisons)
+
+
+def test_a_name_needs_brackets_only_where_it_could_be_arithmetic():
+    values = VALUES | {"a-b": 100.0, "w/c": 0.5, "2": 9.0, "cure time 2": 1.0}
+    bare = needing_no_brackets(values)
+    for text, value in [
+        ("2*cure time + load [kN] - cure time 2", 24),
+        ("1/w/c", 2),
+        ("2*a-b", 1),
+        ("2*[a-b]", 200),
+    ]:
+        assert parse(text, str, bare).evaluate(values) == value

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -78,17 +79,20 @@ def difference(left: Expression, right: Expression) -> Expression:
 
 def read_requirement(text: str, names: Names) -> list[Constraint]:
     """Read a requirement such as "water/cement >= 0.3", "10 <= slump <= 20" or "tool != b"."""
-    parts = [part.strip() for part in _SIGN.split(narrow(text))]
+    parts = sides_and_signs(text)
     comparisons = _with_a_level(parts, names)
     if not comparisons:  # a whole side that is a name needs no brackets
-        sides = (f"[{each}]" if not _is_number(each) and each in names else each for each in parts)
-        rewritten = " ".join(sides)
-        is_same = rewritten.count("[") == " ".join(parts).count("[")
-        comparisons = parse_comparisons(text if is_same else rewritten, names.in_arithmetic)
+        sides = [each for each in parts[::2] if each and not _is_number(each) and each in names]
+        comparisons = parse_comparisons(text, names.in_arithmetic, [*sides, *names.bare])
     constraints = [_constraint(text, each) for each in comparisons]
     if not all(each.expression.names for each in constraints):
         raise MelonError(tr("{text} names no column.", text=quoted(text)))
     return constraints
+
+
+def sides_and_signs(text: str) -> list[str]:
+    """Split a comparison: "a ≤ b + 1" gives "a", "<=" and "b + 1"."""
+    return [_PLAIN_SIGNS.get(part, part).strip() for part in _SIGN.split(narrow(text))]
 
 
 def _is_number(text: str) -> bool:
@@ -103,7 +107,7 @@ def _with_a_level(parts: list[str], names: Names) -> list[Relation]:
     variable = names.find_input(parts[0]) or names.find_input(parts[0][1:-1])
     if len(parts) != 3 or variable is None or variable.column.reading.kind == "number":
         return []
-    sign, kind = _PLAIN_SIGNS.get(parts[1], parts[1]), variable.column.reading.kind
+    sign, kind = parts[1], variable.column.reading.kind
     if (kind == "text" and sign not in ("=", "!=")) or (kind == "boolean" and parts[2] in names):
         return []
     level = variable.number(parts[2].strip("'\""))
@@ -146,6 +150,9 @@ def tie_constraints(tie: Tie) -> Iterator[Constraint]:
 
 def formula(tie: Tie) -> str:
     """Return a tie as a user would require it, such as "wall + 2*roof - surface = 0"."""
+    if tie.logarithmic and max(tie.coefficients) < 0:  # "a*b" is plainer than "1/a/b"
+        powers = tuple(-c for c in tie.coefficients)
+        tie = replace(tie, coefficients=powers, least=1 / tie.most, most=1 / tie.least)
     unit = min(map(abs, tie.coefficients)) * np.sign(tie.coefficients[0])
     is_tidy = all(abs(c / unit) % 1 == 0 for c in tie.coefficients) and not tie.logarithmic
     unit = unit if is_tidy else 1.0

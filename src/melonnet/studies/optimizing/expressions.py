@@ -7,7 +7,7 @@ No part of the text is ever run as code.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, NoReturn
 
@@ -41,7 +41,7 @@ _OPERATIONS: dict[str, np.ufunc] = _FUNCTIONS | {
 }
 _COMPARISONS = ("<=", ">=", "<", ">", "=", "!=")
 _SYNONYMS = {"**": "^", "×": "*", "÷": "/", "≤": "<=", "≥": ">=", "==": "=", "≠": "!="}
-_TOKEN = re.compile(
+_TOKEN = (
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))"
     r"|(?P<name>\w[\w.]*)"
     r"|\[(?P<bracketed>(?:[^\[\]]|\[[^\[\]]*\])+)\]"
@@ -102,16 +102,35 @@ def spelled(name: str) -> str:
     return name if name.isidentifier() else f"[{name}]"
 
 
-def parse(text: str, resolve: Resolver) -> Expression:
-    parser = _Parser(text, resolve)
+def needing_no_brackets(names: Collection[str]) -> list[str]:
+    """Return the names with spaces or signs that can't be mistaken for arithmetic on the others."""
+    plain = {narrow(name).casefold() for name in names if name.isidentifier()}
+    return [
+        name
+        for name in names
+        if {word.casefold() for kind, word in _tokens(name) if kind == "name"} - plain
+    ]
+
+
+def _tokens(text: str, bare: Collection[str] = ()) -> list[tuple[str, str]]:
+    """Return each token's kind and text. Each of the names `bare` is one token."""
+    names = sorted((narrow(name) for name in bare if not name.isidentifier()), key=len)
+    known = "|".join(map(re.escape, reversed(names))) or "(?!)"
+    pattern = re.compile(rf"(?P<bare>(?i:{known}))(?![\w.])|{_TOKEN}")
+    return [(str(m.lastgroup), m[str(m.lastgroup)]) for m in pattern.finditer(narrow(text))]
+
+
+def parse(text: str, resolve: Resolver, bare: Collection[str] = ()) -> Expression:
+    """Parse arithmetic, in which the names `bare` need no brackets."""
+    parser = _Parser(text, resolve, bare)
     expression = parser.sum()
     parser.expect("")
     return expression
 
 
-def parse_comparisons(text: str, resolve: Resolver) -> list[Relation]:
+def parse_comparisons(text: str, resolve: Resolver, bare: Collection[str] = ()) -> list[Relation]:
     """Parse "a <= b", or a chain such as "10 <= a <= 20"."""
-    parser = _Parser(text, resolve)
+    parser = _Parser(text, resolve, bare)
     left, comparisons = parser.sum(), []
     while sign := parser.accept(_COMPARISONS):
         comparisons.append(Relation(left, sign, right := parser.sum()))
@@ -126,12 +145,9 @@ def parse_comparisons(text: str, resolve: Resolver) -> list[Relation]:
 class _Parser:
     """Recursive descent, with a method for each level of precedence."""
 
-    def __init__(self, text: str, resolve: Resolver) -> None:
+    def __init__(self, text: str, resolve: Resolver, bare: Collection[str]) -> None:
         self.text, self.resolve, self.depth = text, resolve, 0
-        self.tokens = [
-            (str(found.lastgroup), found[str(found.lastgroup)])
-            for found in _TOKEN.finditer(narrow(text))
-        ][::-1]
+        self.tokens = _tokens(text, bare)[::-1]
         if len(self.tokens) > _MOST_TOKENS:
             self.refuse_length()
 

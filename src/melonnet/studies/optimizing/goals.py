@@ -10,7 +10,7 @@ from melonnet.cells.spelling import as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.studies.optimizing.constraints import Constraint
-from melonnet.studies.optimizing.expressions import Expression, column, parse
+from melonnet.studies.optimizing.expressions import Expression, column
 from melonnet.studies.optimizing.names import Names
 from melonnet.text import quoted, semicolons
 
@@ -78,7 +78,7 @@ def refuse_no_goal() -> MelonError:
 def _goal(aim: Aim, wanted: object, names: Names) -> Goal:
     text = as_text(wanted).strip()
     is_name = text in names or (names.are_classes and "=" in text)
-    expression = column(names.in_arithmetic(text)) if is_name else parse(text, names.in_arithmetic)
+    expression = column(names.in_arithmetic(text)) if is_name else names.parse(text)
     if not expression.names:
         raise MelonError(tr("{text} names no column.", text=quoted(text)))
     is_probability = names.are_classes and expression.name in names.outputs

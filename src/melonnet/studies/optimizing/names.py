@@ -9,6 +9,7 @@ from melonnet.cells.spelling import as_text
 from melonnet.encoding.targets import Classes, Target
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
+from melonnet.studies.optimizing.expressions import Expression, needing_no_brackets, parse
 from melonnet.studies.optimizing.variables import Variable
 from melonnet.text import listed, quoted
 
@@ -47,6 +48,15 @@ class Names:
             return known[text]
         alike = {name for key, name in known.items() if fold_name(key) == fold_name(text)}
         return alike.pop() if len(alike) == 1 else None
+
+    @property
+    def bare(self) -> list[str]:
+        """The names that an expression may have without brackets."""
+        outputs = self.aliases if self.are_classes else self.outputs
+        return needing_no_brackets([*(each.name for each in self.inputs), *outputs])
+
+    def parse(self, text: str) -> Expression:
+        return parse(text, self.in_arithmetic, self.bare)
 
     def find_input(self, wanted: str) -> Variable | None:
         name = self.find(wanted)
