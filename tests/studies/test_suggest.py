@@ -192,9 +192,50 @@ def test_a_returned_sheet_replaces_its_own_runs_and_keeps_replicates():
         (square(0).assign(y=hill), {"maximize": None}, "Give one of"),
         (square(0).assign(y=hill), {"maximize": "yy"}, "Did you mean 'y'"),
         (square(0).assign(y=hill), {"range": {"c": (0, 1)}}, "no column named 'c'"),
-        (square(0).assign(y=["good", "bad"] * 6), {}, "must be numbers"),
+        (square(0).assign(y=["good", "bad"] * 6), {}, "as in .y = good"),
+        (square(0).assign(y=["1.5", "burnt", "spilt"] * 4), {}, "must be numbers"),
     ],
 )
 def test_a_refusal_names_its_cause(data, options, cause):
     with pytest.raises(MelonError, match=cause):
         suggest(data, **{"maximize": "y", "runs": 4} | options)
+
+
+def test_a_result_may_be_pass_or_fail():
+    runs = square(0, 40).assign(y=lambda r: r.a + r.b / 9)
+    runs["check"] = np.where(runs.a < 0.6, "Pass", "fail")
+    assert suggest(runs, maximize="y", runs=2).check.isna().all()  # it isn't a factor to set
+    for limit in ("check = pass", "check != fail"):
+        assert 0.45 < suggest(runs, maximize="y", require=limit, runs=1).a[0] < 0.7
+    for goal in ("pass", "check=pass"):
+        found = suggest(runs, maximize=goal, drop="y", runs=2)
+        assert found.a.max() < 0.6 and found.upper_check.max() <= 1
+
+    runs.insert(0, "resin", ["epoxy", "acrylic"] * 20)
+    assert set(suggest(runs, maximize="y", require="resin = epoxy", runs=2).resin) == {"epoxy"}
+
+
+def test_a_shuffled_run_order_is_no_factor_but_a_hypercube_s_whole_number_is():
+    order = np.random.default_rng(0).permutation(12) + 1
+    design = pd.DataFrame({"n": order, "a": [0, 0.5, 1] * 4, "b": [0] * 6 + [1] * 6}).assign(y=hill)
+    sheet = suggest(design, maximize="y", runs=2)
+    later = suggest(pd.concat([design, sheet.assign(y=hill)]), maximize="y", runs=1)
+    assert list(sheet)[:3] == list(later)[:3] == ["a", "b", "y"]
+    assert "n" in suggest(square(0).assign(n=order, y=hill), maximize="y", runs=1)
+
+
+def test_a_design_under_a_ratio_has_values_that_can_be_set():
+    sheet = suggest(range=SQUARE, require="a/b >= 3", runs=6)
+    assert (sheet.round(3) == sheet).all(axis=None) and (sheet.a / sheet.b >= 3 - 1e-9).all()
+
+
+@pytest.mark.parametrize(("least", "is_told"), [(0.5, False), (5, True)])
+def test_a_requirement_out_of_reach_gets_a_note(least, is_told):
+    found = suggest(square(0).assign(y=hill), maximize="y", require=f"y >= {least}", runs=2)
+    assert any("No run so far meets" in note for note in found.attrs["notes"]) == is_told
+
+
+def test_awkward_names_need_no_brackets_in_a_first_design():
+    parts = dict.fromkeys(["树脂 (%)", "water-add"], (0, 100))
+    sheet = suggest(maximize="y", range=parts, require="树脂 （%） + water-add = 100", runs=3)
+    assert list(sheet) == [*parts, "y"] and sheet.sum(axis=1).tolist() == pytest.approx([100] * 3)

@@ -29,12 +29,24 @@ def rounded(space: Space, points: Array) -> Array:
     widths = space.high - space.low
     for at in sorted(np.flatnonzero(is_open), key=lambda at: -widths[at]):
         is_open[at], tried = False, points.copy()
-        digits = int(np.ceil(np.log10(_STEPS / widths[at])))
-        tried[:, at] = tried[:, at].round(digits).clip(space.low[at], space.high[at])
+        tried[:, at] = _on_steps(space, at, tried[:, at])
         tried = space.projected(tried, is_open)
         is_allowed = space.violation(tried) == 0
         points[is_allowed] = tried[is_allowed]
     return points
+
+
+def unrounded(space: Space, points: Array) -> Array:
+    """Return how many of each point's values `rounded` had to leave with many digits."""
+    counts = np.zeros(len(points), int)
+    for at in np.flatnonzero(space.is_continuous):
+        counts += ~np.isclose(points[:, at], _on_steps(space, at, points[:, at]), 1e-12, 0)
+    return counts
+
+
+def _on_steps(space: Space, at: int, values: Array) -> Array:
+    digits = int(np.ceil(np.log10(_STEPS / (space.high[at] - space.low[at]))))
+    return np.asarray(values.round(digits).clip(space.low[at], space.high[at]))
 
 
 def repeats(space: Space, points: Array, runs: Array, within: float = 1 / _STEPS) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.encoding.columns import TextColumn
 from melonnet.studies.optimizing.space import Space
-from melonnet.studies.suggesting.features import draw, repeats, rounded
+from melonnet.studies.suggesting.features import draw, repeats, rounded, unrounded
 
 _CANDIDATES, _EXCHANGES = 2000, 3
 
@@ -26,6 +26,11 @@ def fill_space(space: Space, count: int, earlier: Array) -> Array:
     if len(candidates) <= count:
         size = len(candidates) if len(earlier) else count
         return np.asarray(candidates[rng.permutation(size) % max(len(candidates), 1)])
+
+    # Points that were moved onto a requirement may be too near its limit to be rounded.
+    untidy = unrounded(space, candidates)
+    enough = min(max(5 * count, _CANDIDATES // 10), len(untidy) - 1)
+    candidates = candidates[untidy <= np.sort(untidy)[enough]]
 
     everywhere = space.shares(candidates)
     free = [each for each in space.variables if each.low < each.high]

@@ -8,6 +8,8 @@ import pandas as pd
 
 from melonnet.cells.names import is_unnamed
 from melonnet.encoding.statistics import as_floats
+from melonnet.roles.headings import is_counter_heading
+from melonnet.roles.screen import is_text
 from melonnet.studies.suggesting.gaussian_process import GaussianProcess
 from melonnet.studies.suggesting.sheets import prediction_columns
 from melonnet.tables.read import Table
@@ -95,8 +97,14 @@ def _is_no_factor(table: Table, name: str) -> bool:
         return True
     if kind == "text":
         return bool(2 * len(cells) < len(table.frame) or (cells.is_unique and len(cells) > 5))
-    steps = np.diff(as_floats(cells))
-    return len(cells) > 3 and len(cells) == len(table.frame) and bool((steps == 1).all())
+    numbers = as_floats(cells)  # runs that were pasted in from a sheet have no number
+    if len(numbers) <= 3 or (np.diff(np.sort(numbers)) != 1).any():
+        return False
+    # Shuffled, it is a randomised run order, unless it is a factor of a Latin hypercube, whose
+    # other factors don't repeat their values either.
+    distinct = table.frame.select_dtypes("number").nunique()
+    is_factorial = distinct.between(2, len(numbers) / 2).sum() >= 2 and numbers.min() == 1
+    return bool((np.diff(numbers) == 1).all() or is_factorial or is_counter_heading(name))
 
 
 def _explained_share(
@@ -108,6 +116,8 @@ def _explained_share(
     """
     others = [each for each in others if each != name]
     rows = frame[[*others, name]].dropna().head(_MOST_JUDGED)
+    if is_text(rows[name]) and rows[name].nunique() == 2:  # such as pass and fail
+        rows = rows.assign(**{name: rows[name] == rows[name].iloc[0]})
     numbers = rows.select_dtypes(["number", "bool"]).astype(float)
     if name not in numbers or not others or len(rows) < 5:
         return -np.inf

@@ -14,8 +14,9 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing.conflicts import build_space
-from melonnet.studies.optimizing.constraints import partition
+from melonnet.studies.optimizing.constraints import Constraint, partition
 from melonnet.studies.optimizing.estimates import COVERAGE
+from melonnet.studies.optimizing.expressions import Values
 from melonnet.studies.optimizing.goals import Goal, describe_goals, names_in
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.space import Space
@@ -25,7 +26,13 @@ from melonnet.studies.suggesting.features import features_of, repeats
 from melonnet.studies.suggesting.first_design import fill_space
 from melonnet.studies.suggesting.gaussian_process import GaussianProcess, Posterior
 from melonnet.studies.suggesting.sheets import PREDICTIONS
-from melonnet.studies.suggesting.wishes import Wishes, declared_roles, roles_in, under_own_names
+from melonnet.studies.suggesting.wishes import (
+    Wishes,
+    declared_roles,
+    roles_in,
+    under_own_names,
+    with_outcomes_counted,
+)
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted
 from melonnet.training.domain.learn import column_values
@@ -81,6 +88,8 @@ def suggest_runs(
         if table is None:
             roles = declared_roles(wishes, limits, targets)
             frame = pd.DataFrame(columns=[*roles.factors, *roles.results], dtype=float)
+            if roles.results:
+                notes.append(tr("The results to measure are {names}.", names=listed(roles.results)))
         else:
             limits, frame = under_own_names(limits, list(table.frame)), table.frame
             roles = roles_in(table, wishes, limits, targets, drop, notes)
@@ -88,6 +97,7 @@ def suggest_runs(
             refusal = mark("There are {count:,} factors; the limit is {limit}. Leave some out.")
             raise MelonError(tr(refusal, count=len(roles.factors), limit=MOST_FACTORS))
         factors = read_factors(frame[roles.factors], limits)
+        wishes, measured = with_outcomes_counted(wishes, frame[roles.results], notes)
         goals, constraints = wishes.read(Names(factors.variables, roles.results, {}))
         if table is not None and not roles.results:
             raise MelonError(tr(_NO_RESULT, target=option("target")))
@@ -99,7 +109,7 @@ def suggest_runs(
             raise MelonError(tr(refusal, range=option("range")))
 
         used = names_in([*goals, *on_results])
-        results = _read_results(frame, roles.results, used)
+        results = _read_results(measured, used)
         done, results, in_progress = _sorted_runs(factors.runs, results, used, notes)
         fewest = min((np.isfinite(results[name]).sum() for name in used & {*results}), default=0)
         processes: dict[str, GaussianProcess] = {}
@@ -117,27 +127,42 @@ def suggest_runs(
             points = acquisition.choose(count, in_progress, np.delete(done, rows, 0), progress)
         notes += _notes_on_runs(space, points, count, done)
         sheet = _sheet(space, points, list(results), processes)
+        if processes:
+            predicted = {name: sheet[PREDICTIONS[0] + name].to_numpy() for name in processes}
+            notes += _unmet(
+                on_results, [space.values(done) | results, space.values(points) | predicted]
+            )
     return Suggestion(sheet, space, points, done, results, goals, notes)
 
 
-def _read_results(frame: pd.DataFrame, names: list[str], used: set[str]) -> dict[str, Array]:
+def _read_results(frame: pd.DataFrame, used: set[str]) -> dict[str, Array]:
     """Return each result as numbers, with NaN for a blank or a code for no value."""
     results = {}
-    for name in names:
+    for name in frame:
         cells = frame[name]
         if name not in used or cells.isna().all():
             results[name] = np.where(cells.isna(), np.nan, 0.0)
             continue
         encoder = Encoder.learn(frame[[name]], "standard")
         if encoder.columns[0].reading.kind not in ("number", "boolean"):
-            words = cells[pd.to_numeric(cells, errors="coerce").isna()].dropna().unique().tolist()
-            refusal = mark(
-                "The result {name} must be numbers, but holds {words}. Leave a run's result blank "
-                "until it is known, and give a failed run a poor value."
-            )
-            raise MelonError(tr(refusal, name=quoted(name), words=listed(words, 3)))
+            raise _refuse_words(name, cells.dropna())
         results[name] = column_values(encoder, frame[[name]])[:, 0]
     return results
+
+
+def _refuse_words(name: str, cells: pd.Series) -> MelonError:
+    is_word = pd.to_numeric(cells, errors="coerce").isna()
+    words = cells[is_word].unique().tolist()
+    refusal = (
+        mark("The result {name} holds {words}. Name the one that you mean, as in {example}.")
+        if is_word.all()
+        else mark(
+            "The result {name} must be numbers, but holds {words}. Leave a run's result blank "
+            "until it is known, and give a failed run a poor value."
+        )
+    )
+    example = quoted(f"{name} = {cells.iloc[0]}")
+    return MelonError(tr(refusal, name=quoted(name), words=listed(words, 3), example=example))
 
 
 def _sorted_runs(
@@ -204,6 +229,14 @@ def _notes_on_runs(space: Space, points: Array, count: int, done: Array) -> Iter
         yield tr("There are too few different settings, so some are repeated.")
 
 
+def _unmet(requirements: Sequence[Constraint], runs: Sequence[Values]) -> Iterator[str]:
+    """Yield a note for each limit on results that none of the runs keeps."""
+    told = mark("No run so far meets {requirement}, and none of these is predicted to.")
+    for each in requirements:
+        if not each.is_equality and not any((each.expression.evaluate(v) >= 0).any() for v in runs):
+            yield tr(told, requirement=quoted(each.text))
+
+
 def _sheet(
     space: Space, points: Array, targets: list[str], processes: dict[str, GaussianProcess]
 ) -> pd.DataFrame:
@@ -216,7 +249,8 @@ def _sheet(
         belief = Posterior(process, features_of(space, points)[0], process.level)
         margins = stdtrit(len(process.y), (1 + COVERAGE) / 2) * np.hypot(belief.std, process.noise)
         digits = 3 - int(np.floor(np.log10(process.scale)))
-        least = 0 if process.y.min() >= 0 else -np.inf
+        seen = process.y.round(digits)
+        least, most = 0 if seen.min() >= 0 else -np.inf, 1 if {*seen} == {0, 1} else np.inf
         for prefix, sign in zip(PREDICTIONS, (0, -1, 1), strict=True):
-            columns[prefix + name] = (belief.mean + sign * margins).clip(least).round(digits)
+            columns[prefix + name] = (belief.mean + sign * margins).clip(least, most).round(digits)
     return pd.DataFrame(columns)

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import pandas as pd
 
-from melonnet.cells.names import find_column
+from melonnet.cells.names import find_column, fold_name
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.studies.optimizing.constraints import Constraint, read_requirement
-from melonnet.studies.optimizing.expressions import parse
+from melonnet.studies.optimizing.expressions import spelled
 from melonnet.studies.optimizing.goals import Goal, read_goals, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.suggesting.factors import Limits, read_factors
+from melonnet.studies.suggesting.outcomes import find_outcome
 from melonnet.studies.suggesting.roles import Mentions, SheetColumns, find_roles
 from melonnet.tables.read import Table
-from melonnet.text import listed
+from melonnet.text import listed, quoted
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ class Wishes:
         """Yield the names in each goal or requirement that can be read. `read` reports the rest."""
         for text in self.goals:
             with suppress(MelonError):
-                yield from () if text in names else parse(text, names.in_arithmetic).names
+                yield from () if text in names else names.parse(text).names
         for text in self.require:
             with suppress(MelonError):
                 yield from (n for c in read_requirement(text, names) for n in c.expression.names)
@@ -68,7 +69,7 @@ def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> Sh
     for text in wishes.goals:
         names = _OpenNames(variables, results, {})
         try:
-            found = [] if text in names else parse(text, names.in_arithmetic).names
+            found = [] if text in names else names.parse(text).names
         except MelonError:  # a heading such as "yield (%)"
             found = [] if any(name in text.split() for name in limits.names) else [text.strip()]
         results += [name for name in found if name not in names]
@@ -94,11 +95,15 @@ def roles_in(
     dropped = {find_column(columns, name) for name in drop}
     kept = [name for name in columns if name not in dropped]
     names = Names([], kept, {})
+    in_goals, in_requirements = (
+        [outcome.name for text in texts if (outcome := find_outcome(table.frame[kept], text))]
+        for texts in (wishes.goals, wishes.require)
+    )
     mentions = Mentions(
         factors=[find_column(kept, n) for n in (*limits.names, *limits.whole, *limits.continuous)],
         results=[find_column(kept, name) for name in targets],
-        goals=[name for text in wishes.goals if (name := names.find(text))],
-        others=list(wishes.names_in_arithmetic(names)),
+        goals=[name for text in wishes.goals if (name := names.find(text))] + in_goals,
+        others=[*wishes.names_in_arithmetic(names), *in_requirements],
     )
     roles = find_roles(table, kept, mentions)
     if not roles.factors:
@@ -116,6 +121,37 @@ def roles_in(
         told = mark("Left out, as run numbers, dates or remarks: {names}.")
         notes.append(tr(told, names=listed(roles.unused)))
     return roles
+
+
+def with_outcomes_counted(
+    wishes: Wishes, results: pd.DataFrame, notes: list[str]
+) -> tuple[Wishes, pd.DataFrame]:
+    """Turn a result in words, of which a goal or a requirement names one, into 1 and 0."""
+    counted: dict[str, str] = {}
+
+    def rewritten(text: str, is_goal: bool) -> str:
+        outcome = find_outcome(results, text)
+        if outcome is None or (is_goal and not outcome.is_wanted):
+            return text
+        if counted.setdefault(outcome.name, outcome.word) != outcome.word:
+            refusal = mark("Name the same value of {name} in every goal and requirement.")
+            raise MelonError(tr(refusal, name=quoted(outcome.name)))
+        limit = ">= 0.5" if outcome.is_wanted else "<= 0.5"
+        return outcome.name if is_goal else f"{spelled(outcome.name)} {limit}"
+
+    wishes = replace(
+        wishes,
+        maximize=[rewritten(text, is_goal=True) for text in wishes.maximize],
+        minimize=[rewritten(text, is_goal=True) for text in wishes.minimize],
+        require=[rewritten(text, is_goal=False) for text in wishes.require],
+    )
+    for name, word in counted.items():
+        cells = results[name].dropna()
+        is_word = cells.map(lambda cell: fold_name(str(cell))) == fold_name(word)
+        results = results.assign(**{name: is_word.astype(float)})
+        told = mark("{name} counts as 1 where it is {value}, and as 0 otherwise.")
+        notes.append(tr(told, name=quoted(name), value=quoted(word)))
+    return wishes, results
 
 
 def under_own_names(limits: Limits, columns: list[str]) -> Limits:
