@@ -110,3 +110,10 @@ def test_a_new_level_keeps_the_shape_of_the_week():
 def test_three_values_in_a_line_go_on():
     point = run_backtests(Panel(np.array([[1.0, 2, 3]]), 3)).forecasts[0, 0, -1]
     np.testing.assert_allclose(point, [4, 5, 6])
+
+
+@pytest.mark.parametrize(("period", "count"), [(4, 16), (12, 48), (24, 118)])
+def test_a_season_with_no_noise_repeats(period, count):
+    y = np.arange(count + period) % period + 1.0
+    forecast = run_backtests(Panel(y[None, :count], period, [period])).forecasts[:, 0, -1]
+    np.testing.assert_allclose(forecast, np.tile(y[count:], (3, 1)), atol=0.1)

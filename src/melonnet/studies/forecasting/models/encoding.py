@@ -83,7 +83,10 @@ class Encoded(NamedTuple):
 
     def adjusted_forecasts(self, quantiles: Array, means: Array) -> Array:
         """Undo both kinds of target: (3, rows, STEPS) and (rows, STEPS) to (4, rows, STEPS)."""
-        departures = 2 * self.spread * np.sinh(quantiles)
+        # The network never saw a season with no noise at all, and there it has nothing to add.
+        limit = np.where(self.spread < 1e-3, 1, 8)
+        departures = 2 * self.spread * np.sinh(quantiles.clip(-limit, limit))
+        means = means.clip(-4 * limit, 4 * limit)
         return np.vstack([self.level + departures, [self.mean_level + self.spread * means]])
 
     def _adjust(self, future: Array) -> Array:

@@ -15,7 +15,6 @@ WEIGHTS_FILE = Path(__file__).with_name("pretrained.safetensors")
 POINT, LOWER, UPPER = range(3)  # the first axis of every model's forecasts
 _MEAN = 3
 _LONGEST_BLOCK = 8  # steps that are averaged into one, to reach further ahead
-_POINTS_OF_A_LINE = 8
 
 
 def forecast_windows(windows: Array, period: float, horizon: int, wants_log: Array) -> Array:
@@ -38,10 +37,11 @@ def forecast_windows(windows: Array, period: float, horizon: int, wants_log: Arr
 
 def _with_exact_lines(forecasts: Array, windows: Array) -> Array:
     """Carry a perfectly straight line on exactly, which a network does only roughly."""
-    changes = np.diff(latest(windows, _POINTS_OF_A_LINE))
+    if windows.shape[1] < 3:
+        return forecasts
+    changes = np.diff(windows)
     (least, most), count = extremes(changes), (~np.isnan(changes)).sum(axis=1)
-    is_all = count + 1 == np.minimum((~np.isnan(windows)).sum(axis=1), _POINTS_OF_A_LINE)
-    is_line = is_all & (count >= 2) & (most - least < 1e-9 * np.abs(changes[:, -1]))
+    is_line = (count >= 2) & (most - least < 1e-9 * np.abs(changes[:, -1]))
     if is_line.any():
         line = windows[:, -1:] + changes[:, -1:] * np.arange(1, forecasts.shape[2] + 1)
         forecasts[:, is_line] += (line - forecasts[POINT])[is_line]
