@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from melonnet.roles.counts import find_people
 from melonnet.roles.people import identifies_people
+from melonnet.roles.screen import scaled_targets
 
 NUMBERS = list(range(10, 40))
 UNCOMMON = [
@@ -36,6 +38,9 @@ def each(template):
         ("who", [f"{a} {b}" for a in ("John", "Jane") for b in ("Doe", "Roe", "Poe", "Moe")]),
         ("surgeon", UNCOMMON),
         ("surgeon", ["Dr Okafor", "Dr. Novak", "Prof Haddad"]),
+        ("Done by", ["J. Okafor", "A. B. Novak", "Rossi, P.", "K. O'Neill", "Yuki T."]),
+        ("主刀", ["王甲", "李某乙", "王丙", "陈某丁", "周戊"]),
+        ("by", ["John Doe", "Jane Roe", "Kofi Poe", "Mary Moe", "Yuki Noe"]),
         ("name", ["Alice", "Bob", "Carol", "Dave", "Erin"]),
     ],
 )
@@ -64,8 +69,44 @@ def test_people_are_known_by_a_whole_heading_or_by_the_shape_of_the_cells(headin
         ("品种名称", ["白菜", "黄瓜", "高粱", "玉米", "小麦", "水稻", "大豆", "花生", "番茄"]),
         ("apple", [f"{a} {b}" for a in ("Red", "Gold", "Pink") for b in ("Lady", "Gala", "Star")]),
         ("site", [f"{name.split()[-1]}{'a' * n} Plant" for n, name in enumerate(UNCOMMON)]),
+        ("颜色", ["白色", "黄色", "金色", "朱色", "石色"]),
+        ("药材", ["黄芪", "黄连", "黄芩", "白术", "杜仲"]),
+        ("answer", ["A. Never", "B. Seldom", "C. Sometimes", "D. Often", "E. Always"]),
+        ("serovar", ["S. Typhi", "S. Derby", "S. Dublin", "S. Newport", "S. Agona"]),
+        ("germ", ["E. coli", "S. aureus", "K. oxytoca", "P. mirabilis", "C. albicans"]),
+        ("street", ["High St.", "Mill Rd.", "Park Ave.", "Elm Dr.", "Bay Ln."]),
         ("phone", ["basic", "smart", "none at all"]),
     ],
 )  # fmt: skip
 def test_measurements_and_things_are_not_people(heading, values):
     assert not identifies_people(heading, pd.Series(3 * values))
+
+
+def numbered(kind, rng, rows=120):
+    """Return a column of whole numbers, and its effect on the target."""
+    if kind in ("pupils", "party"):
+        numbers = rng.integers(*{"pupils": (200, 2000), "party": (1, 9)}[kind], rows)
+        return numbers, numbers / numbers.std()
+    if kind == "in order of arm":
+        numbers = np.arange(rows) // 4
+        return numbers, 2.0 * (numbers >= 15)
+    if kind == "one row each":
+        numbers = rng.permutation(rows)
+        return numbers, numbers / numbers.std()
+    numbers = rng.integers(0, 20, rows)
+    own = rng.normal(size=20)[numbers]
+    return numbers, {"alike": 0 * own, "different": own, "drifting": own + numbers / 6}[kind]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["pupils", "party", "in order of arm", "one row each", "alike", "different", "drifting"],
+)
+def test_numbers_under_a_persons_heading_are_counts_if_only_their_size_matters(kind):
+    right = 0
+    for rng in map(np.random.default_rng, range(10)):
+        (numbers, effect), (x, noise) = numbered(kind, rng), rng.normal(size=(2, 120))
+        Y = scaled_targets(pd.DataFrame({"y": x + effect + 0.5 * noise}), classify=False)
+        people = find_people(pd.DataFrame({"学生": numbers, "x": x, "student_id": numbers}), Y)
+        right += people == ["学生"] * (kind not in ("pupils", "party")) + ["student_id"]
+    assert right >= 9

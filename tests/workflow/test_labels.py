@@ -243,3 +243,32 @@ def test_real_files_with_a_misplaced_row_number_and_with_alike_neighbours(shared
     assert turnover.columns[0] in result["left_out"]
     printed = str(melonnet.fit(shared_data / "suite" / "concrete.csv", target="strength", n_jobs=1))
     assert printed.count("If new rows are") == 1 and "as in a log" in printed
+
+
+def test_counts_of_people_are_inputs_of_fit_and_of_an_estimator():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"学生": rng.integers(200, 2000, 100), "员工": rng.integers(15, 120, 100)})
+    y = X @ [8, 60] + rng.normal(0, 800, 100)
+    assert r2(fit(X.assign(y=y))["test"]) > 0.9
+    assert MLPRegressor(**QUICK).fit(X, y).score(X, y) > 0.9
+    classes = X["学生"] > 1000
+    assert melonnet.Perceptron(preprocess="standard").fit(X, classes).score(X, classes) > 0.9
+
+
+def test_each_target_has_its_own_score_for_new_and_known_labels():
+    table = grouped("batch", [f"b{n}" for n in range(20)])[0]
+    printed = str(melonnet.fit(table.assign(z=table.x.round()), target=["y", "z"], **QUICK))
+    head, _, new, known = printed.split("If new rows are")[1].splitlines()[:4]
+    assert head.split() == ["expect", "R²", "of", "'y'", "R²", "of", "'z'"]
+    (y_new, z_new), (y_known, z_known) = (
+        map(float, row.replace("−", "-").split()[-2:]) for row in (new, known)
+    )
+    assert y_new < 0.5 < y_known and abs(z_new - z_known) < 0.05
+
+
+def test_repeated_rows_are_mentioned_only_if_they_could_move_the_score():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 12, (150, 3)), columns=["a", "b", "y"])
+    by_chance = fit(table, split="random")
+    assert by_chance["test"]["repeated_rows"] and "repeat a training row" not in str(by_chance)
+    assert "repeat a training row" in str(fit(table % 3, split="random", task="regression"))

@@ -26,7 +26,7 @@ from melonnet.model.step import StepFunction, net_inputs
 from melonnet.model.summary.networks import describe_verdict
 from melonnet.planning import rules
 from melonnet.planning.settings import SETTINGS, Missing, Seed
-from melonnet.roles.people import identifies_people
+from melonnet.training.columns import people_test
 from melonnet.training.data import Dataset
 from melonnet.training.examples import EncodedTable, InMemory
 from melonnet.training.labels.finding import describe_people
@@ -199,11 +199,12 @@ class Perceptron(Classifier):
 
     def _learn_encoder(self, data: Dataset) -> Encoder:
         missing = stated_gaps(self.missing, self.preprocess)
+        is_personal = people_test(data, missing)
         if self.preprocess == "auto":
-            encoder = Encoder.learn_unscaled(data.X, missing, identifies_people)
+            encoder = Encoder.learn_unscaled(data.X, missing, is_personal)
         else:
             encoder = Encoder.learn(
-                data.X, self.preprocess, missing=missing, is_personal=identifies_people
+                data.X, self.preprocess, missing=missing, is_personal=is_personal
             )
         notes = [*encoder.describe_codes(data.inputs), *describe_people(encoder, data.X)]
         warn_of(notes, stacklevel=4)

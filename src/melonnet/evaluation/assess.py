@@ -16,6 +16,7 @@ from melonnet.model.fitted import Model
 from melonnet.training.data import Dataset
 
 MIN_ROWS_TO_SCORE = 10  # to score at all
+_LEAST_REPEATED = 0.05  # as a share of the tested rows
 _LEAST_DIFFERENCE = 0.01  # in R² or accuracy, to be worth a second score
 
 
@@ -54,6 +55,12 @@ class Assessment:
     @property
     def is_training_table(self) -> bool:
         return self.scheme.kind == "given" and self.repeats > 0.95 * len(self.truth)
+
+    @property
+    def has_many_repeats(self) -> bool:
+        """Whether memorising the repeated rows would lower the error by more than its noise."""
+        share = self.repeats / len(self.truth)
+        return share > max(_LEAST_REPEATED, (2 / len(self.truth)) ** 0.5)
 
     @cached_property
     def scores(self) -> dict[str, dict[str, dict[str, Score]]]:

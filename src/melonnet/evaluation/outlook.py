@@ -18,14 +18,19 @@ _MIN_ERROR_RATIO = 1.5  # or else between the shares that are unexplained, or wr
 class Expectation(NamedTuple):
     assessment: Assessment
     measure: str
-    score: float  # the mean over the targets
 
-    @classmethod
-    def of(cls, assessment: Assessment, measure: str) -> "Expectation":
-        by_target = assessment.scores["network"].values()
-        values = [each[measure].value for each in by_target if measure in each]
-        known = [value for value in values if not math.isnan(value)]
-        return cls(assessment, measure, float(np.mean(known)) if known else math.nan)
+    @property
+    def by_target(self) -> dict[str, float]:
+        return {
+            name: scores[self.measure].value if self.measure in scores else math.nan
+            for name, scores in self.assessment.scores["network"].items()
+        }
+
+    @property
+    def score(self) -> float:
+        """The mean over the targets."""
+        known = [value for value in self.by_target.values() if not math.isnan(value)]
+        return float(np.mean(known)) if known else math.nan
 
     @property
     def mean_error(self) -> float | None:
@@ -44,12 +49,11 @@ class Expectation(NamedTuple):
         )
 
     def differs_from(self, other: "Expectation") -> bool:
-        """Return whether the scores differ by more than chance, and by enough to matter."""
-        better, worse = sorted(
-            e.score if e.measure == "cost" else 1 - e.score for e in (self, other)
-        )
-        matters = worse - better >= _MIN_DIFFERENCE or worse >= _MIN_ERROR_RATIO * better
-        return matters and self.assessment.differs_from(other.assessment)
+        """Return whether the scores differ by more than chance, and enough for some target."""
+        scores = np.array([list(each.by_target.values()) for each in (self, other)])
+        better, worse = np.sort(scores if self.measure == "cost" else 1 - scores, axis=0)
+        matters = (worse - better >= _MIN_DIFFERENCE) | (worse >= _MIN_ERROR_RATIO * better)
+        return bool(matters.any()) and self.assessment.differs_from(other.assessment)
 
 
 def expectations(assessment: Assessment) -> list[Expectation]:
@@ -58,7 +62,7 @@ def expectations(assessment: Assessment) -> list[Expectation]:
     A score with a column's role reversed is always among them, beside the one that it would change.
     """
     measure = headline_measure(assessment.target, assessment.parts[0].model.has_probabilities)
-    leading, *others = (Expectation.of(each, measure) for each in (assessment, *assessment.others))
+    leading, *others = (Expectation(each, measure) for each in (assessment, *assessment.others))
     compared = {each.scheme.kind for each in assessment.others if each.scheme.alternative}
     shown = (e for e in others if e.assessment.scheme.kind in compared or e.differs_from(leading))
     return [leading, *shown]

@@ -35,7 +35,7 @@ def score_blocks(assessment: Assessment, is_brief: bool = False) -> Iterator[Blo
             tr("{count:,} for {name}", count=n, name=quoted(name)) for name, n in counts.items()
         )
         yield tr("Each target is scored on the rows that have it: {counts}.", counts=commas(each))
-    if assessment.repeats:
+    if assessment.has_many_repeats or (assessment.repeats and assessment.scheme.kind == "given"):
         counts = {"repeats": assessment.repeats, "rows": len(assessment.truth)}
         yield tr("{repeats:,} of these {rows:,} rows repeat a training row.", **counts)
     yield from outlook_grid(assessment)
@@ -50,10 +50,17 @@ def outlook_grid(assessment: Assessment) -> Iterator[Grid]:
         return
     measure, has_errors = expected[0].measure, expected[0].mean_error is not None
     spell = SPELLINGS.get(measure, number)
-    head = [tr("If new rows are"), tr("expect {measure}", measure=tr(TITLES[measure]))]
+    title, targets = tr(TITLES[measure]), list(expected[0].by_target)
+    if 1 < len(targets) <= _MOST_TABLES:
+        titles = [tr("{measure} of {name}", measure=title, name=quoted(name)) for name in targets]
+        scores = [[each.by_target[name] for name in targets] for each in expected]
+    else:
+        titles = [title if len(targets) == 1 else tr("mean {measure}", measure=title)]
+        scores = [[each.score] for each in expected]
+    head = [tr("If new rows are"), tr("expect {measure}", measure=titles[0]), *titles[1:]]
     rows = [
-        [each.rows, spell(each.score), *[number(each.mean_error or 0)] * has_errors]
-        for each in expected
+        [each.rows, *map(spell, own), *[number(each.mean_error or 0)] * has_errors]
+        for each, own in zip(expected, scores, strict=True)
     ]
     footnote = ""
     if any(each.assessment.scheme.kind == "last" for each in expected[1:]):

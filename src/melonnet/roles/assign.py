@@ -12,6 +12,7 @@ from melonnet.errors import MelonError
 from melonnet.messages import tr
 from melonnet.model.records import LeftOut
 from melonnet.roles.counters import follows_sorting, helps, is_in_order, kind_of_id
+from melonnet.roles.counts import find_people
 from melonnet.roles.grouping import Grouping, grouping_of
 from melonnet.roles.groups import (
     FEW_ROWS_EACH,
@@ -21,7 +22,6 @@ from melonnet.roles.groups import (
     holds_whole_numbers,
 )
 from melonnet.roles.headings import is_counter_heading, is_id_heading
-from melonnet.roles.people import identifies_people
 from melonnet.roles.sampling import GroupSampler, rows_to_examine
 from melonnet.roles.screen import group_means, is_text, scaled_targets
 from melonnet.text import quoted
@@ -74,7 +74,7 @@ class RoleFinder:
         self._table, self._y, self._classify = table, y, classify
         self._stated, self._whole = stated, whole
         self._Y = scaled_targets(y, classify)
-        self._people = [name for name, cells in table.items() if identifies_people(name, cells)]
+        self._people = find_people(table, self._Y, stated.drop)
         self._counters: list[str] = []
         self.roles = ColumnRoles(dict.fromkeys(stated.drop, "asked"))
         for name in (*table, *y):  # as in a sheet from `suggest` that has been filled in

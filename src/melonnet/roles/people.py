@@ -7,6 +7,7 @@ shape of the cells.
 import re
 from collections import Counter
 from collections.abc import Sequence
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,8 @@ _CHINESE_NAME = re.compile(
 _CHINESE_PLACE = re.compile(".+[州市县区镇村省山江阳口门岛]")
 _WORD = re.compile(r"[^\W\d_]+")
 _FULL_NAME = re.compile(r"[^\W\d_][-'.\w]*(,? [^\W\d_][-'.\w]*){1,3}")
+_INITIALS, _SURNAME = r"(?:[A-Z]\.[- ]?){1,3}", r"[^\W\d_a-z](?:[^\W\d_]|[-' ])+"
+_WITH_INITIALS = re.compile(rf"{_INITIALS}{_SURNAME}|{_SURNAME},? {_INITIALS}")
 _TITLE = re.compile(r"\b(Mrs?|Ms|Miss|Dr|Prof)\b\.? [A-Z]")
 # "Granny Smith" has the form of a name too, so a short list must hold some of these.
 _COMMON_NAME = re.compile(
@@ -66,7 +69,7 @@ _EXAMINED_ROWS, _EXAMINED_VALUES = 20_000, 300
 
 def identifies_people(heading: str, cells: pd.Series) -> bool:
     """Return whether a typed column's values each stand for one person."""
-    key = "".join(filter(str.isalpha, heading.casefold()))
+    key = _letters(heading)
     if is_text(cells):
         values = cells.iloc[:_EXAMINED_ROWS].dropna().unique()[:_EXAMINED_VALUES]
         return len(values) > 0 and _text_identifies(key, [str(each).strip() for each in values])
@@ -86,6 +89,15 @@ def identifies_people(heading: str, cells: pd.Series) -> bool:
     return bool(is_long and np.bincount(lengths).max() > 0.7 * len(numbers))
 
 
+def may_count_people(heading: str, cells: pd.Series) -> bool:
+    """Return whether a column could hold counts of people as well as their IDs."""
+    return not is_text(cells) and bool(_NUMBERS_PEOPLE.fullmatch(_letters(heading)))
+
+
+def _letters(heading: str) -> str:
+    return "".join(filter(str.isalpha, heading.casefold()))
+
+
 def _text_identifies(key: str, values: Sequence[str]) -> bool:
     if _IDENTIFIES.fullmatch(key) or _share(_CONTACT, values) > 0.2:
         return True
@@ -98,18 +110,33 @@ def _text_identifies(key: str, values: Sequence[str]) -> bool:
         is_named = any(map(str.isdigit, "".join(values)))
     if is_named and len(values) >= _MIN_PEOPLE:
         return True
-    says_name = key in ("name", "names")
-    if len(values) < (_MIN_PEOPLE if says_name else _MIN_NAMES):
+    if len(values) < _MIN_PEOPLE:
         return False
-    some_are_common = np.mean([bool(_COMMON_NAME.search(value)) for value in values]) >= 0.2
-    if some_are_common and (says_name or _share(_FULL_NAME, values) > 0.7):
+    common = np.mean([bool(_COMMON_NAME.search(value)) for value in values])
+    if key in ("name", "names") and common >= 0.2:
         return True
-    return _are_chinese_names(values) or _are_full_names(values)
+    # A short list may look like names by chance, so every value in it must.
+    is_short = len(values) < _MIN_NAMES
+    enough = 1.0 if is_short else 0.7
+    if common >= (0.4 if is_short else 0.2) and _share(_FULL_NAME, values) >= enough:
+        return True
+    if _share(_CHINESE_NAME, values) >= enough and _share(_CHINESE_PLACE, values) < 0.3:
+        return not is_short or _are_varied(values)
+    if _share(_WITH_INITIALS, values) >= 0.7:
+        return _are_varied(values) and not _are_lettered(values)
+    return _are_full_names(values)
 
 
-def _are_chinese_names(values: Sequence[str]) -> bool:
-    """Many places begin as surnames do, but their endings give them away."""
-    return _share(_CHINESE_NAME, values) > 0.7 and _share(_CHINESE_PLACE, values) < 0.3
+def _are_varied(values: Sequence[str]) -> bool:
+    """Return whether few values share a start or an end, as 白色 and 黄色 do."""
+    parts = [words if len(words := _WORD.findall(value)) > 1 else value for value in values]
+    commonest = (max(Counter(each[end] for each in parts).values()) for end in (0, -1))
+    return max(commonest) <= 0.4 * len(values)
+
+
+def _are_lettered(values: Sequence[str]) -> bool:
+    """Return whether values are a list of choices: A. Never, B. Seldom and so on."""
+    return "".join(sorted(value[0] for value in values)) == ascii_uppercase[: len(values)]
 
 
 def _are_full_names(values: Sequence[str]) -> bool:

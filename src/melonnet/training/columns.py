@@ -1,9 +1,9 @@
 """Learning the encoding of inputs and targets: from a sample, then corrected by every row."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import zip_longest
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from melonnet.cells.distinct import ColumnLocation
 from melonnet.cells.infer import read_column
 from melonnet.cells.readings import Conventions, Reading
 from melonnet.encoding.columns import NumberColumn
-from melonnet.encoding.encoder import Encoder
+from melonnet.encoding.encoder import Encoder, IsPersonal
 from melonnet.encoding.frames import Tabular, as_tabular, column_at, names_of
 from melonnet.encoding.missing import (
     TargetCodes,
@@ -43,7 +43,9 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
 from melonnet.planning.settings import Settings
-from melonnet.roles.people import identifies_people
+from melonnet.roles.counts import find_people
+from melonnet.roles.people import identifies_people, may_count_people
+from melonnet.roles.screen import scaled_targets
 from melonnet.training.data import Dataset, RowSource
 
 Data = TypeVar("Data", bound=RowSource)
@@ -63,7 +65,7 @@ def find_target_codes(settings: Settings, data: RowSource) -> TargetCodes:
         truth = list(map(completed, truth, ends))
     codes = [every_code([given])] * len(truth)
     if any(may_hold_codes(values) or find_repeated_outliers(values) for values in truth):
-        inputs = list(_typed_columns(as_tabular(sample.X), stated))
+        inputs = list(_typed_columns(as_tabular(sample.X), stated).values())
         numbers = [cells.to_numpy() for cells in inputs if cells.dtype.kind in "iuf"]
         found = find_table_codes([*numbers, *truth], inputs)[len(numbers) :]
         # A code that only the inputs hold isn't kept for the targets.
@@ -88,14 +90,36 @@ def with_earlier_codes(earlier: Model, found: TargetCodes) -> TargetCodes:
     return codes if any(codes) else ()
 
 
-def _typed_columns(table: Tabular, missing: tuple[str, ...] | None) -> Iterator[pd.Series]:
-    """Yield the columns that can be read. The encoder reports the others, and gives any notes."""
-    conventions = Conventions(missing=missing, is_new=True)
+def _typed_columns(table: Tabular, missing: tuple[str, ...] | None) -> dict[str, pd.Series]:
+    """Return the columns that can be read. The encoder reports the others, and gives any notes."""
+    conventions, typed = Conventions(missing=missing, is_new=True), {}
     for position, name in enumerate(names_of(table)):
         with suppress(MelonError, TypeError):
-            yield read_column(column_at(table, position), ColumnLocation(name), None, conventions)[
-                0
-            ]
+            cells = column_at(table, position)
+            typed[name] = read_column(cells, ColumnLocation(name), None, conventions).values
+    return typed
+
+
+def people_test(sample: Dataset, missing: tuple[str, ...] | None) -> IsPersonal:
+    """Return a test of whether a column identifies people, for which the targets are evidence."""
+
+    @cache
+    def people() -> list[str]:
+        columns = _typed_columns(as_tabular(sample.X), missing)
+        table = pd.DataFrame({name: cells.array for name, cells in columns.items()})
+        y = pd.DataFrame(as_target_array(sample.y)[0]).apply(_numbers_if_possible)
+        is_class = any(dtype.kind not in "iufb" for dtype in y.dtypes)
+        return find_people(table, scaled_targets(y.iloc[:, :1] if is_class else y, is_class))
+
+    return lambda name, cells: (
+        identifies_people(name, cells) and (not may_count_people(name, cells) or name in people())
+    )
+
+
+def _numbers_if_possible(cells: pd.Series) -> pd.Series:
+    with suppress(ValueError, TypeError):
+        return cells.astype(float)
+    return cells
 
 
 def coded_cells(y: Any, codes: TargetCodes) -> Array:
@@ -145,7 +169,7 @@ def learn_encoder(
     sample, missing = data.sample(), stated_gaps(settings.missing, settings.preprocess)
     learn = partial(
         Encoder.learn, sample.X, settings.preprocess, readings, missing, every_code(target_codes),
-        is_personal=identifies_people,
+        is_personal=people_test(sample, missing),
     )  # fmt: skip
     if data.location == "memory" or settings.preprocess is None:
         return learn()

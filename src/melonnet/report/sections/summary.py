@@ -33,7 +33,7 @@ _QUESTIONS = {
     "last": mark("the last {rows}"),
 }
 _FEW_ROWS, _MOST_NAMED = 100, 3
-_LOPSIDED, _SOME_REPEATS = 0.8, 0.05  # shares of the tested rows
+_LOPSIDED = 0.8  # as a share of the tested rows
 
 
 def summary(model: Model, assessment: Assessment | None) -> Iterator[Block]:
@@ -198,7 +198,7 @@ def _caveats(assessment: Assessment) -> Iterator[str]:
     rows, target = len(assessment.truth), assessment.target
     if rows < _FEW_ROWS:
         yield tr("With so few rows, take every figure as rough.")
-    if assessment.repeats > _SOME_REPEATS * rows and not assessment.is_training_table:
+    if assessment.has_many_repeats and not assessment.is_training_table:
         yield tr(
             "Of these rows, {count:,} repeat a training row exactly, which flatters the score "
             "unless new rows will too.",

@@ -1,0 +1,46 @@
+"""Telling counts of people from people's numbers, under a heading such as `student` or `员工`."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from melonnet.arrays import Array
+from melonnet.encoding.statistics import as_floats
+from melonnet.roles import screen
+from melonnet.roles.counters import is_in_order, kind_of_id
+from melonnet.roles.groups import matters
+from melonnet.roles.people import identifies_people, may_count_people
+from melonnet.roles.sampling import GroupSampler
+from melonnet.roles.screen import Gain
+
+_MIN_ROWS = 20
+
+
+def find_people(table: pd.DataFrame, Y: Array, dropped: Collection[str] = ()) -> list[str]:
+    """Return the typed columns that identify people. `Y` is from `screen.scaled_targets`."""
+    people = [name for name, cells in table.items() if identifies_people(name, cells)]
+    doubtful = [n for n in people if may_count_people(n, table[n]) and n not in dropped]
+    inputs = [name for name in table if name in doubtful or name not in (*people, *dropped)]
+    return [name for name in people if not (name in doubtful and _is_count(name, table[inputs], Y))]
+
+
+def _is_count(name: str, X: pd.DataFrame, Y: Array) -> bool:
+    """Return whether the targets follow a number's size, and equal numbers share nothing more."""
+    # IDs are issued in order, so they follow whatever changed as the table grew.
+    cells = X[name].dropna()
+    if len(cells) < _MIN_ROWS or kind_of_id(name, cells) or is_in_order(cells.drop_duplicates()):
+        return False
+    values = as_floats(X[name])
+    sample = GroupSampler(X, Y).sample(np.unique(values, return_inverse=True, equal_nan=False)[1])
+    groups, others = sample.groups, sample.features.matrix(name)
+    curve = 3 * screen.spline(screen.standardised(values[sample.rows]))
+    unused, *smooth = (
+        screen.held_out_residuals(np.c_[others, added], sample.Y, groups)
+        for added in (curve[:, :0], curve[:, :1], curve)
+    )
+    by_size = screen.smallest(np.array(smooth))
+    by_value = screen.residuals_within_groups(by_size, groups, others[:, :0])
+    trend = Gain.between(unused, by_size)
+    has_trend = trend.t >= 2 and trend.of_error >= 0.1
+    return has_trend and not matters(Gain.between(by_size, by_value), groups)
