@@ -112,11 +112,13 @@ def test_a_page_has_what_a_paper_needs(cases, pages):
 )
 def test_the_verdict_claims_only_what_the_rows_show(cases, misses, verdict):
     assessment = assess(*cases["binary"])
-    answers = {
+    predictions = {
         who: np.eye(2)[assessment.truth[:, 0] ^ (np.arange(200) < count)]
         for who, count in zip(["network", "linear", "constant"], misses, strict=True)
     }
-    headline = next(summary(assessment.parts[0].model, replace(assessment, answers=answers)))
+    headline = next(
+        summary(assessment.parts[0].model, replace(assessment, predictions=predictions))
+    )
     assert isinstance(headline, Headline)
     assert headline.text.endswith(verdict)
 
@@ -124,9 +126,11 @@ def test_the_verdict_claims_only_what_the_rows_show(cases, misses, verdict):
 def test_one_large_target_does_not_hide_a_plain_win(cases):
     assessment = assess(*cases["regression"])
     truth = np.r_[50, assessment.truth[1:, 0]][:, None]
-    answers = {"network": truth + 0.1, "constant": np.zeros_like(truth)}
+    predictions = {"network": truth + 0.1, "constant": np.zeros_like(truth)}
     headline = next(
-        summary(assessment.parts[0].model, replace(assessment, truth=truth, answers=answers))
+        summary(
+            assessment.parts[0].model, replace(assessment, truth=truth, predictions=predictions)
+        )
     )
     assert headline.text.endswith("clearly better than always guessing the average.")
 
@@ -194,11 +198,11 @@ def test_the_questions_are_told_apart_and_cautions_come_first(cases):
 
 def test_a_win_in_one_group_of_a_few_is_not_clear(cases):
     ours, rows = assess(*cases["binary"]), np.arange(200)
-    answers = {
+    predictions = {
         "network": np.eye(2)[ours.truth[:, 0]],
         "constant": np.eye(2)[ours.truth[:, 0] ^ (rows < 40)],
     }
-    by_row = replace(ours, answers=answers)
+    by_row = replace(ours, predictions=predictions)
     by_group = replace(by_row, data=replace(ours.data, groups=rows // 40))
     assert "clearly better" in next(summary(ours.parts[0].model, by_row)).text
     assert "can't tell" in next(summary(ours.parts[0].model, by_group)).text
