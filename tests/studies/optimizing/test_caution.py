@@ -117,5 +117,5 @@ def test_the_strongest_concrete_is_like_some_in_the_table(shared_data):
     table = pd.read_csv(shared_data / "suite" / "concrete.csv")
     found = optimize(fitted(table.iloc[:, :-1], table.strength), maximize="y", fix={"age": 28})
     assert sum(found["inputs"][name] for name in ("cement", "slag", "ash")) < 660
-    assert found["best_measured"] == {"y": pytest.approx(82.2, abs=0.01)}
+    assert found["best_measured"] == {"y": table.strength.max()}
     assert 75 < found["predicted"]["y"] < 95

@@ -103,6 +103,9 @@ def test_a_class_s_probability():
     best = optimize(model, maximize="ripe", extrapolate=True)
     assert (best["predicted"], best["at_edge"]) == ({"state": "ripe"}, ["x"])
     assert optimize(model, minimize="state=raw", extrapolate=True)["inputs"] == best["inputs"]
+    for limit in ("state = ripe", "state != raw"):
+        least = optimize(model, minimize="x", require=limit)
+        assert least["predicted"] == {"state": "ripe"} and least["inputs"]["x"] < 1.5
     even = optimize(model, hit={"ripe": 0.5})
     assert even["inputs"]["x"] == pytest.approx(1, abs=0.3)
     assert even["probabilities"]["ripe"] == pytest.approx(0.5, abs=1e-3)

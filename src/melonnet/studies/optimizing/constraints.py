@@ -80,7 +80,7 @@ def difference(left: Expression, right: Expression) -> Expression:
 def read_requirement(text: str, names: Names) -> list[Constraint]:
     """Read a requirement such as "water/cement >= 0.3", "10 <= slump <= 20" or "tool != b"."""
     parts = sides_and_signs(text)
-    comparisons = _with_a_level(parts, names)
+    comparisons = _with_a_level(parts, names) or _with_a_class(parts, names)
     if not comparisons:  # a whole side that is a name needs no brackets
         sides = [each for each in parts[::2] if each and not _is_number(each) and each in names]
         comparisons = parse_comparisons(text, names.in_arithmetic, [*sides, *names.bare])
@@ -112,6 +112,14 @@ def _with_a_level(parts: list[str], names: Names) -> list[Relation]:
         return []
     level = variable.number(parts[2].strip("'\""))
     return [Relation(column(variable.name), sign, constant(level))]
+
+
+def _with_a_class(parts: list[str], names: Names) -> list[Relation]:
+    """Read "check = pass" as asking that the class be likelier than not, and "!=" as less."""
+    if not names.are_classes or len(parts) != 3 or parts[1] not in ("=", "!="):
+        return []
+    name = names.find(f"{parts[0]} = {parts[2]}")
+    return [Relation(column(name), ">" if parts[1] == "=" else "<", constant(0.5))] if name else []
 
 
 def _constraint(text: str, comparison: Relation) -> Constraint:
