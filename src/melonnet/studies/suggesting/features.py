@@ -44,7 +44,7 @@ def unrounded(space: Space, points: Array) -> Array:
     return counts
 
 
-def _on_steps(space: Space, at: int, values: Array) -> Array:
+def _on_steps(space: Space, at: np.integer, values: Array) -> Array:
     digits = int(np.ceil(np.log10(_STEPS / (space.high[at] - space.low[at]))))
     return np.asarray(values.round(digits).clip(space.low[at], space.high[at]))
 
