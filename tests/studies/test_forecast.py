@@ -449,7 +449,9 @@ def test_a_loss_is_called_a_loss_for_each_group():
         attrs = melonnet.forecast(table, "y", horizon=3, group="shop").attrs
     assert [each["outcome"] for each in attrs["by_group"]] == ["worse", "better", "better"]
     assert abs(attrs["by_group"][1]["bias"]) < attrs["by_group"][1]["mae"]["forecast"]
-    assert "lost: its error was" in forecast(dated(steps, "MS"), horizon=3).attrs["verdict"]
+    assert "next to no error" in forecast(dated(steps, "MS"), horizon=3).attrs["verdict"]
+    nearly = dated(steps + 0.05 * noise(48), "MS")
+    assert "lost: its error was" in forecast(nearly, horizon=3).attrs["verdict"]
 
 
 def test_the_mean_of_a_rare_count_does_not_lose_to_zeros():

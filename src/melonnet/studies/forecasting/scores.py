@@ -41,6 +41,9 @@ _VERDICTS: dict[Outcome, str] = {
     ),
 }
 _NO_ERROR = mark("In back-tests neither this forecast nor repeating {baseline} made any error.")
+_LOST_TO_EXACT = mark(
+    "In back-tests this forecast lost to repeating {baseline}, which made next to no error."
+)
 BY_SQUARES = mark(
     "Small counts are compared by root mean squared error, as absolute error would favour "
     "forecasting zero."
@@ -122,6 +125,8 @@ class Scores:
         sentences = [tr(_VERDICTS[outcome], ratio=ratio, baseline=baseline)]
         if baseline and not self.mae["forecast"] and outcome == "level":
             sentences = [tr(_NO_ERROR, baseline=baseline)]
+        elif baseline and ratio == _MAX_RATIO:
+            sentences = [tr(_LOST_TO_EXACT, baseline=baseline)]
         elif baseline:
             sentences += [tr(BY_SQUARES)] * self._are_all_counts
             if self.young_season and outcome != "better":
