@@ -8,7 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from melonnet import load
-from melonnet.workflow.fitting import fits
+from melonnet.training.labels import fallbacks
 
 QUICK = "--hidden 8 --networks 1 --epochs 60 --jobs 1"
 
@@ -92,8 +92,8 @@ def test_blank_targets_are_left_out_and_filled_in(melonnet, houses):
         ("customer_id", np.arange(60) * 17 + 1000, True),
         ("name", [f"melon {i}" for i in range(60)], True),
         ("year", np.arange(1960, 2020), False),
-        ("humid", np.arange(60), False),
-        ("atomic number", np.arange(1, 61), False),
+        ("humid", np.arange(60) * 3 % 71, False),
+        ("atomic number", np.arange(1, 61), True),  # as it says nothing of a house's price
         ("index", np.arange(60) ** 2, False),
         ("shop_id", np.arange(60) % 4, False),
     ],
@@ -260,11 +260,11 @@ def test_a_saved_model_of_another_kind_than_was_scored_is_pointed_out(
     line = f"fit houses.csv --target price --json {QUICK}"
     assert melonnet(line).json["cautions"] == []
 
-    def linear_on_all_rows(settings, rows, fit=fits.prepare_fit, **more):
+    def linear_on_all_rows(settings, rows, fit=fallbacks.prepare_fit, **more):
         hidden = () if rows.count == len(houses) else settings.hidden_layer_sizes
         return fit(replace(settings, hidden_layer_sizes=hidden), rows, **more)
 
-    monkeypatch.setattr(fits, "prepare_fit", linear_on_all_rows)
+    monkeypatch.setattr(fallbacks, "prepare_fit", linear_on_all_rows)
     (caution,) = melonnet(line).json["cautions"]
     assert "The saved model is only a linear one" in caution
 

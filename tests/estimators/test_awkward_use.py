@@ -19,7 +19,7 @@ labels = (y > 20).astype(int)
 @pytest.mark.parametrize("wild", [1, 8])
 def test_a_robust_loss_shrugs_off_wild_targets(loss, wild):
     spoilt = np.where(np.arange(80) < wild, 1e6, y)
-    model = MLPRegressor(8, loss=loss, n_networks=2).fit(X, spoilt)
+    model = MLPRegressor(8, loss=loss, n_networks=2, missing=None).fit(X, spoilt)
     assert model.score(X[wild:], y[wild:]) > 0.9
 
 

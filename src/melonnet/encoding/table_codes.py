@@ -76,9 +76,9 @@ def _real_values(
         rows = len(inputs[0])
         holds = columns[at][:rows] == value
         for other, codes in enumerate(suspects):
-            for code in codes if other != at else ():
-                confirms = code == value or is_always_code(code)
-                if confirms and _coincide(holds, columns[other][:rows] == code):
+            for code in {value, *filter(is_always_code, codes)} if other != at else ():
+                is_beside = _coincide(holds, columns[other][:rows] == code)
+                if is_beside and code in (*codes, *share_codes(columns[other], [value])):
                     return False
         return holds.sum() > 1 and is_predictable(holds, ordinary_inputs())
 

@@ -88,13 +88,16 @@ class RoleFinder:
             if name not in self._stated.keep:
                 self.roles.left_out.setdefault(name, "person")
 
-    def leave_out_ids(self) -> None:
-        """Leave out the columns that only tell rows apart. `restore_causes` may bring some back."""
+    def leave_out_ids(self, all_rows: pd.DataFrame) -> None:
+        """Leave out the columns that only tell rows apart. `restore_causes` may bring some back.
+
+        `all_rows` include those with no target, without which a counter would have holes.
+        """
         stated, table, kinds = self._stated, self._all_rows, dict[str, LeftOut]()
-        for name, cells in table.items():
+        for name in table:
             if name not in (*stated.drop, *stated.keep, *stated.time):
                 extent = self._whole and self._whole.extents[name]
-                if kind := kind_of_id(name, cells, extent):
+                if kind := kind_of_id(name, all_rows[name], extent):
                     kinds[name] = kind
         # A design's factors are shuffled runs of numbers too, and a short column may be by chance.
         counters = [name for name in kinds if not is_text(table[name]) and not self._is_named(name)]

@@ -50,7 +50,7 @@ def find_roles(
             keep=option("keep"),
         )
         raise MelonError(refusal)
-    finder.leave_out_ids()
+    finder.leave_out_ids(table.frame)
     finder.find_groups(names)
     finder.restore_causes()
     return finder.roles, clock
