@@ -69,6 +69,8 @@ class Option:
 
     def convert(self, given: Any) -> Any:
         """Check what a user gave, and read any text as it is read on the command line."""
+        if self.kind is tuple and type(given) is int:  # so that 0 is no layer, as when typed
+            given = str(given)
         if self.is_checked_later and not isinstance(given, str):
             return given
         is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from melonnet import MelonError, MLPClassifier, MLPRegressor, optimize
+from melonnet import MelonError, MLPClassifier, MLPRegressor, fit, optimize
 from melonnet.encoding.encoder import Encoder
 from melonnet.training.domain.learn import learn_domain
 
@@ -157,3 +157,13 @@ def test_an_unscaled_model_knows_its_ranges_unless_it_is_old():
 def test_a_refusal_names_its_cause(hill, options, cause):
     with pytest.raises(MelonError, match=cause):
         optimize(hill, **{"maximize": "y"} | options)
+
+
+@pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
+def test_a_past_day_is_no_setting():
+    days, heat = pd.date_range("2024-01-01", periods=60), np.arange(60) * 37 % 60 + 0.5
+    log = pd.DataFrame({"date": days, "heat": heat, "y": heat - np.arange(60) / 3})
+    model = fit(log, "y", hidden=0, solver="lm", networks=1).model
+    assert optimize(model, maximize="y")["inputs"] == {"date": "2024-02-29", "heat": 59.5}
+    free = optimize(model, maximize="y", range={"date": (None, None)})
+    assert free["inputs"]["date"] < "2024-01-15"

@@ -1,7 +1,7 @@
 """What `melonnet optimize` does: find the best inputs, or the best trade-offs between goals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from melonnet.arrays import Array
 from melonnet.cells.names import find_name
@@ -61,6 +61,7 @@ def find_optimum(
     domain = model.domain or Domain()
     variables = variables_of(model.encoder, domain, whole, continuous)
     variables = limited(variables, fix or {}, range or {}, notes)
+    variables = _at_latest_time(model, variables, [*require, *map(str, range or ())], notes)
     names = Names.of(variables, model.target)
     goals = read_goals(names, maximize, minimize, hit)
     constraints = [c for text in require for c in read_requirement(text, names)]
@@ -77,6 +78,23 @@ def find_optimum(
         objective, points, reached = task.solve(goals, on_outputs, notes)
         choice = balanced(objective.bare_costs(points)) if len(points) > 1 else 0
         return describe(objective, goals, points, choice, reached, notes)
+
+
+def _at_latest_time(
+    model: Model, variables: list[Variable], limits: Sequence[str], notes: list[str]
+) -> list[Variable]:
+    """Hold the time of a log at its latest, unless the user limited it: no past day can be set."""
+    time, held = model.source and model.source.time, []
+    for each in variables:
+        is_free = (each.low, each.high) == each.trained and each.low < each.high
+        if each.name == time and is_free and not any(each.name in text for text in limits):
+            told = mark(
+                "{name} is the time, so it is held at its latest. To search it, give {range}."
+            )
+            notes.append(tr(told, name=quoted(each.name), range=option("range")))
+            each = replace(each, low=each.high)
+        held.append(each)
+    return held
 
 
 def _refuse_pointless(goals: list[Goal], constraints: list[Constraint], names: Names) -> None:
