@@ -1,6 +1,6 @@
 """What MelonNet raises and warns of."""
 
-from melonnet.messages import mark, tr
+from melonnet.messages import mark, plain, tr
 
 # Python has the system's reasons in English only. These are the ones that users meet.
 _CAUSES = {
@@ -37,6 +37,9 @@ class DivergedError(SettingError):
 
 class DataWarning(UserWarning):
     """Some cells were read or predicted in a way that the user should know about."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(plain(message))
 
 
 class Cancelled(Exception):

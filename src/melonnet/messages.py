@@ -96,6 +96,14 @@ class Message(str):
     def __str__(self) -> str:
         return self  # so that `str(error)` is still a message
 
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (plain(self),)  # a copy or a pickle is only text, and names no code of ours
+
+
+def plain(text: object) -> str:
+    """Return a message as an exact `str`, which is all that some libraries can pass on."""
+    return "".join(str(text))
+
 
 def reworded(part: Any) -> Any:
     """Word a message again, in the present language and spelling of options."""

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pickle
 import re
 import shlex
 import sys
@@ -139,6 +140,12 @@ def test_a_message_keeps_its_options_and_is_worded_again_at_the_edge():
         assert re.fullmatch("t.csv: [^a-z]*--header[^a-z]*--categorical[^a-z]*", reworded(message))
     with COMMANDS["predict"].spelling(lambda each, _: each.flag):
         assert reworded(message) == "t.csv: --header is required."
+
+
+def test_a_message_leaves_the_product_as_plain_text():
+    message = tr("{name} is required.", name=option("header"))
+    for text in (melonnet.DataWarning(message).args[0], pickle.loads(pickle.dumps(message))):
+        assert (type(text), text) == (str, "header is required.")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="shlex reads a POSIX shell's quotes")

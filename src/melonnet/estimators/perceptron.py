@@ -19,7 +19,7 @@ from melonnet.encoding.targets import Classes
 from melonnet.engine.solvers.perceptron import Learned, PerceptronRule
 from melonnet.errors import MelonError
 from melonnet.estimators.fitted import Classifier, warn_of
-from melonnet.messages import mark, tr
+from melonnet.messages import mark, plain, tr
 from melonnet.model.file.upgrade import upgrade_perceptron
 from melonnet.model.fitted import Model
 from melonnet.model.step import StepFunction, net_inputs
@@ -109,7 +109,7 @@ class Perceptron(Classifier):
         """Train on an array, list, or pandas or Polars frame."""
         self._train(Dataset(X, y), partial=False)
         if not self.converged_:
-            warnings.warn(describe_verdict(self.model_), ConvergenceWarning, stacklevel=2)
+            warnings.warn(plain(describe_verdict(self.model_)), ConvergenceWarning, stacklevel=2)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: ArrayLike | None = None) -> Self:

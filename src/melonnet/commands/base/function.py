@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from inspect import Parameter, Signature
 from textwrap import dedent
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.request import Request
 from melonnet.errors import DataWarning, SettingError
-from melonnet.messages import tr
+from melonnet.messages import plain, tr
 from melonnet.options import Option, guess_meant
 from melonnet.text import prose, quoted
 
@@ -35,7 +36,7 @@ class _Caller(Monitor):
             self._progress(done, stage)
 
     def warn_of_long_run(self, warning: str) -> None:
-        warnings.warn(warning, stacklevel=1)
+        warnings.warn(plain(warning), stacklevel=1)
 
 
 def as_function(kind: type[Request]) -> Callable[..., Any]:
@@ -47,7 +48,8 @@ def as_function(kind: type[Request]) -> Callable[..., Any]:
             result = kind.from_python(*arguments, **keywords).perform(caller)
             for note in caller.notes:
                 warnings.warn(note, DataWarning, stacklevel=2)
-            return result.for_python()
+            value = result.for_python()
+            return deepcopy(value) if isinstance(value, dict) else value  # with plain text
 
     options = _in_python(kind)
     lines = [f"    {each.keyword}: {each.help}" for each in options if each.help]

@@ -1,6 +1,7 @@
 """A result is data, which each front end draws in its own way."""
 
 from collections.abc import Iterable, Iterator, KeysView, Sequence
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -45,7 +46,7 @@ class Result:
 
     @cached_property
     def _json(self) -> dict[str, Any]:
-        return self.as_json()
+        return deepcopy(self.as_json())  # with plain text
 
     def __repr__(self) -> str:
         from melonnet.pages.terminal import blocks_as_text
