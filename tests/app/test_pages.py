@@ -266,3 +266,25 @@ def test_the_key_is_on_no_command_line(monkeypatch):
     path = url2pathname(urlsplit(opened[0]).path)
     assert "secret" not in opened[0] and "key=secret" in Path(path).read_text()
     assert stat.S_IMODE(Path(path).stat().st_mode) == 0o600
+
+
+def test_a_sheet_with_a_mistake_can_be_dropped_again_on_the_same_page(app):
+    plan = {"aim-1": "maximize", "expression-1": "gain", "runs": "12"}
+    design = app.run("/experiments", **plan, **{"factor-1": "heat", "low-1": "0", "high-1": "11"})
+    sheet = pd.DataFrame({"heat": range(12), "gain": [*range(11), "spilt"]})
+    form = {"file": as_file(sheet, "sheet.csv"), "runs": "3"}
+    refusal = app.client.post(f"{design}/results", data=form)
+    assert refusal.status_code == 400 and "spilt" in refusal.text and "Python" not in refusal.text
+    assert f'action="{design}/results"' in refusal.text and 'value="3"' in refusal.text
+
+    assert design not in app.text("/lessons")
+    assert "another language" not in app.text(design)
+    assert f"{design}/again" in app.text(f"{design}/results?lang=zh")
+
+
+def test_a_mistake_that_ended_a_run_stands_beside_its_control_until_the_form_changes(app):
+    table = app.open(mixes(seed=28), "share.csv")
+    app.run(f"{table}/fit", target="w", test_fraction="20")
+    assert re.search(r'id="field-test_fraction-help">.*between 0 and 1', app.text(f"{table}/fit"))
+    app.post(f"{table}/fit/choices", test_fraction="0.2")
+    assert "between 0 and 1" not in app.text(f"{table}/fit")

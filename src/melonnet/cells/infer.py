@@ -43,9 +43,7 @@ _AS_TEXT = {
     "boolean": mark("The column {name} is read as text, not true or false: it has {cells}."),
     "date": mark("The column {name} is read as text, not dates: it has {cells}."),
 }
-_IF_LEVELS = mark(
-    "If they are categories, give the command's option {flag}, or in Python .astype('category')."
-)
+_IF_LEVELS = mark("If they are categories, use {flag}.")
 _INFINITY = mark(
     "The column {name} has an infinity in row {row}. Replace it with a number, or blank it."
 )

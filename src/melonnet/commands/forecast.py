@@ -51,7 +51,7 @@ class Forecast(Request):
         mark("The column of times, if it isn't found."), mark("Time"), default=None
     )
     group: tuple[str, ...] = shared.columns(
-        mark("A column that tells series apart; repeat it for several."),
+        mark("A column that tells series apart. There may be several."),
         mark("A series for each"),
         control="series",
         section="everyday",

@@ -13,10 +13,11 @@ from melonnet.app import forms
 from melonnet.app.forms import Form, Mistake
 from melonnet.app.goal_forms import FACTOR_PARTS, FACTOR_ROWS, GOAL_ROWS, rows_of
 from melonnet.app.records import Run, Upload
-from melonnet.app.views.common import kept, page, posted, start, store, title_of, uploaded
+from melonnet.app.views.common import go_to, kept, page, posted, start, store, title_of, uploaded
 from melonnet.commands.suggest import Suggest
+from melonnet.errors import MelonError
 from melonnet.files import named
-from melonnet.messages import tr
+from melonnet.messages import spelling, spelling_options, tr
 from melonnet.studies.suggesting.sheets import prediction_columns, with_results
 from melonnet.tables.options import ReadOptions
 from melonnet.tables.read import open_table
@@ -83,29 +84,37 @@ def begin() -> Response:
     return start(Run("suggest", form, upload.id, name=upload.name))
 
 
-def result_page(run: Run) -> str:
+def result_page(run: Run, mistake: Mistake | None = None) -> str:
+    usual = run.form["runs"][0] if run.result["finished"] else _NEXT_RUNS
     return page(
         "experiment.html",
         title_of(run),
         run=run,
         result=run.result,
         upload=store().find(Upload, run.upload),
-        next_runs=run.form["runs"][0] if run.result["finished"] else _NEXT_RUNS,
+        next_runs=request.form.get("runs", usual),
+        mistake=mistake,
         runs=_suggestions(),
     )
 
 
 @views.post("/runs/<id>/results")
-def add_results(id: str) -> Response:
+def add_results(id: str) -> Response | tuple[str, int]:
     """Add a filled-in sheet to the runs so far, and choose the next ones."""
-    run, (sheet, name) = _suggestion(id), uploaded()
+    run = _suggestion(id)
     earlier = store().find(Upload, run.upload)
-    runs = with_results(
-        None if earlier is None else _frame_of(earlier, run.form),
-        open_table(named(store().path(sheet), name)).frame,
-        pd.DataFrame(run.result["runs"])[run.result["factors"]],
-        run.result["targets"],
-    )
+    try:
+        sheet, name = uploaded()
+        with spelling_options(spelling()):  # offers none, as this page has no reading controls
+            filled = open_table(named(store().path(sheet), name)).frame
+        runs = with_results(
+            None if earlier is None else _frame_of(earlier, run.form),
+            filled,
+            pd.DataFrame(run.result["runs"])[run.result["factors"]],
+            run.result["targets"],
+        )
+    except MelonError as error:
+        return result_page(run, Mistake(str(error))), 400
     with TemporaryDirectory() as folder:
         write_blocks([runs], path := Path(folder, _ALL_RUNS))
         upload, _ = store().add(BytesIO(path.read_bytes()), _ALL_RUNS)
@@ -116,6 +125,12 @@ def add_results(id: str) -> Response:
         store().save(earlier)
     form = {key: texts for key, texts in posted(run.form).items() if key not in _reading(run.form)}
     return start(Run("suggest", form | {"from_table": ["yes"]}, upload.id, name=_ALL_RUNS))
+
+
+@views.get("/runs/<id>/results")
+def back_to_sheet(id: str) -> Response:
+    """Lead back to the run from the address of a refused sheet, as when the language is changed."""
+    return go_to("runs.show", id=id)
 
 
 @views.get("/runs/<id>/all-runs")

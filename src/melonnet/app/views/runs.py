@@ -59,7 +59,7 @@ def show(id: str) -> str | Response:
         # Other runs' controls are on their table's page.
         reading=[*reading_fields(COMMANDS[run.kind], {}).values()] if reads_new_rows else [],
         upload=None if source.kind == "model" else store().find(Upload, source.upload),
-        runs=models.uses_of(parent, run.kind) if parent else runs_on(run.upload),
+        runs=models.uses_of(parent, run.kind) if parent else runs_on(run.upload, run.kind),
         lesson=lessons.form_of(run) if run.kind == "lesson" else None,
     )
 

@@ -19,7 +19,7 @@ from melonnet.commands.base.learning import LearningRequest
 from melonnet.commands.inspect import Inspect
 from melonnet.errors import MelonError
 from melonnet.files import Named
-from melonnet.messages import reworded, tr
+from melonnet.messages import language, reworded, tr
 from melonnet.model.summary.columns import LEFT_OUT
 from melonnet.pages.tables import FIRST_ROWS, MOST_COLUMNS, spell_rows
 from melonnet.pages.wording import count_columns, count_rows
@@ -65,11 +65,20 @@ def show(id: str, job: str) -> str:
         form=preview.form,
         table=table,
         problem=preview.problem,
-        mistake=preview.mistake,
+        mistake=preview.mistake or _last_mistake(upload, job, preview.form),
         runs=runs_on(upload.id),
         **_fields(upload, preview, job),
         **_first_rows(preview),
     )
+
+
+def _last_mistake(upload: Upload, job: str, form: Form) -> Mistake | None:
+    """Return what ended the job's latest run, if it names a control and the form is unchanged."""
+    run = next((each for each in runs_on(upload.id) if each.kind == job), None)
+    if run and (run.state, run.form, run.language) == ("failed", form, language()):
+        mistake = Mistake(**run.result)
+        return mistake if mistake.flags else None
+    return None
 
 
 def _parts_of(upload: Upload, table: Table | None) -> list[str]:
@@ -111,8 +120,10 @@ def _remember(upload: Upload, job: str) -> Preview:
     return preview
 
 
-def runs_on(upload: str | None) -> list[Run]:
-    return [run for run in store().runs() if run.upload == upload and not run.parent]
+def runs_on(upload: str | None, kind: str = "lesson") -> list[Run]:
+    """List the runs on a table or, with no table, the runs of one kind that had none."""
+    runs = (run for run in store().runs() if run.upload == upload and not run.parent)
+    return [run for run in runs if upload or run.kind == kind]
 
 
 def read_preview(upload: Upload, job: str) -> Preview:
