@@ -8,7 +8,10 @@ import runpy
 import shutil
 import subprocess
 import warnings
-from itertools import count
+from collections.abc import Hashable
+from copy import deepcopy
+from functools import cache
+from itertools import count, product
 from types import SimpleNamespace
 
 import numpy as np
@@ -34,7 +37,7 @@ def table():
     return pd.DataFrame(
         {
             "size": with_gaps(rng.lognormal(3, 1, ROWS)),
-            "serial": 1e9 + rng.integers(0, 5, ROWS),
+            "meter": 1e9 + rng.integers(0, 5, ROWS),
             "dose": rng.normal(0, 1e-6, ROWS),
             "colour": with_gaps(rng.choice(["Red", "dark green", "青绿", "Straße"], ROWS)),
             "grade": rng.choice(["ab", "AB", "C"], ROWS),
@@ -52,7 +55,7 @@ def new_rows(table):
     """Ordinary rows, then a row for each way in which a cell can be odd."""
     odd = {
         "size": [np.nan, 1e4, -1e3],
-        "serial": [np.nan, 1e9 + 1, 1e9 + 2, 1e9 + 400],
+        "meter": [np.nan, 1e9 + 1, 1e9 + 2, 1e9 + 400],
         "dose": [np.nan, 1e-4],
         "colour": [None, "", " ", "N/A", "blue", "RED", " red\t", "Dark\u3000 Green ", "STRASSE"],
         "grade": [None, "ab", " AB", "Ab", "c", "abc"],
@@ -70,7 +73,7 @@ def new_rows(table):
 @pytest.fixture(scope="session")
 def fit(table):
     """Train briefly, for one of the tasks."""
-    a = (table["serial"] - 1e9 - 2) / 2 + (table["grade"] == "AB") - table["size"].isna()
+    a = (table["meter"] - 1e9 - 2) / 2 + (table["grade"] == "AB") - table["size"].isna()
     b = table["dose"] * 1e6 + (table["colour"] == "Red") - table["ripe"]
     kinds = pd.Series(np.select([a > 0.5, b > 0], ["007", "好瓜"], "None"), name="kind")
     targets = {
@@ -85,13 +88,43 @@ def fit(table):
         "one-hot": pd.get_dummies(kinds, dtype=int),
     }
 
-    def fit(task, X=table, **settings):
+    def train(task, X, settings):
         kind = MLPClassifier if task.startswith(("binary", "multi", "one-hot")) else MLPRegressor
         brief = {"hidden_layer_sizes": 7, "max_iter": 15, "n_networks": 1, "n_jobs": 1}
         own = {"poisson": {"loss": "poisson"}, "skewed": {"target_scale": "log"}}.get(task, {})
-        return kind(**brief | own | settings).fit(X, targets[task]), targets[task]
+        return kind(**brief | own | settings).fit(X, targets[task])
+
+    @cache
+    def train_once(task, settings):
+        return train(task, table, dict(settings))
+
+    def fit(task, X=table, **settings):
+        if X is table and all(isinstance(value, Hashable) for value in settings.values()):
+            return deepcopy(train_once(task, frozenset(settings.items()))), targets[task]
+        return train(task, X, settings), targets[task]
 
     return fit
+
+
+@pytest.fixture(scope="session")
+def labelled():
+    """Models with fallbacks for a column of text and one of numbers, each with y and new rows."""
+    rng, size = np.random.default_rng(0), 360
+    lot, machine, x = rng.integers(0, 12, size), rng.integers(0, 12, size), rng.normal(size=size)
+    X = pd.DataFrame({"lot": [f"Lot {n}" for n in lot], "x": x, "machine_id": 1e9 + machine})
+    z = x + 2 * (lot % 3 - 1) + 1.5 * (machine % 2 * 2 - 1)
+    lots, machines = ["Lot 3", " LOT 4", "Lot 99", None], [1e9 + 1, 1e9 + 2, 1e9 + 99, np.nan]
+    rows = pd.DataFrame(product(lots, [-1, 0.5], machines), columns=list(X))
+    settings = {"hidden_layer_sizes": 4, "solver": "lbfgs", "max_iter": 30, "n_networks": 1}
+    tasks = {
+        "regression": (MLPRegressor(**settings), z),
+        "skewed": (MLPRegressor(**settings, target_scale="log"), np.exp(z / 3)),
+        "multiclass": (MLPClassifier(**settings), np.array(list("abc"))[np.digitize(z, [-1, 1])]),
+    }
+    for estimator, y in tasks.values():
+        model = estimator.set_params(n_jobs=1).fit(X, y).model_
+        assert {each.column for each in model.fallbacks} == {"lot", "machine_id"}
+    return {task: (*case, rows) for task, case in tasks.items()}
 
 
 @pytest.fixture(scope="session")
@@ -99,7 +132,7 @@ def coded(fit, table):
     """A model whose table had codes for gaps, NA as a place, and blank columns; y; and new rows."""
     row = np.arange(ROWS)
     X = table[["dose"]].assign(
-        load=np.where(row % 9, table["serial"] - 1e9 + row / 99, -9999),
+        load=np.where(row % 9, table["meter"] - 1e9 + row / 99, -9999),
         depth=row - 10_080.0,  # where -9999 is a real value
         region=np.array(["EU", "NA", "APAC", "LATAM", None])[row % 5],
         grade=table["grade"].mask(row % 8 == 0, "Not Done"),
@@ -178,6 +211,11 @@ def compile_c():
     return CReader
 
 
+def as_text(cells):
+    """Spell a column of categories as the manual says: 3.0 as "3", and a gap as ""."""
+    return cells.convert_dtypes().astype("string").fillna("").to_numpy(object)
+
+
 class CReader:
     """Compiles the file, and lays out each row as the comment at its top says."""
 
@@ -204,7 +242,7 @@ class CReader:
         cells = {"numbers": [], "texts": []}
         for array, name, unit in re.findall(r'(?m)^ \* (numbers|texts)\S+ +"(.*)"(.*)', self.text):
             column = (rows[name] - EPOCH).dt.total_seconds() if "seconds" in unit else rows[name]
-            cells[array].append(column.fillna("") if array == "texts" else column.astype(float))
+            cells[array].append(as_text(column) if array == "texts" else column.astype(float))
         numbers, texts = ([list(column) for column in cells[array]] for array in cells)
         y = np.array(
             [self.call([c[i] for c in numbers], [c[i] for c in texts]) for i in range(len(rows))]
@@ -236,7 +274,7 @@ class OnnxReader:
             if column["kind"] == "date":
                 cells = (cells - EPOCH).dt.total_seconds()
             is_text = column["kind"] == "text"
-            cells = cells.fillna("").to_numpy(object) if is_text else cells.to_numpy(float)
+            cells = as_text(cells) if is_text else cells.to_numpy(float)
             feed[column["input"]] = cells
         return self.session.run(None, feed)
 

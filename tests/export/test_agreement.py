@@ -14,6 +14,8 @@ from melonnet.export.operations import FUNCTIONS
 from melonnet.model.output import InverseLink
 from melonnet.planning.settings import SOLVERS, RegressionLoss
 
+pytestmark = pytest.mark.slow
+
 TASKS = ("regression", "several", "poisson", "binary", "multiclass", "multilabel", "one-hot")
 
 
@@ -31,6 +33,11 @@ def check_formats(check_agreement, new_rows):
 @pytest.mark.parametrize("settings", [{"n_networks": 2}, {"preprocess": "standard"}], ids=str)
 def test_each_task(fit, check_formats, task, settings):
     check_formats(*fit(task, **settings))
+
+
+@pytest.mark.parametrize("task", ["regression", "skewed", "multiclass"])
+def test_new_labels_go_to_their_fallbacks(labelled, check_formats, task):
+    check_formats(*labelled[task])
 
 
 @pytest.mark.parametrize("preprocess", ["auto", "standard"])
@@ -77,7 +84,7 @@ def test_each_loss_has_its_output_function(loss):
 
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
 def test_inputs_as_given(fit, check_formats, table, task):
-    X = pd.DataFrame({"a": table["serial"] - 1e9, "b": table["dose"] * 1e6, "c": table["ripe"]})
+    X = pd.DataFrame({"a": table["meter"] - 1e9, "b": table["dose"] * 1e6, "c": table["ripe"]})
     check_formats(*fit(task, X, preprocess=None, solver="lbfgs"), X)
 
 
@@ -101,7 +108,7 @@ def test_a_perceptron_breaks_ties_alike_and_has_no_probabilities(perceptrons, ex
 
 
 def test_defaults(fit, check_formats, table):
-    X, y = table[["serial", "colour"]].head(50), fit("regression")[1].head(50)
+    X, y = table[["meter", "colour"]].head(50), fit("regression")[1].head(50)
     check_formats(MLPRegressor(n_jobs=1).fit(X, y), y)
 
 

@@ -113,7 +113,7 @@ def test_a_compiler_that_would_miss_gaps_is_stopped(fit, table, compile_c, tmp_p
 
 
 def test_steps_that_do_nothing_are_left_out(fit, export, table):
-    X = pd.DataFrame({"a": table["serial"] - 1e9, "b": table["dose"] * 1e6})
+    X = pd.DataFrame({"a": table["meter"] - 1e9, "b": table["dose"] * 1e6})
     text = export(fit("regression", X, preprocess=None)[0], ".c").text
     assert set(re.findall(r"melon_(\w+)_\d", text)) == {"weights", "biases"}
     assert "vote" not in text

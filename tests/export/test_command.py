@@ -73,7 +73,7 @@ def test_only_a_fitted_model_is_exported(tmp_path, model):
     ],
 )
 def test_too_large_a_model_is_refused_with_a_way_out(fit, table, tmp_path, suffix, hidden, fault):
-    model = fit("regression", table[["serial", "dose"]], preprocess="standard")[0].model_
+    model = fit("regression", table[["meter", "dose"]], preprocess="standard")[0].model_
     member = replace(model.main_member, network=Network.zeros((2, *hidden, 1), "relu", "float32"))
     with pytest.raises(MelonError, match=f"{fault}.* n_networks=1, hidden_layer_sizes=32"):
         export_model(replace(model, members=(member,)), tmp_path / f"large{suffix}")

@@ -15,9 +15,9 @@ from openpyxl.utils.escape import unescape
 
 from melonnet import MLPClassifier, MLPRegressor, export_model
 
-pytestmark = pytest.mark.filterwarnings("ignore:Cell .* is marked as a date")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Cell .* is marked as a date")]
 
-FEW = ["serial", "dose", "grade"]
+FEW = ["meter", "dose", "grade"]
 TASKS = {
     "regression": (None, {"n_networks": 2, "hidden_layer_sizes": (7, 4)}),
     "skewed": (FEW, {"preprocess": "standard", "solver": "lbfgs", "activation": "tanh"}),
@@ -27,6 +27,7 @@ TASKS = {
     "multilabel": (FEW, {"activation": "identity"}),
     "one-hot": (FEW, {"hidden_layer_sizes": ()}),
 }
+LABELLED = ["labelled regression", "labelled skewed", "labelled multiclass"]
 NASTY = ["=1+1", "<r>&</r>", "a*", "a?", "~a", "ab", "007", '"); x', "@SUM(A1)", "_x0041_", "§$1"]
 # What is typed over one cell of a good row, and what it means; ... if it can't be read.
 SPELLINGS = [
@@ -47,11 +48,12 @@ def values_of(path, sheet):
 
 
 @pytest.fixture(scope="module")
-def cases(fit, table, new_rows, coded, perceptrons):
+def cases(fit, table, new_rows, coded, perceptrons, labelled):
     """Each has an estimator, its training target, and the rows to type."""
     cases = {name: (estimator, None, rows) for name, (estimator, rows) in perceptrons.items()}
     del cases["raw table"]
     cases["coded"] = (*coded[:2], coded[2].assign(never=["a remark", *coded[2]["never"][:-1]]))
+    cases |= {f"labelled {task}": case for task, case in labelled.items()}
     for task, (names, settings) in TASKS.items():
         names = names or list(table)
         cases[task] = (*fit(task, table[names], **settings), new_rows[names])
@@ -62,14 +64,14 @@ def cases(fit, table, new_rows, coded, perceptrons):
     noise = np.random.default_rng(0).normal(size=1000)
     X = pd.DataFrame({"x": noise + 1e6 * (np.arange(1000) % 5 < 2)})
     cases["steep"] = MLPRegressor(8, n_networks=1, max_iter=5).fit(X, noise), noise, X.head(100)
-    X, y = table[["serial", "colour"]].head(50), cases["regression"][1].head(50)
+    X, y = table[["meter", "colour"]].head(50), cases["regression"][1].head(50)
     cases["default"] = MLPRegressor(n_jobs=1).fit(X, y), y, X.head(10)
     X = pd.DataFrame({"x": noise[:80]})
     y = pd.DataFrame({"signed": X.x, "logged": np.exp(2 * X.x + 0.1 * noise[80:160])})
     cases["one of two logged"] = MLPRegressor(n_jobs=1).fit(X, y), y, X.head(10)
     assert cases["one of two logged"][0].model_.target.is_logged.tolist() == [False, True]
 
-    X = pd.DataFrame({"a": table["serial"] - 1e9, "b": table["dose"] * 1e6})
+    X = pd.DataFrame({"a": table["meter"] - 1e9, "b": table["dose"] * 1e6})
     cases["as given"] = (*fit("regression", X, preprocess=None), X.head(3).assign(b=[1, None, 2]))
     X, y = pd.DataFrame({NASTY[0]: NASTY * 3, NASTY[1]: 1.0}), pd.Series(NASTY * 3, name="=A1")
     estimator = MLPClassifier((), n_networks=1, solver="lbfgs").fit(X, y)
@@ -96,7 +98,7 @@ def recalculated(cases, folder):
         for row, values in enumerate(rows.astype(object).to_numpy().tolist(), 2):
             for column, value in enumerate(values, 1):
                 cell = book.active.cell(row, column, None if pd.isna(value) else value)
-                if cell.number_format == "@" and cell.value is not None:
+                if cell.number_format == "@" and isinstance(cell.value, str):
                     cell.data_type = "s"
         book.save(folder / "typed" / f"{name}.xlsx")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
@@ -110,7 +112,7 @@ def recalculated(cases, folder):
 
 
 @pytest.mark.parametrize(
-    "name", [*TASKS, "coded", "steep", "default", "one of two logged", "nasty"]
+    "name", [*TASKS, *LABELLED, "coded", "steep", "default", "one of two logged", "nasty"]
 )
 def test_agrees_with_predict_and_leaves_blank_rows_blank(cases, recalculated, check_reader, name):
     estimator, y, rows = cases[name]

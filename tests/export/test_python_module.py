@@ -55,7 +55,7 @@ def test_takes_a_table_in_any_form(estimator, module, new_rows, form):
 
 
 def test_numbers_as_categories_and_durations_as_numbers(fit, check_agreement, table):
-    code = (table["serial"] - 1e9).astype(int)
+    code = (table["meter"] - 1e9).astype(int)
     X = pd.DataFrame({"code": code.astype("category"), "wait": pd.to_timedelta(table["size"], "h")})
     rows = X.assign(code=code.mask(X.index % 7 == 0))  # a gap makes them floats
     check_agreement(*fit("regression", X), rows, ".py")
@@ -71,7 +71,7 @@ def test_columns_without_names_match_by_position(fit, check_agreement, table):
 def test_an_array_matches_by_position_though_the_names_are_numbers(
     fit, export, check_reader, table, names
 ):
-    X = table[["size", "dose", "serial"]].set_axis(names, axis=1)
+    X = table[["size", "dose", "meter"]].set_axis(names, axis=1)
     estimator, y = fit("regression", X)
     reader = export(estimator, ".py")
     numbered = X.set_axis([2, 0, 1], axis=1).sort_index(axis=1)  # a frame's numbers are its names

@@ -20,6 +20,7 @@ def mixed():
     return estimator, y, X.assign(lot=X.lot.mask(X.index % 4 == 0, "new"))
 
 
-@pytest.mark.parametrize("suffix", [".py", ".onnx", pytest.param(".c", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", [".py", ".onnx", ".c"])
 def test_one_target_on_a_log_scale_and_one_not(mixed, check_agreement, suffix):
     check_agreement(*mixed, suffix)

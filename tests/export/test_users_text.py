@@ -53,6 +53,7 @@ def plain(renamed, export):
 
 
 @given(pairs(nasty), pairs(levels), pairs(nasty))
+@pytest.mark.slow
 def test_in_python(renamed, export, plain, names, categories, labels):
     reader = export(renamed(names, categories, labels), ".py")
     assert reader.labels({names[0]: [0, 1], names[1]: categories}).tolist() == labels
@@ -73,6 +74,7 @@ def _code(source):
 
 
 @given(pairs(nasty), pairs(levels), pairs(nasty))
+@pytest.mark.slow
 def test_in_onnx(renamed, export, names, categories, labels):
     reader = export(renamed(names, categories, labels), ".onnx")
     assert json.loads(reader.metadata["classes"]) == labels
@@ -86,6 +88,7 @@ def test_in_onnx(renamed, export, names, categories, labels):
 @settings(max_examples=12)
 @given(pairs(nasty), pairs(levels), pairs(nasty))
 @example(["*/ #error /*", "??/"], ['x"??/\\', "x/*/ß"], ["*\\\n/", "%s\u202e"])
+@pytest.mark.slow
 def test_in_c(renamed, export, names, categories, labels):
     reader = export(renamed(names, categories, labels), ".c")
     comment, code = reader.text.split("*/", 1)
@@ -97,6 +100,7 @@ def test_in_c(renamed, export, names, categories, labels):
 
 
 @given(pairs(nasty), pairs(levels), pairs(nasty))
+@pytest.mark.slow
 def test_in_markdown(renamed, export, plain, names, categories, labels):
     paper = export(renamed(names, categories, labels), ".md")
     assert _structure(paper) == plain[".md"]
