@@ -11,7 +11,7 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.lessons.dataset import LessonData
 from melonnet.lessons.notation import counted, fixed, num
-from melonnet.lessons.run import TARGET_ERROR, starting_weights
+from melonnet.lessons.run import TARGET_ERROR, VISIBLE, starting_weights
 from melonnet.messages import tr
 from melonnet.parallel.pool import side_by_side
 from melonnet.textbook import BPNetwork
@@ -20,9 +20,8 @@ TRIAL_RATES = (0.05, 0.15, 0.5, 1.5, 5.0, 15.0, 50.0)
 _STARTS, _TRIAL_EPOCHS = 3, 1000
 MOST_ERROR_IF_LEARNED = 0.9  # as a share of the baseline's error
 _RISE_COST = 5
-_TARGET_MARGIN = (
-    0.04  # of the way from the floor to the baseline; on XOR, that makes the usual target
-)
+_NEAR_TIE = 1.05  # rounding alone moves an oscillating run's cost by nearly this factor
+_TARGET_MARGIN = 0.04  # of the way from floor to baseline; on XOR, that makes the usual target
 
 
 class TrialRuns:
@@ -46,8 +45,13 @@ class TrialRuns:
         curves = np.reshape(side_by_side(runs), (len(TRIAL_RATES), _STARTS, -1))
         # The mean error over whole runs favours a quick and reliable rate. Standard BP jitters
         # by nature, but if accumulated BP's error rises, its steps are too long.
-        rises = np.diff(curves).clip(0).mean(axis=(1, 2)) if mode == "accumulated" else 0
-        self.best_rate = TRIAL_RATES[(curves.mean(axis=(1, 2)) + _RISE_COST * rises).argmin()]
+        rises = np.diff(curves).clip(0) * (mode == "accumulated")
+        costs = curves.mean(axis=(1, 2)) + _RISE_COST * rises.mean(axis=(1, 2))
+        is_steady = rises.sum(axis=2).max(axis=1) < VISIBLE * dataset.baseline
+        best = int(costs.argmin())
+        if best and not is_steady[best] and costs[best - 1] < _NEAR_TIE * costs[best]:
+            best -= 1  # the lower rate does as well, and is safer
+        self.best_rate = TRIAL_RATES[best]
         # Where each run settled; a lucky dip doesn't count.
         self._ends = np.median(curves[..., self.epochs * 9 // 10 :], axis=2)
         self.floor = float(self._ends.min())
