@@ -40,9 +40,11 @@ def beeswarm(explanation: Explanation, output: int) -> Plot:
     has_grey = explanation.cells.iloc[:, drawn].isna().any(axis=None) or any(
         not isinstance(columns[at], NumberColumn) for at in drawn
     )
+    omission = tr("These are the leading {some} of {n:,} columns.", some=len(drawn), n=len(columns))
     return captioned(
         charts.draw_beeswarm(explanation, output),
         tr("Shapley values of {rows}", rows=count_rows(len(explanation.predicted))),
+        omission if len(drawn) < len(columns) else "",
         tr("Each dot shows how far one cell moved its row's prediction from the baseline."),
         tr("Categories and blanks are grey.") if has_grey else "",
     )
