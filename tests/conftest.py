@@ -62,7 +62,7 @@ def app_client(tmp_path):
 
         def submit(self, run):
             super().submit(run)
-            self._end(run, *perform(self._orders.get(), lambda progress: None))
+            self._end(run, *perform(self._tasks.get(), lambda progress: None))
 
     client = _assemble(InlineWorker(Store(tmp_path / "home")), 80, "key", None).test_client()
     client.home = tmp_path / "home"

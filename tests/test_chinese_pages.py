@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from melonnet import MLPRegressor
+from melonnet import MLPRegressor, __version__
 from melonnet.cli import main
 from melonnet.lessons import LESSONS
+from melonnet.studies.comparing.peers import PeerTrials
 
 # Names, abbreviations and functions that Chinese writers leave in Latin letters.
 ALLOWED = """
@@ -98,7 +99,7 @@ class Reader(HTMLParser):
 
 def english_in(html, *exempt):
     """Returns each text of a page that has an English word in it. One letter is a symbol."""
-    exempt = "|".join([FILE_NAME, LITERAL, *exempt])
+    exempt = "|".join([FILE_NAME, LITERAL, re.escape(__version__), *exempt])
     return {
         text.strip()
         for text in Reader(html).texts
@@ -149,6 +150,8 @@ def folder(tmp_path_factory):
 )
 def test_a_commands_page(folder, monkeypatch, line):
     monkeypatch.chdir(folder)
+    # Tuning the peers takes most of the time, and puts no word on the page.
+    monkeypatch.setattr(PeerTrials, "_tuning_splits", lambda *_: [])
     with pytest.raises(SystemExit, match="0"):
         main([*line.split(), "page.html", "--lang", "zh"])
     page = Path("page.html").read_text("utf-8")
@@ -161,7 +164,9 @@ def test_the_apps_pages(app_client, folder):
     def post(address, form):
         if "file" in form:
             form["file"] = io.BytesIO((folder / "西瓜.csv").read_bytes()), "西瓜.csv"
-        return app_client.post(address, data=form).location
+        response = app_client.post(address, data=form)
+        assert response.location, (address, response.status)
+        return response.location
 
     app_client.get("/?lang=zh")
     table, runs = post("/files", {"file": ""}).split("/")[2], []

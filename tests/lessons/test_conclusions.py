@@ -192,8 +192,8 @@ def test_advice_works_when_followed(teach, bundled, capsys, monkeypatch, tmp_pat
     advice, promise = re.search(
         r"Run again (.*?): it then (.*?)\.", output(line, "a.html")
     ).groups()
-    added, _, dropped = advice.partition("without")
-    for flag in re.findall(r"--\w+", dropped):
+    added, *_ = advice.partition("without")
+    for flag in re.findall(r"--\w+", advice):  # whether it is dropped or gets a new value
         line = re.sub(rf"{flag} \S+", "", line)
     again = output(" ".join([line, *re.findall(r"--\w+ \d+", added)]), "b.html")
     assert "Run again" not in again

@@ -112,6 +112,7 @@ def test_each_remedy_beats_none(taught):
     assert "it overfitted. " in findings(taught("overfitting"))
 
 
+@pytest.mark.slow
 def test_the_methods_share_starts_and_an_allowance(monkeypatch):
     calls, attempt = [], minima.BudgetedRun
 
@@ -132,6 +133,7 @@ def test_the_methods_share_starts_and_an_allowance(monkeypatch):
     assert f"target. {name} came nearest, with a median E of {error}." in findings(lesson)
 
 
+@pytest.mark.slow
 @given(st.integers(1, 200_000), st.floats(1, 4))
 def test_frames_are_bounded_and_span_the_run(last, power):
     epochs = frame_epochs(last, power)
@@ -241,6 +243,7 @@ def test_the_command_writes_a_page_but_never_over_its_data(table, capsys, monkey
     assert data.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_the_command_replaces_anothers_page_only_by_force(table, capsys):
     data = table("a,0,0,1,1,-9", "b,0,1,0,1,1", "y,1,1,1,0,1")
     page = data.with_name("mine.html")
@@ -252,6 +255,7 @@ def test_the_command_replaces_anothers_page_only_by_force(table, capsys):
     assert command(*line) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at_zero", [0, 1])
 def test_xor_is_shown_impossible_by_the_conditions_that_its_rows_set(at_zero):
     lesson = run_lesson("perceptron", at_zero=at_zero)
@@ -274,6 +278,7 @@ def test_xor_is_shown_impossible_by_the_conditions_that_its_rows_set(at_zero):
         assert holds(outer, w1, w2, theta) or not is_right[[0, 3]].all()
 
 
+@pytest.mark.slow
 def test_the_bias_passes_through_every_gate_however_narrow():
     assert "never fires → is AND → answers (0, 0, 1, 1) → is OR → always" in findings(
         run_lesson("neuron", weights="1,0.01")

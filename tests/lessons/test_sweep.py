@@ -138,6 +138,7 @@ def test_one_noisy_epoch_is_not_overfitting(train, validation, verdict):
     assert verdict in overfitting.diagnose(curves[train], curves[validation], baseline=0.125)
 
 
+@pytest.mark.slow
 def test_standard_and_accumulated(conclude):
     unsteady = 0
     for name, eta, hidden in itertools.product(["xor", "curve", "wine"], RATES, SIZES):
@@ -158,6 +159,7 @@ def test_standard_and_accumulated(conclude):
     assert unsteady
 
 
+@pytest.mark.slow
 def test_local_minima(conclude):
     causes = Counter()
     for name, eta, hidden in itertools.product(["xor", "curve"], (0.2, 2, 20, 500), SIZES):
@@ -177,6 +179,7 @@ def test_local_minima(conclude):
     assert min(causes.values()) > 0
 
 
+@pytest.mark.slow
 def test_backprop(conclude, monkeypatch):
     monkeypatch.setattr(backprop._Setup, "advice", lambda _: "")  # which has a test of its own
     reached = Counter()

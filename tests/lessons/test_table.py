@@ -51,6 +51,7 @@ def test_the_axes_are_the_users_choice(table):
     assert read_dataset(path, "ripe", wanted=[None, "size"]).axes == (0, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("name", "targets", "settings"),
@@ -103,6 +104,7 @@ def test_an_input_is_drawn_on_the_axis_that_it_was_chosen_for(table, axes, drawn
     assert f"slices through {drawn}" in " ".join(lesson.sections[0].blocks)
 
 
+@pytest.mark.slow
 def test_rows_keep_their_numbers_after_one_with_no_target(table):
     data = table("x,y", "0.1,0", "0.2,", "0.3,1", "0.4,1", "0.5,")
     text = page_as_text(run_lesson("backprop", data, "y", row=3, epochs=1))

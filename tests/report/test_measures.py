@@ -66,6 +66,7 @@ def test_calibration_matches_scikit_learn(cases):
     assert_allclose([ours.observed, ours.stated], theirs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "scoring"),
     [("several", "r2"), ("binary", "neg_log_loss"), ("multiclass", "neg_log_loss")],

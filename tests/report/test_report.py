@@ -11,7 +11,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import mean_absolute_error, mean_absolute_percentage_error
+from sklearn.metrics import mean_absolute_error, mean_absolute_percentage_error, r2_score
 
 from melonnet import DataWarning, MelonError, MLPClassifier, MLPRegressor, write_report
 from melonnet.evaluation.assess import evaluate
@@ -63,6 +63,7 @@ def studied(path, frame, test=None, **settings):
     return *study(Settings(n_jobs=1, **settings), problem, test and open_table(test))[:2], table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_a_page_opens_offline_fits_a_phone_and_shows_names_as_text(chromium, pages, task):
     tab, asked = chromium.new_page(viewport={"width": 390, "height": 800}, offline=True), []
@@ -77,6 +78,7 @@ def test_a_page_opens_offline_fits_a_phone_and_shows_names_as_text(chromium, pag
     tab.close()
 
 
+@pytest.mark.slow
 def test_the_page_leads_with_the_held_out_score(cases, pages):
     estimator, X, y = cases["multiclass"]
     right = f"On 200 rows that it never saw, the model is right {estimator.score(X, y):.1%}"
@@ -88,9 +90,11 @@ def test_the_page_leads_with_the_held_out_score(cases, pages):
     assert "leans most on “$x^$”" in words(pages["regression"])
 
 
+@pytest.mark.slow
 def test_a_page_has_what_a_paper_needs(cases, pages):
     text, source = words(pages["regression"]), pages["regression"].read_text(encoding="utf-8")
     assert "Actual and predicted by sample" in text
+    assert "These are the leading" not in text  # all four columns are drawn
     assert "Response to “$x^$” and “<script>" in text
     assert 'aria-label="Response to “_noise”"' in source  # though it hardly matters
     for each in importances(assess(*cases["regression"])):
@@ -135,6 +139,7 @@ def test_one_large_target_does_not_hide_a_plain_win(cases):
     assert headline.text.endswith("clearly better than always guessing the average.")
 
 
+@pytest.mark.slow
 def test_the_training_table_is_called_that(page, pages):
     X = np.random.default_rng(0).normal(size=(60, 2))
     plain = MLPRegressor(3, n_networks=1, preprocess=None, early_stopping=False, max_iter=5)
@@ -145,6 +150,7 @@ def test_the_training_table_is_called_that(page, pages):
     assert "training table" not in words(pages["regression"])
 
 
+@pytest.mark.slow
 def test_a_cross_validated_page_names_no_folder_and_no_row(tmp_path, page):
     x = np.random.default_rng(0).normal(size=30)
     frame = pd.DataFrame({"name": [f"Patient {n}" for n in range(30)], "x": x, "y": np.sin(x)})
@@ -156,6 +162,7 @@ def test_a_cross_validated_page_names_no_folder_and_no_row(tmp_path, page):
     assert not re.search(f"{tmp_path.name}|Patient", page.read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_a_new_files_page_counts_its_own_gaps(tmp_path, page):
     x = np.random.default_rng(0).normal(size=40)
     frame = pd.DataFrame({"x": np.where(np.arange(40) < 7, np.nan, x), "y": x})
@@ -180,15 +187,17 @@ def test_the_questions_are_told_apart_and_cautions_come_first(cases):
     new, known = (replace(ours.scheme, kind=kind, group="patient") for kind in ("groups", "random"))
     other = replace(ours, scheme=known)
     leading = replace(ours, scheme=new, predictions=poor, others=(other,), cautions=("Take care.",))
-    caution, headline, method, second = summary(ours.parts[0].model, leading)
+    caution, headline, method, outlook = summary(ours.parts[0].model, leading)
     assert caution == Finding("Take care.", is_warning=True)
     assert headline.text.startswith("On 200 rows whose “patient” was new to it,")
     assert new.describe() in method
-    assert (
-        f"On {known.describe()}, R² is {cases['regression'][0].score(*cases['regression'][1:]):.3f}"
-        in second.text
-    )
-    assert second.text.startswith("For a “patient” already seen")
+    estimator, X, y = cases["regression"]
+    assert outlook.head[:2] == ["If new rows are", "expect R²"]
+    assert [row[:2] for row in outlook.rows] == [
+        ["of a new 'patient'", decimal(r2_score(y, estimator.predict(X) + 2))],
+        ["of a known 'patient'", decimal(estimator.score(X, y))],
+    ]
+    assert known.describe() in scores(leading).blocks[1]
     assert len(scores(leading).blocks) == 3
 
     agreeing = replace(ours, scheme=new, others=(other,))
@@ -226,6 +235,7 @@ def test_training_scores_stand_beside_held_out_ones(cases):
     assert rows["bias"][2] == number((predicted - sales)[100:].mean())
 
 
+@pytest.mark.slow
 def test_a_page_says_how_often_the_intervals_hold(cases, pages):
     estimator, X, y = cases["regression"]
     low, high = estimator.predict_interval(X, coverage=0.9)
@@ -248,6 +258,7 @@ def test_codes_a_log_scale_and_a_search_are_shown(page):
     assert np.array_equal(line.get_ydata(), estimator.model_.main_member.history.search)
 
 
+@pytest.mark.slow
 def test_a_blend_shows_each_kind_of_network(cases, page):
     estimator, X, y = cases["regression"]
     model, adam = estimator.model_, estimator.model_.main_member
@@ -260,13 +271,15 @@ def test_a_blend_shows_each_kind_of_network(cases, page):
             adam, share=0.2, solver="ridge", candidate=2, history=solved, network=model.baseline
         ),
     )
-    blend = replace(model, members=members)
+    candidates = tuple(replace(model.chosen.candidates[0], solver=each.solver) for each in members)
+    blend = replace(model, members=members, chosen=replace(model.chosen, candidates=candidates))
     write_page(page, render_report(blend, evaluate(blend, Dataset(X, y))))
     assert "blends 3 kinds of network" in words(page)
     assert "The data determine 7.0 of" in words(page)
     assert re.findall(r"Loss in training by (\w+)", words(page)) == ["Adam", "Bayesian"]
 
 
+@pytest.mark.slow
 def test_a_test_file_with_strangers_names_no_folder_and_no_cell(tmp_path, page):
     frame = pd.DataFrame({"shop": ["a", "b"] * 20, "x": np.arange(40) / 7, "y": ["p", "q"] * 20})
     test = tmp_path / "new.csv"
@@ -287,6 +300,7 @@ def test_too_few_rows_get_a_page_without_a_score(tmp_path, page):
     assert "How training went" in words(page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [1, 30])
 def test_a_target_that_never_varies_has_no_r2(cases, page, rows):
     estimator, X, _ = cases["regression"]
@@ -294,16 +308,18 @@ def test_a_target_that_never_varies_has_no_r2(cases, page, rows):
     assert "the model is off on average by" in words(page)
 
 
+@pytest.mark.slow
 def test_many_columns_and_classes_stay_small(page):
     random = np.random.default_rng(0)
     X, y = random.random((5_000, 400), np.float32), random.integers(0, 30, 5_000)
     estimator = MLPClassifier(4, n_networks=1, max_iter=1, preprocess=None)
     write_report(estimator.fit(X[:300], y[:300]), X[300:], y[300:], page)
     assert page.stat().st_size < 1e6
-    assert "leading 15 of 400 columns" in words(page)
+    assert "leading 12 of 400 columns" in words(page)
     assert re.search(r"These have no curve: (“[^”]+”, ){29}“[^”]+” and 361 more", words(page))
 
 
+@pytest.mark.slow
 def test_the_same_model_gives_the_same_page(cases, pages, page):
     write_report(*cases["binary"], page)
     assert page.read_bytes() == pages["binary"].read_bytes()
@@ -319,6 +335,7 @@ def test_a_refusal_leaves_the_old_page(cases, page):
     assert page.read_text() == "old"
 
 
+@pytest.mark.slow
 def test_rendering_leaves_no_global_state_changed_even_from_two_threads(cases):
     def state():
         loggers = [logging.root, *map(logging.getLogger, ["matplotlib", "fontTools", "PIL"])]
