@@ -199,6 +199,10 @@ def spelling() -> Spelling:
     return _spelling.get()
 
 
+def offered_options() -> Container[str]:
+    return _offered.get()
+
+
 @contextmanager
 def spelling_options(spelling: Spelling, offered: Container[str] = ()) -> Iterator[None]:
     """Spell options in a front end's way. `offered` names those that `advice` may give."""

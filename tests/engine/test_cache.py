@@ -158,7 +158,7 @@ def test_a_model_loads_without_numbas_private_interfaces():
 import sys
 from melonnet.model.file.storage import load_model
 
-assert load_model(sys.argv[1]).indices
+assert load_model(sys.argv[1]).members
 assert "melonnet.engine.kernels.linking" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program, path], check=True)

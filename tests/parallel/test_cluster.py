@@ -15,6 +15,7 @@ from melonnet.errors import MelonError
 from melonnet.parallel.connecting import open_cluster
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 QUICK = {"hidden_layer_sizes": (8,), "max_iter": 2}
 
@@ -31,9 +32,9 @@ def assert_same_model(first, second, X):
 
 def arrays_on_workers(client):
     def count():
-        from melonnet.parallel.cluster import _arrived
+        from melonnet.parallel.cluster import _received
 
-        return len(_arrived)
+        return len(_received)
 
     return sum(client.run(count).values())
 
@@ -136,7 +137,8 @@ def test_loky_gives_the_same_model_from_rows_that_it_maps_read_only():
     def compiled_versions():
         from melonnet.engine.solvers.epochs import run_batches
 
-        return set(map(str, run_batches[np.dtype("float32")].signatures))
+        # A worker that was given no network has compiled nothing.
+        return set(map(str, getattr(run_batches["float32"], "signatures", ())))
 
     X, y = table(2000)
     local = MLPRegressor(**QUICK).fit(X, y)
@@ -144,7 +146,7 @@ def test_loky_gives_the_same_model_from_rows_that_it_maps_read_only():
         remote = MLPRegressor(**QUICK).fit(X, y)
         theirs = joblib.Parallel()(joblib.delayed(compiled_versions)() for _ in range(8))
     assert_same_model(remote, local, X)
-    assert set.union(*theirs) == compiled_versions()
+    assert set.union(*theirs) == compiled_versions() != set()
 
 
 @pytest.mark.parametrize("listens", [False, True])

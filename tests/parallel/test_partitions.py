@@ -16,16 +16,24 @@ from melonnet.training.partitions import shuffled
 from melonnet.training.stream import blocks
 
 dd = pytest.importorskip("dask.dataframe")
+pytestmark = pytest.mark.slow
 
 ROWS = 3000
 QUICK = {"hidden_layer_sizes": (16,), "max_iter": 3, "batch_size": 16, "n_networks": 1}
-OPTIONS = ("--target", "y", "--hidden", 16, "--epochs", 3, "--batch-size", 16, "--networks", 1)
+NETWORK = ("--target", "y", "--hidden", 16, "--batch-size", 16, "--networks", 1)
+OPTIONS = (*NETWORK, "--epochs", 3)
 
 
 @pytest.fixture(autouse=True)
 def little_room(monkeypatch):
     monkeypatch.setattr(blocks, "MOST_ROWS", 400)
     monkeypatch.setattr(shuffled, "_FEWEST_ROUNDS", 4)
+
+
+@pytest.fixture
+def few_rounds(little_room, monkeypatch):
+    """Halve Dask's tasks, for commands that fit many times."""
+    monkeypatch.setattr(shuffled, "_FEWEST_ROUNDS", 2)
 
 
 @pytest.fixture
@@ -37,8 +45,10 @@ def run(client, capsys):
         with pytest.raises(SystemExit) as ending:
             main([*map(str, arguments), *address])
         printed = capsys.readouterr()
-        is_json = "--json" in arguments and not ending.value.code
-        return json.loads(printed.out) if is_json else printed.err
+        if "--json" not in arguments:
+            return printed.err
+        assert not ending.value.code, printed.err
+        return json.loads(printed.out)
 
     return run
 
@@ -66,6 +76,7 @@ def leftovers(client):
     return len(client.cluster.scheduler.tasks) + sum(held.values())
 
 
+@pytest.mark.usefixtures("few_rounds")
 def test_a_sorted_folder_is_learned_predicted_and_scored(run, tmp_path):
     frame = product().assign(y=lambda f: np.where(f.y > 0, "same", "other"))
     folder, model = folder_of(frame, tmp_path / "parts", ".csv"), tmp_path / "m.melon"
@@ -88,10 +99,11 @@ def test_a_sorted_folder_is_learned_predicted_and_scored(run, tmp_path):
     assert scored["is_training_table"]
 
 
+@pytest.mark.usefixtures("few_rounds")
 def test_groups_and_time_are_honoured_across_files(run, tmp_path):
     frame = product().assign(patient=np.arange(ROWS) % 300, when=np.arange(ROWS)[::-1] + 0.5)
     folder, scored = folder_of(frame, tmp_path / "parts"), tmp_path / "scored.csv"
-    fit = ("fit", folder, "--json", "--out", tmp_path / "m.melon", "--scored", scored, *OPTIONS)
+    fit = ("fit", folder, "--json", "--out", tmp_path / "m.melon", "--scored", scored, *NETWORK)
     brief = ("--epochs", 1, "--keep", "patient")
     result = run(*fit, *brief, "--group", "patient", "--time", "when")
     assert [test["split"] for test in (result["test"], *result["other_tests"])] == [
@@ -102,6 +114,40 @@ def test_groups_and_time_are_honoured_across_files(run, tmp_path):
     later = result["other_tests"][0]
     latest, earlier = frame.y[: later["rows"]], frame.y[later["rows"] :]
     assert later["scores"]["y"]["bias"]["constant"] == pytest.approx(earlier.mean() - latest.mean())
+
+
+@pytest.mark.usefixtures("few_rounds")
+def test_repeating_labels_are_found_as_they_are_in_memory(run, tmp_path):
+    machine = np.random.default_rng(1).integers(100, size=ROWS)
+    offsets = np.random.default_rng(2).normal(size=100)
+    frame = product().assign(machine=[f"m{n}" for n in machine])
+    frame["y"] = frame.a + offsets[machine]
+    frame.to_csv(tmp_path / "whole.csv", index=False)
+    fit = ("--json", "--out", tmp_path / "m.melon", *OPTIONS)
+    in_memory = run("fit", tmp_path / "whole.csv", *fit, local=True)
+    ours = run("fit", folder_of(frame, tmp_path / "parts"), *fit)
+    assert ours["labels"] == in_memory["labels"] != []
+    model = load(tmp_path / "m.melon")
+    assert r2_score(frame.y, model.predict(frame)) > 0.9
+    with pytest.warns(DataWarning, match="never seen"):
+        for_new = model.predict(frame.assign(machine="new"))
+    assert r2_score(frame.a + offsets.mean(), for_new) > 0.9
+
+
+@pytest.mark.usefixtures("few_rounds")
+def test_each_target_learns_from_every_row_that_has_it(run, tmp_path):
+    whole = product().assign(z=lambda f: f.a - f.b)
+    frame = whole.assign(y=whole.y.mask(whole.index % 3 == 0), z=whole.z.mask(whole.index < 1000))
+    folder, model = folder_of(frame, tmp_path / "parts"), tmp_path / "m.melon"
+    ours = run("fit", folder, "--json", "--out", model, *OPTIONS, "--target", "z")
+    assert ours["rows"] == frame[["y", "z"]].notna().any(axis=1).sum()
+    assert min(ours["test"]["rows_by_target"].values()) > 0
+    predicted = np.asarray(load(model).predict(whole))
+    assert min(r2_score(whole[["y", "z"]], predicted, multioutput="raw_values")) > 0.8
+    scores = run("evaluate", model, folder, "--json")["scores"]
+    for name, values in zip("yz", predicted.T, strict=True):
+        errors = (frame[name] - values).abs()
+        assert scores[name]["mae"]["value"] == pytest.approx(errors.mean(), rel=1e-4)
 
 
 def test_a_file_that_differs_is_named_in_the_words_of_the_command_line(run, tmp_path):
@@ -188,7 +234,7 @@ def test_two_workers_one_worker_and_a_killed_one_give_the_same_model(client, eve
         from melonnet.engine.solvers.descent import MiniBatchEpochs
 
         def advance(self, original=MiniBatchEpochs.advance):
-            return os._exit(1) if self.memory.epochs else original(self)
+            return os._exit(1) if self.state.epochs else original(self)
 
         MiniBatchEpochs.advance = advance
 

@@ -23,7 +23,7 @@ from melonnet import __version__
 from melonnet.arrays import Array
 from melonnet.blocks import Blocks
 from melonnet.errors import Cancelled
-from melonnet.messages import language, speaking, spelling, spelling_options
+from melonnet.messages import language, offered_options, speaking, spelling, spelling_options
 from melonnet.parallel.cluster import (
     PROTOCOL,
     Cluster,
@@ -150,15 +150,15 @@ class Partitions(Blocks[T]):
         )
 
     def _tasks(self) -> list[Any]:
-        steps = cloudpickle.dumps((language(), spelling(), self.steps), PROTOCOL)
+        steps = cloudpickle.dumps((language(), spelling(), offered_options(), self.steps), PROTOCOL)
         work = delayed(partial(_work, __version__, steps), "melonnet", pure=False)
         return [work(item, pickle.dumps(arguments)) for item, arguments in self.items]
 
 
 def _work(version: str, payload: bytes, item: Any, arguments: bytes) -> Any:
     check_version(version)
-    language_code, spell, steps = pickle.loads(payload)
-    with speaking(language_code), spelling_options(spell):
+    language_code, spell, offered, steps = pickle.loads(payload)
+    with speaking(language_code), spelling_options(spell, offered):
         for step, theirs in zip(steps, pickle.loads(arguments), strict=True):
             item = step(item, *theirs)
     _release_arrow_memory()
