@@ -93,7 +93,7 @@ def test_a_score_is_of_every_row_or_says_that_it_is_of_a_sample(run, model, monk
         json.loads(run("evaluate", model, data, "--json").out) for data in ("parts", "whole.csv")
     )
     assert ours["scores"] == whole["scores"]
-    monkeypatch.setattr(scoring, "_ROOMS", 2)
+    monkeypatch.setattr(scoring, "_SAMPLE_FACTOR", 2)
     assert "200 random rows of the 600 in parts" in run("evaluate", model, "parts").out
 
 

@@ -30,9 +30,8 @@ from melonnet.workflow.survey import Survey
 if TYPE_CHECKING:
     from melonnet.parallel.partitions import Workers
 
-_SAMPLE_FACTOR = (
-    10  # times a stream's sample: up to a million rows, after which no score would move
-)
+# Times a stream's sample: up to a million rows, after which no score would move.
+_SAMPLE_FACTOR = 10
 
 
 def open_answered(
