@@ -324,9 +324,11 @@ def test_a_lesson_runs_on_the_books_example_and_on_the_table(page, tmp_path, mon
     expect(report(page).locator("body")).to_contain_text("sugar")
     expect(page.locator(".command")).to_contain_text("--data melons.csv --eta 0.25 --target ripe")
     repeat(page, tmp_path, monkeypatch)
-    assert (tmp_path / "perceptron.html").read_bytes() == download(
-        page, "Download this page", tmp_path
-    ).read_bytes()
+    commands = (tmp_path / "perceptron.html").read_text("utf-8").splitlines()
+    apps = download(page, "Download this page", tmp_path).read_text("utf-8").splitlines()
+    # Only advice differs: it names a flag in one, and a control in the other.
+    differing = [(a, b) for a, b in zip(commands, apps, strict=True) if a != b]
+    assert all(" --" in a and " --" not in b for a, b in differing) and len(differing) < 5
 
 
 def test_the_keyboard_is_enough_and_the_language_reaches_the_report(page):
