@@ -343,7 +343,7 @@ def test_the_keyboard_is_enough_and_the_language_reaches_the_report(page):
 
     go(page.get_by_role("link", name="中文"), "Enter")
     expect(page.locator("html")).to_have_attribute("lang", "zh-CN")
-    go(page.get_by_role("button", name="iris"), "Enter")
+    go(page.get_by_role("button", name="鸢尾花"), "Enter")
     go(page.locator(".panel summary"), "Enter")
     go(page.locator("[name=hidden_layer_sizes]"), "2")
     go(page.locator("[name=solver]"), "l", "-")
