@@ -354,7 +354,7 @@ def test_the_keyboard_is_enough_and_the_language_reaches_the_report(page):
     go(page.locator(".tabs a").nth(1), "Enter")
     go(page.get_by_role("slider", name="petal length"), "Home")
     go(page.get_by_role("slider", name="petal width"), "Home")
-    expect(page.locator("#figures .name").first).to_have_text("setosa")
+    expect(page.locator("#figures .name").first).to_have_text("species = setosa")
 
 
 def test_runs_outlast_a_restart_until_cleared(chromium, server, serving, trained, tmp_path):
