@@ -53,6 +53,7 @@ def test_a_translation_keeps_its_sentences_values_and_flags(code, parts):
     assert not mismatched
 
 
+@pytest.mark.slow
 def test_nothing_is_translated_on_import():
     """The language isn't known by then. Constants and help take `mark`."""
 

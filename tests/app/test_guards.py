@@ -29,6 +29,7 @@ def upload(server, name, content):
     return send(server, "POST", f"/files?key={server.key}", body.encode(), Content_Type=kind)
 
 
+@pytest.mark.slow
 def test_it_listens_on_this_machine_alone(server):
     assert server.address == f"{server.origin}/?key={server.key}" and len(server.key) >= 32
     sockets = psutil.Process(server.pid).net_connections()

@@ -64,6 +64,7 @@ def test_classes_and_targets_are_named(wide):
     assert_allclose(found["predicted_kind"], two.predict_proba(X.head(3))[:, 1], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_figures_are_about_the_rare_class_and_the_table_about_the_second(wide, tmp_path):
     X, y = wide[["x0", "x1"]], pd.Series(np.where(wide.x0 > 1.2, "fault", "ok"), name="state")
     model = library.MLPClassifier(**BRIEF).fit(X, y)

@@ -13,6 +13,7 @@ from melonnet.training.labels import fallbacks
 QUICK = "--hidden 8 --networks 1 --epochs 60 --jobs 1"
 
 
+@pytest.mark.slow
 def test_the_first_commands_of_a_new_user(melonnet):
     assert melonnet("sample iris").code == 0
     result = melonnet("fit iris.csv --target species")
@@ -37,6 +38,7 @@ def test_the_score_is_beside_baselines_and_the_model_has_every_row(melonnet, hou
     assert -0.1 < r2["constant"] <= 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [100, 600])
 def test_noise_cannot_be_predicted_however_well_it_is_memorised(melonnet, rows):
     pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 30))).add_prefix("x").to_csv("n.csv")
@@ -82,6 +84,7 @@ def test_blank_targets_are_left_out_and_filled_in(melonnet, houses):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "values", "is_dropped"),
     [
@@ -110,6 +113,7 @@ def test_the_only_input_is_never_dropped(melonnet):
     assert not melonnet(f"fit t.csv --target y --json {QUICK}").json["left_out"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "options", "task"),
     [
@@ -184,6 +188,7 @@ def test_sample_does_not_overwrite_another_file(melonnet):
     assert Path("iris.csv").read_text() == "mine"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target"),
     [
@@ -269,6 +274,7 @@ def test_a_saved_model_of_another_kind_than_was_scored_is_pointed_out(
     assert "The saved model is only a linear one" in caution
 
 
+@pytest.mark.slow
 def test_a_short_design_is_scored_run_by_run_beside_a_quadratic(melonnet):
     edges = [run for run in itertools.product([-1, 0, 1], repeat=3) if run.count(0) == 1]
     runs = pd.DataFrame(edges + [(0, 0, 0)] * 3, columns=list("abc"))

@@ -17,6 +17,7 @@ def air(melonnet):
     return table.assign(y=(table.a + rng.normal(0, 1, 600)).round(2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stream", ["", "--stream"])
 def test_a_coded_target_is_neither_learned_nor_scored(melonnet, air, stream, monkeypatch):
     monkeypatch.setattr(blocks, "MOST_ROWS", 300)

@@ -54,6 +54,7 @@ def shops(count=5, days=120):
     return pd.concat([each.assign(y=each.y + 30 * at) for at, each in enumerate(tables)])
 
 
+@pytest.mark.slow
 def test_patients_are_held_out_whole(fit, streamed_or_not):
     result = fit(visits(100, 6), f"{MEMORISE} {streamed_or_not}")
     new, (known, kept) = result.json["test"], result.json["other_tests"]
@@ -82,6 +83,7 @@ def test_a_score_that_differs_is_shown_after_the_leading_one(melonnet):
     assert table.index("of a new 'patient_id'") < table.index("of a known 'patient_id'")
 
 
+@pytest.mark.slow
 def test_the_user_has_the_last_word(fit):
     table = visits().rename(columns={"patient_id": "k"}).assign(y=lambda t: t.x0)
     stated = fit(table, f"{QUICK} --group K --test-fraction 0.5").json
@@ -93,6 +95,7 @@ def test_the_user_has_the_last_word(fit):
     assert pd.read_csv("s.csv")["date"].min() == 40
 
 
+@pytest.mark.slow
 def test_copied_rows_are_held_out_together(fit, streamed_or_not):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(300, 10))).assign(y=np.arange(300) < 30)
@@ -121,6 +124,7 @@ def test_a_random_walk_is_scored_on_its_latest_dates(fit, streamed_or_not):
     assert "'date' is taken for when each row was observed" in result.err
 
 
+@pytest.mark.slow
 def test_a_target_unrelated_to_its_date_keeps_its_score(fit):
     table = walk()
     table["y"] = table.x + np.random.default_rng(1).normal(0, 0.3, 600)
@@ -130,6 +134,7 @@ def test_a_target_unrelated_to_its_date_keeps_its_score(fit):
     assert value(later, "rmse") < 0.36  # the noise is 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--split ordered"])
 def test_shops_stay_inputs_and_are_scored_on_later_dates_in_any_order(fit, options):
     table = shops()
@@ -163,6 +168,7 @@ def test_a_trend_that_turns_round_is_pointed_to_forecast(fit):
     assert "worse than a constant guess" in caution and "melonnet forecast" in caution
 
 
+@pytest.mark.slow
 def test_no_ones_name_or_address_reaches_a_model_or_an_export(fit, melonnet):
     who = np.arange(400) // 2
     names, emails = [f"Person{n:03} Surname" for n in who], [f"{n}@example.org" for n in who]

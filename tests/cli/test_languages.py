@@ -90,6 +90,7 @@ def test_chinese_survives_any_code_page(melonnet, monkeypatch, page, written):
     assert "逻辑门" in console.buffer.getvalue().decode(written)
 
 
+@pytest.mark.slow
 def test_programs_get_the_same_in_every_language(melonnet, houses):
     houses.assign(id=range(len(houses))).to_csv("houses.csv", index=False)
     sales = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40), "y": np.arange(40.0) % 7})
@@ -112,6 +113,7 @@ def test_programs_get_the_same_in_every_language(melonnet, houses):
     assert outputs("zh") == outputs("en")
 
 
+@pytest.mark.slow
 def test_results_and_pages_are_chinese_throughout(melonnet, houses):
     result = melonnet(f"{QUICK} --report report.html --lang zh")
     assert is_chinese(result.out + result.err), result

@@ -71,6 +71,7 @@ def test_a_twin_sees_none_of_the_rows_that_test_it():
     assert run._without(rows, rows[[1, 3]]).ravel().tolist() == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_network_of_ones_own_is_only_checked(melonnet, tmp_path):
     line = f"fit kilns.csv --target strength --hidden 3 {BRIEF} --max-size"
     assert "fits as it is" in melonnet(line, "32k", "--report", "page.html").out

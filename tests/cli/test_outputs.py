@@ -11,6 +11,7 @@ from melonnet.files import replacing
 FIT = "fit houses.csv --target price --hidden 4 --networks 1 --epochs 3"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "name"),
     [

@@ -109,6 +109,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_later_processes_compile_nothing_and_import_little(melonnet, model):
     fit = run(LISTS_IMPORTS, *f"fit houses.csv --target price {QUICK}".split())
     predict = run(LISTS_IMPORTS, "predict", "houses.melon", "houses.csv", "--out", "p.csv")
@@ -117,6 +118,7 @@ def test_later_processes_compile_nothing_and_import_little(melonnet, model):
     assert not {"numpy", "rich"} & set(run(LISTS_IMPORTS, "--help").stdout.split())
 
 
+@pytest.mark.slow
 def test_with_nowhere_to_cache_it_compiles_and_says_so(melonnet, houses, model):
     unwritable = (
         "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse"

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 
+@pytest.mark.slow
 def test_compare_ends_with_the_command_that_trains_its_choice(melonnet):
     melonnet("sample diabetes")
     line = "compare diabetes.csv --target progression --hidden 2..4 --networks 1"

@@ -23,6 +23,7 @@ def noise_in_triplicate(seed):
     return table.assign(y=table.y + rng.normal(0, 0.05, 90))
 
 
+@pytest.mark.slow
 def test_replicates_of_noise_are_not_predicted(melonnet):
     noise_in_triplicate(1).to_csv("t.csv", index=False)
     test = melonnet("fit t.csv --target y --json").json["test"]
@@ -30,6 +31,7 @@ def test_replicates_of_noise_are_not_predicted(melonnet):
     assert "replicates" in test["method"]
 
 
+@pytest.mark.slow
 def test_replicates_do_not_narrow_the_intervals():
     new, inputs, covered = pd.concat(map(noise_in_triplicate, range(20, 40))), list("abc"), []
     for old in map(noise_in_triplicate, range(6)):  # thirty conditions say little, each time
@@ -38,6 +40,7 @@ def test_replicates_do_not_narrow_the_intervals():
     assert np.mean(covered) > 0.8
 
 
+@pytest.mark.slow
 def test_a_replicated_grid_is_scored_on_its_own_cells(melonnet):
     rng, cell = np.random.default_rng(0), np.arange(96) % 12
     y = rng.normal(size=12)[cell] + rng.normal(0, 0.05, 96)

@@ -38,6 +38,7 @@ def test_na_is_sodium_among_words_and_a_gap_among_numbers(melonnet):
     assert read_table("r.csv")["metal"].isna().sum() == 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stray", ["orléans", "ORLÉANS", "Orle\u0301ans", "Orléans.", "Ｏrléans"])
 def test_a_stray_spelling_gives_the_same_model(stray, melonnet):
     rng = np.random.default_rng(0)

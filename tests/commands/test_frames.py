@@ -20,6 +20,7 @@ def result():
     return melonnet.fit(plane(), "y", **QUICK)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [[0, 1, 2], [1, 2, 0], [2019, 2020, 1]])
 def test_a_number_names_the_column_with_that_label(result, labels):
     table = plane().set_axis(labels, axis=1)
@@ -31,6 +32,7 @@ def test_a_number_names_the_column_with_that_label(result, labels):
     np.testing.assert_allclose(rows[f"predicted_{labels[-1]}"], expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_fit_takes_x_and_y_and_an_array_goes_by_position(result):
     X, y = plane()[["a", "b"]], plane().y
     expected = result.model.predict(X)

@@ -40,6 +40,7 @@ def printed(capsys, line):
     return capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_frame_a_path_and_the_command_give_the_same_model(result, capsys, tmp_path):
     houses().to_csv("t.csv", index=False)
     from_path = melonnet.fit("t.csv", ["price"], **QUICK)
@@ -111,6 +112,7 @@ def test_a_slip_is_named_in_pythons_words(options, words):
         melonnet.fit(houses(), **options)
 
 
+@pytest.mark.slow
 def test_fit_says_little_of_an_ordinary_table(capsys):
     printed(capsys, "sample diabetes")
     lines = printed(capsys, "fit diabetes.csv --target progression").splitlines()

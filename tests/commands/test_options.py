@@ -99,6 +99,7 @@ def advised(path):
     return {each.value for each in named if isinstance(each, ast.Constant)}
 
 
+@pytest.mark.slow
 def test_every_advised_option_exists_where_it_is_advised():
     readers = [name for name, kind in COMMANDS.items() if "sheet" in kind.options()]
     users = {
@@ -119,6 +120,7 @@ def test_every_advised_option_exists_where_it_is_advised():
     assert not missing
 
 
+@pytest.mark.slow
 def test_no_message_spells_a_flag_itself():
     spelled = []
     for path in ROOT.rglob("*.py"):
@@ -148,6 +150,7 @@ def test_a_message_leaves_the_product_as_plain_text():
         assert (type(text), text) == (str, "header is required.")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="shlex reads a POSIX shell's quotes")
 @given(st.text(min_size=1))
 def test_a_shell_reads_any_quoted_name_back(name):

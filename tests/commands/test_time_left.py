@@ -73,6 +73,7 @@ def test_the_warning_names_a_quicker_setting(monkeypatch, table, settings, advic
         melonnet.fit(table, target="y", hidden=3, epochs=3, **settings)
 
 
+@pytest.mark.slow
 def test_trial_fits_count_as_progress(table):
     shares = []
     melonnet.fit(

@@ -48,6 +48,7 @@ def outcome(encoder, frame):
     return channels[0].tobytes(), [unusual.kind for unusual in unusual_cells]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", [None, ("-1", "green")])
 def test_any_cell_in_any_column_is_read_as_in_a_long_table(table, missing):
     for name in table:
@@ -67,6 +68,7 @@ def model(table):
     return model.fit(X, table["size"])
 
 
+@pytest.mark.slow
 def test_a_row_may_be_a_dict_a_list_of_one_or_a_frame(table, model):
     expected = model.predict(table)
     for at, row in enumerate(table.head(8).to_dict("records")):

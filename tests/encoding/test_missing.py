@@ -68,6 +68,7 @@ def test_real_values_are_left_alone(values):
     assert find_codes(values) == ()
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**31), st.floats(-1, 5), st.floats(-3, 3), st.integers(30, 400))
 def test_rounded_measurements_hold_no_codes(seed, magnitude, shift, rows):
     values = np.random.default_rng(seed).normal(shift, size=rows) * 10**magnitude

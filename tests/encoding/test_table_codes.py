@@ -66,6 +66,7 @@ def codes_found(seed, value, where):
     return in_target, value in Encoder.learn(X.assign(y=y), "auto").columns[-1].missing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("value", "where"), REAL.values(), ids=REAL)
 def test_a_value_that_the_inputs_or_the_calendar_predict_is_real(value, where):
     assert {codes_found(seed, value, where) for seed in range(4)} == {(False, False)}

@@ -65,6 +65,7 @@ def random_network(sizes, activation, dtype, seed=0, features=None):
     return randomise(network, "glorot", np.random.default_rng(seed))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [1, 7], ids=["in place", "batched"])
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -168,6 +169,7 @@ def test_dropout_silences_its_share_and_keeps_the_mean():
     assert outputs.mean() == pytest.approx(1, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sizes", "rows"), [((70, 200, 301, 193, 2), 330), ((3, 192, 192, 1), 64)])
 def test_skipping_zeros_changes_no_sum(sizes, rows, monkeypatch):
     rng = np.random.default_rng(3)

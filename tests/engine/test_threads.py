@@ -34,6 +34,7 @@ def trained(solver, sizes, dtype, threads, observer=None):
 ADAM = Descent(True, 1e-3, 255, momentum=0.9, dropout=0.1, averaging=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("solver", "sizes", "dtype"),
     [

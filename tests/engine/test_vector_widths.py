@@ -37,6 +37,7 @@ for n in [*range(1, 140), 256, 257] * 3:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "family"), [(16, "arm"), (32, "x86"), (64, "x86")])
 def test_products_match_numpy(width, family):
     command = [sys.executable, "-c", PROGRAM, str(width), family]

@@ -43,6 +43,7 @@ def bits(count):
     return np.array(list(itertools.product([0, 1], repeat=count)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 5, 6, 7, 8])
 def test_a_whole_parity_table_is_learned(count):
     X = bits(count)
@@ -98,6 +99,7 @@ def test_shares_that_always_summed_to_one_may_sum_to_less(decimals):
     assert 20 < model.predict([[0.27, 0.27, 0.26]])[0] < 36
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_levenberg_marquardt_with_ten_tanh_units(seed):
     model = MLPRegressor((10,), "tanh", solver="lm", random_state=seed).fit(EVEN, damped(EVEN))
@@ -112,6 +114,7 @@ def test_bayes_ignores_noise_without_validation_rows():
     assert rmse(model, BETWEEN, damped(BETWEEN)) < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [11, 100, 3000])
 def test_a_trend_carries_on_past_the_data(rows):
     x = np.linspace(0, 10, rows)[:, None]
@@ -136,6 +139,7 @@ def test_octane_from_spectra(shared_data):
     assert ours <= 1.2 * peer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["sgd", "lbfgs", "anneal"])
 def test_every_solver_learns_with_its_own_defaults(solver):
     X = np.random.default_rng(0).normal(size=(400, 2))
@@ -170,6 +174,7 @@ def test_intervals_need_enough_rows():
         MLPRegressor().fit(EVEN[:8], damped(EVEN[:8])).predict_interval(EVEN[:8])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*far outside its range")
 def test_twenty_noisy_rows_come_near_the_logistic_regression_that_made_them():
     rng, ours, theirs = np.random.default_rng(0), [], []

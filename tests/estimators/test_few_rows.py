@@ -20,12 +20,14 @@ def test_a_setting_does_not_leave_forty_rows_memorised(settings):
     assert np.mean((lower < Y[200:]) & (Y[200:] < upper)) > 0.75
 
 
+@pytest.mark.slow
 def test_stopping_still_lets_twenty_exact_points_be_learned():
     x, between = np.linspace(0, 10, 20)[:, None], np.linspace(0, 10, 200)[:, None]
     model = MLPRegressor((64, 64)).fit(x, np.sin(x[:, 0]))
     assert model.score(between, np.sin(between[:, 0])) > 0.99
 
 
+@pytest.mark.slow
 def test_copies_of_every_row_do_no_harm():
     model = MLPRegressor().fit(np.tile(X[:100], (5, 1)), np.tile(Y[:100], 5))
     lower, upper = model.predict_interval(X[100:], 0.9)
@@ -33,6 +35,7 @@ def test_copies_of_every_row_do_no_harm():
     assert np.mean((lower < Y[100:]) & (Y[100:] < upper)) > 0.8
 
 
+@pytest.mark.slow
 def test_bayes_keeps_the_start_with_the_best_evidence_not_the_closest_fit():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1100, 5))
@@ -40,6 +43,7 @@ def test_bayes_keeps_the_start_with_the_best_evidence_not_the_closest_fit():
     assert MLPRegressor(solver="bayes").fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.35
 
 
+@pytest.mark.slow
 def test_balancing_helps_a_class_of_four_rows():
     X, y = load_breast_cancer(return_X_y=True)
     rare, common = X[y == 0], X[y == 1][:150]

@@ -74,6 +74,7 @@ def test_a_wild_input_gives_a_bounded_prediction_and_a_warning(model):
         assert 0 < model.predict(houses("A", area=20_000))[0] < 2 * PRICE.max()
 
 
+@pytest.mark.slow
 def test_many_categories_cost_a_bounded_number_of_inputs():
     codes = pd.DataFrame({f"code{j}": rng.integers(0, 3000, 9000).astype(str) for j in range(6)})
     table = ("p" + codes).assign(name=[f"row {i}" for i in range(9000)])

@@ -21,6 +21,7 @@ AND, OR, NAND, XOR = [0, 0, 0, 1], [0, 1, 1, 1], [1, 1, 1, 0], [0, 1, 1, 0]
 WEIGHTS = ["w1", "w2", "theta"]
 
 
+@pytest.mark.slow
 @parametrize_with_checks([Perceptron(), Perceptron(mode="batch", shuffle=True, init="random")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -97,6 +98,7 @@ def tables(draw):
     return [[Fraction(value, 10) for value in row] for row in rows], y
 
 
+@pytest.mark.slow
 @given(tables(), st.sampled_from(["online", "batch"]), st.integers(0, 1), st.integers(1, 10))
 def test_every_visit_matches_exact_arithmetic(table, mode, at_zero, tenths):
     (X, y), eta = table, Fraction(tenths, 10)

@@ -22,6 +22,7 @@ EXPECTED_FAILURES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::melonnet.DataWarning")
 @parametrize_with_checks(
     [MLPClassifier(**QUICK), MLPRegressor(**QUICK)],
@@ -48,6 +49,7 @@ def raw():
     return X, y
 
 
+@pytest.mark.slow
 def test_every_kind_of_column_is_learned_from(raw):
     X, y = raw
     assert MLPRegressor().fit(X[:240], y[:240]).score(X[240:], y[240:]) > 0.97
@@ -72,6 +74,7 @@ def test_search_pipeline_clone_and_pickle(raw):
         np.testing.assert_array_equal(twin.predict_proba(X), best.predict_proba(X))
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_model_on_any_number_of_cores(raw):
     X, y = raw
     one, two, other = (

@@ -19,12 +19,14 @@ y = X @ [1.0, -2.0, 0.5] + 0.1 * rng.normal(size=200)
 SMALL = {"hidden_layer_sizes": (8,), "n_jobs": 1}
 
 
+@pytest.mark.slow
 def test_xor_on_twenty_seeds():
     corners, xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     for seed in range(20):
         assert list(MLPClassifier(random_state=seed).fit(corners, xor).predict(corners)) == xor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bits", [3, 4, 5])
 def test_truth_tables_are_learned_whole(bits):
     rows = np.arange(2**bits)[:, None] >> np.arange(bits) & 1
@@ -32,6 +34,7 @@ def test_truth_tables_are_learned_whole(bits):
         assert (MLPClassifier().fit(rows, truth).predict(rows) == truth).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "offset"), [(1e4, 3e5), (1e-4, 0), (1, 1e9), (1e200, 0)])
 def test_units_and_offsets_do_not_change_the_fit(scale, offset):
     whole = np.round(3 * X)
@@ -42,11 +45,13 @@ def test_units_and_offsets_do_not_change_the_fit(scale, offset):
     np.testing.assert_allclose(back, plain.predict(whole), atol=0.01)
 
 
+@pytest.mark.slow
 def test_a_quartic_over_a_wide_range():
     x, new = np.split(np.random.default_rng(1).uniform(-100, 100, (600, 1)), [400])
     assert MLPRegressor().fit(x, x[:, 0] ** 4).score(new, new[:, 0] ** 4) > 0.99
 
 
+@pytest.mark.slow
 def test_early_stopping_does_not_hurt_iris():
     scores = cross_val_score(MLPClassifier(early_stopping=True), *load_iris(return_X_y=True))
     assert scores.mean() >= 0.94
@@ -79,6 +84,7 @@ def test_divergence_is_an_error_that_says_when_and_what_to_try(rate):
         model.fit(X + 1000, y + 1000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -2,6 +2,8 @@
 
 from xml.etree import ElementTree
 
+import pytest
+
 from melonnet.pages.blocks import Gallery, Page, Section
 from melonnet.pages.page import render, write_page
 from melonnet.pages.svg import captioned, new_axes, styled
@@ -9,6 +11,7 @@ from melonnet.pages.svg import captioned, new_axes, styled
 SVG = "{http://www.w3.org/2000/svg}"
 
 
+@pytest.mark.slow
 def test_a_figure_saves_as_it_looks_in_a_file_that_stands_alone(chromium, tmp_path):
     with styled():
         ax = new_axes(4, 3)

@@ -41,6 +41,7 @@ def test_every_figure_is_listed():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize(("name", "task", "text"), FIGURES)
 def test_a_figure_draws_on_the_users_axes_and_keeps_names_as_text(pyplot, cases, name, task, text):

@@ -242,6 +242,7 @@ def test_a_page_says_how_often_the_intervals_hold(cases, pages):
     assert f"hold the truth in {y.between(low, high).mean():.1%} of" in words(pages["regression"])
 
 
+@pytest.mark.slow
 def test_codes_a_log_scale_and_a_search_are_shown(page):
     x = np.random.default_rng(0).uniform(0, 3, 120)
     X, y = pd.DataFrame({"x": np.where(np.arange(120) % 10, x, -9999)}), np.exp(x)

@@ -46,6 +46,7 @@ def athletes(rng, label=str, own=1.0, slopes=0.0, groups=30, each=6):
     return X, y + 0.3 * rng.normal(size=len(who))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "traits",
     [

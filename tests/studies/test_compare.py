@@ -28,6 +28,7 @@ def fits(monkeypatch):
     return made
 
 
+@pytest.mark.slow
 def test_the_simplest_good_size_is_chosen_and_tested_on_rows_that_had_no_say(fits):
     rows = compare(X, Y, hidden=[12, 0, 4], solver="lm", n_jobs=1, **QUICK)  # fits in order
     assert rows[["hidden", "weights", "best"]].to_numpy().tolist() == [

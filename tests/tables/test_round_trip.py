@@ -117,6 +117,7 @@ def columns_of(frame):
     return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(150))
 def test_round_trip(seed, tmp_path):
     rng = random.Random(seed)

@@ -66,6 +66,7 @@ def test_a_step_follows_the_gradient_by_finite_differences(hidden, rows, l2):
     np.testing.assert_allclose(start - flat(step.after), slopes, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["standard", "accumulated"])
 @pytest.mark.parametrize("hidden", [(1,), (4,), (5, 3)])
 @pytest.mark.parametrize("penalty", [{}, {"l2": 0.01}, {"l1": 0.002}, {"l1": 0.001, "l2": 0.001}])

@@ -79,6 +79,7 @@ def test_a_straight_trend_goes_on_through_zero():
     assert MLPRegressor().fit(x, 3 * x[:, 0]).predict([[-1]])[0] == pytest.approx(-3, abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["lm", "bayes"])
 def test_small_second_order_fits_have_honest_intervals(solver):
     shares = []
@@ -90,6 +91,7 @@ def test_small_second_order_fits_have_honest_intervals(solver):
     assert 0.87 <= np.mean(shares) <= 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["lm", "bayes"])
 @pytest.mark.parametrize(("rows", "columns"), [(20, 3), (30, 8), (45, 5), (100, 8)])
 def test_second_order_fits_of_noisy_rows_beat_the_mean(solver, rows, columns):

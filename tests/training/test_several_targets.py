@@ -49,6 +49,7 @@ def test_each_target_learns_from_the_rows_that_have_it(settings, seed):
     assert (((lower <= truth) & (truth <= upper)).mean() > 0.8).all()
 
 
+@pytest.mark.slow
 def test_a_target_is_predicted_as_it_would_be_alone():
     X, y = table(100, 0)
     together = MLPRegressor().fit(X, y)
@@ -93,6 +94,7 @@ def test_a_named_network_stays_one_network_for_whole_rows():
     assert model.coefs_[-1].shape == (5, 2)
 
 
+@pytest.mark.slow
 def test_the_model_is_saved_whole(fitted, tmp_path):
     X, _ = table(100, 1)
     fitted.save(tmp_path / "two.melon")
@@ -117,6 +119,7 @@ def test_a_code_in_one_target_costs_the_other_no_row():
     np.testing.assert_allclose(coded.predict(X), blank.predict(X))
 
 
+@pytest.mark.slow
 def test_training_continues_for_the_targets_that_the_new_rows_have():
     X, y = table(100, 0)
     model = MLPRegressor(8).partial_fit(X, y)

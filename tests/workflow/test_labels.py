@@ -59,6 +59,7 @@ def interval(model, rows):
     return np.mean((lower <= rows.y) & (rows.y <= upper)), np.mean(upper - lower)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [[f"a{n}" for n in range(30)], range(30)], ids=["text", "whole"])
 def test_known_and_new_values_are_both_scored_and_both_served(labels):
     table, known, new = grouped("qzx", labels, steady=4)
@@ -97,6 +98,7 @@ def test_a_new_value_is_predicted_as_by_a_model_without_the_column():
     assert model.score(new[["x", "store"]], new.y) > without.score(new[["x"]], new.y) - 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("heading", "labels", "each", "leading"),
     [
@@ -125,6 +127,7 @@ def test_labels_are_learned_when_they_are_the_only_input():
     assert np.ptp(model.predict(new[["k"]])) == 0
 
 
+@pytest.mark.slow
 def test_labels_are_learned_when_all_of_a_groups_inputs_are_the_same():
     table = grouped("k", [f"a{n}" for n in range(30)], steady=3)[0]
     table = table.assign(y=table.y - table.x, **table.groupby("k").transform("first").iloc[:, :3])
@@ -132,6 +135,7 @@ def test_labels_are_learned_when_all_of_a_groups_inputs_are_the_same():
     assert r2(result["test"]) < 0.3 < 0.9 < r2(result["other_tests"][0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heading", ["Age of patient", "income per person", "cell number"])
 def test_a_measurement_that_mentions_a_person_is_an_input(heading):
     rng = np.random.default_rng(0)
@@ -141,6 +145,7 @@ def test_a_measurement_that_mentions_a_person_is_an_input(heading):
     assert r2(result["test"]) > 0.9
 
 
+@pytest.mark.slow
 def test_names_are_in_no_file_and_their_cost_is_shown(tmp_path):
     table, known, _ = grouped("surgeon", NAMES, each=3)
     result = fit(table, out=tmp_path / "m.melon")
@@ -223,12 +228,14 @@ def test_a_counter_that_helps_is_scored_both_ways(heading, option):
     assert f"with {option}='{heading}'" in str(result)
 
 
+@pytest.mark.slow
 def test_a_counter_that_sorts_the_target_stays_only_if_nothing_else_explains_it():
     table = counted("speed")
     assert fit(table.sort_values("y").assign(speed=range(60)))["left_out"]
     assert not fit(table.assign(y=np.sqrt(table.speed)))["left_out"]
 
 
+@pytest.mark.slow
 def test_a_counter_in_a_file_sorted_by_class_is_left_out():
     result = fit(counted("speed").assign(y=["a"] * 30 + ["b"] * 30))
     tests = (result["test"], result["other_tests"][-1])
@@ -256,6 +263,7 @@ def test_counts_of_people_are_inputs_of_fit_and_of_an_estimator():
     assert melonnet.Perceptron(preprocess="standard").fit(X, classes).score(X, classes) > 0.9
 
 
+@pytest.mark.slow
 def test_each_target_has_its_own_score_for_new_and_known_labels():
     table = grouped("batch", [f"b{n}" for n in range(20)])[0]
     printed = str(melonnet.fit(table.assign(z=table.x.round()), target=["y", "z"], **QUICK))

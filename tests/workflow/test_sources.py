@@ -54,6 +54,7 @@ def test_files_are_in_the_order_of_their_numbers_and_others_are_noted(run, tmp_p
     assert [stem_of(p) for p in ("parts/", "parts/*.csv", "parts/**/p?.csv")] == ["parts"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", ["parts", "parts/p*.csv"])
 def test_the_parts_make_the_whole_table(run, data):
     ours = json.loads(run("fit", data, "--json", "--split", "ordered", *BRIEF).out)

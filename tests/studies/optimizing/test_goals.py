@@ -68,6 +68,7 @@ def test_two_values_that_conflict_are_named_as_a_pair(model):
     assert not any("can't be hit" in note for note in found["notes"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

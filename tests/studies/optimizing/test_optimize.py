@@ -62,6 +62,7 @@ def test_a_value_is_hit_or_said_to_be_out_of_reach(hill):
     assert far["predicted"]["y"] == pytest.approx(13, abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole", [False, True])
 def test_a_mixture_keeps_its_total(whole):
     parts = 100 * RNG.dirichlet([2, 2, 2], 200)

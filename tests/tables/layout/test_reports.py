@@ -87,6 +87,7 @@ def by_region(label, brand="Esso"):
     return ("day,brand,units,sales,rate\n" + text for text in (rows, plain))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["Region {} Total", "Total", "{}小计"])
 @pytest.mark.parametrize("brand", ["Esso", "Total"])
 @pytest.mark.parametrize("ending", ["", "Grand Total,,33,47.25,0.7\n"])

@@ -65,6 +65,7 @@ def headline(result):
     return next(iter(result["test"]["scores"]["y"].values()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make", "name"), [(product, "t.csv"), (signs, "t.parquet")])
 def test_a_file_sorted_by_its_target_is_learned_as_well_as_in_memory(fit, tmp_path, make, name):
     frame = make().sort_values("y")
@@ -75,6 +76,7 @@ def test_a_file_sorted_by_its_target_is_learned_as_well_as_in_memory(fit, tmp_pa
     assert load(tmp_path / "m.melon").score(frame[["a", "b"]], frame.y) > 0.9
 
 
+@pytest.mark.slow
 def test_the_decisions_are_those_of_the_whole_table(fit):
     rng = np.random.default_rng(1)
     frame = signs().assign(
@@ -107,6 +109,7 @@ def test_one_odd_value_makes_a_numeric_target_a_quantity(fit, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labelled", [300, 30])
 def test_labelled_rows_that_fit_in_memory_give_the_ordinary_model(fit, labelled):
     frame = signs(300 if labelled == 300 else ROWS)
@@ -125,6 +128,7 @@ def test_tested_rows_are_unseen_and_repeats_are_counted(fit):
     assert fit(grid, *QUICK, "--stream")["test"]["repeated_rows"] == 200
 
 
+@pytest.mark.slow
 def test_an_ordered_split_tests_the_last_rows(fit):
     frame = product()
     frame.loc[ROWS - 400 :, "y"] += 50
@@ -133,6 +137,7 @@ def test_an_ordered_split_tests_the_last_rows(fit):
     assert result["test"]["scores"]["y"]["mae"]["value"] == pytest.approx(50, abs=0.5)
 
 
+@pytest.mark.slow
 def test_a_test_file_and_a_report(fit, tmp_path):
     pd.concat([product(90, seed=1), product()[-10:]]).to_csv(tmp_path / "new.csv", index=False)
     options = ("--test", tmp_path / "new.csv", "--report", tmp_path / "page.html")
@@ -141,6 +146,7 @@ def test_a_test_file_and_a_report(fit, tmp_path):
     assert "Read 3,000 rows" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_balanced_classes_are_balanced_over_the_file_not_within_blocks(fit, tmp_path):
     frame = product().assign(y=np.where(np.arange(ROWS) < 300, "few", "many"))
     fit(frame, *QUICK, "--stream", "--class-weight", "balanced")
@@ -148,6 +154,7 @@ def test_balanced_classes_are_balanced_over_the_file_not_within_blocks(fit, tmp_
     assert chances[:, 0].mean() == pytest.approx(0.5, abs=0.07)
 
 
+@pytest.mark.slow
 def test_one_row_with_two_ticks_makes_several_targets_multilabel(fit):
     frame = product().assign(y=lambda f: (f.a > 0).astype(int), z=lambda f: 1 - f.y)
     assert fit(frame, *QUICK, "--stream", "--target", "z")["task"] == "binary"
@@ -155,6 +162,7 @@ def test_one_row_with_two_ticks_makes_several_targets_multilabel(fit):
     assert fit(frame, *QUICK, "--stream", "--target", "z")["task"] == "multilabel"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["--solver lm", "--preprocess none --rate 0.1"])
 def test_other_recipes_read_buckets(fit, options):
     frame = product(450).assign(y=lambda f: f.a - f.b).sort_values("y")
@@ -163,11 +171,13 @@ def test_other_recipes_read_buckets(fit, options):
     assert headline(result)["value"] > 0.9
 
 
+@pytest.mark.slow
 def test_the_model_does_not_depend_on_threads(fit):
     one, two = (fit(product(), *QUICK, "--stream", "--jobs", count) for count in (1, 2))
     assert one["test"] == two["test"]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "_DESIGN_ROWS", 1000)
     monkeypatch.setattr(screening, "_BLENDING_ROWS", 1000)
@@ -210,6 +220,7 @@ def test_a_cluster_is_refused_by_name(fit):
     assert "--cluster" in error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "code", "count"), [("a", -9999, 1), ("a", 999, 2), ("y", -9999, 1)]
 )
