@@ -24,9 +24,9 @@ class Grouping(NamedTuple):
 
         A blank is a group of its own, which its number among `rows` identifies.
         """
-        if cells.hasnans and cells.dropna().is_unique:  # written once, beside a group's first row
-            cells = cells.ffill()
         codes, values = pd.factorize(cells)
+        if cells.hasnans and cells.dropna().is_unique:  # written once, beside a group's first row
+            codes = np.maximum.accumulate(codes)
         if is_text(cells):
             words = pd.Series(values).astype(str).str.strip().str.casefold()
             words = words.str.replace(_LAST_NUMBER, "", regex=True) if self.by_stem else words
