@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from melonnet.arrays import Array, thinned
 from melonnet.engine.history import History
 from melonnet.messages import ntr, tr
-from melonnet.pages.svg import GREEN, INK, MUTED, PAPER, RED, label, new_axes
+from melonnet.pages.svg import GREEN, INK, MUTED, PAPER, RED, new_axes
+from melonnet.text import label
 
 _MOST_UNITS_DRAWN = 10
 POINTS_PER_CURVE = 600

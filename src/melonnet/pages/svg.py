@@ -17,7 +17,6 @@ from matplotlib.figure import Figure
 
 from melonnet.messages import tr
 from melonnet.pages.blocks import Plot
-from melonnet.text import label as label
 from melonnet.text import printable, prose
 
 INK, MUTED, RULE, PAPER = "#1f2a2e", "#66747a", "#dde3e1", "#ffffff"

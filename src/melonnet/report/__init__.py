@@ -10,7 +10,7 @@ from melonnet.messages import ntr, tr
 from melonnet.model.fitted import Model
 from melonnet.pages.blocks import Page, Section
 from melonnet.pages.page import render, write_page
-from melonnet.pages.svg import label, styled
+from melonnet.pages.svg import styled
 from melonnet.pages.wording import count_rows, series
 from melonnet.report.sections.columns import column_types_section, influence_sections
 from melonnet.report.sections.errors import error_sections
@@ -20,6 +20,7 @@ from melonnet.report.sections.scores import scores
 from melonnet.report.sections.summary import file_name, summary
 from melonnet.report.subject import assess, model_of
 from melonnet.tables.read import Table
+from melonnet.text import label
 
 
 def write_report(estimator: Any, X: Any, y: Any, path: PathLike) -> None:

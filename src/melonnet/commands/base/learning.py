@@ -65,6 +65,15 @@ class LearningRequest(Request):
             given["missing"] = {"None": "none", "auto": None}.get(str(m := given["missing"]), m)
         return super().from_python(frame, target, **{"group": group} | given)
 
+    def quicker(self) -> str:
+        values = self.values()
+        given = values.get("solver", ())
+        if set(given if isinstance(given, tuple) else [given]) & {"lm", "bayes", "anneal", "lbfgs"}:
+            return tr("{setting} would be far quicker.", setting=option("solver", "adam"))
+        if values.get("n_networks") != 1:
+            return tr("{setting} would be quicker.", setting=option("n_networks", 1))
+        return tr("A smaller {setting} would be quicker.", setting=option("max_iter"))
+
     @property
     def roles(self) -> "Roles":
         from melonnet.workflow.problem import Roles

@@ -54,15 +54,7 @@ class Request(ABC):
 
     def quicker(self) -> str:
         """Return a sentence that names a quicker setting, or "" if the command has none."""
-        values, options = self.values(), self.options()
-        if "solver" not in options:
-            return ""
-        given = values.get("solver", ())
-        if set(given if isinstance(given, tuple) else [given]) & {"lm", "bayes", "anneal", "lbfgs"}:
-            return tr("{setting} would be far quicker.", setting=option("solver", "adam"))
-        if values.get("n_networks") != 1:
-            return tr("{setting} would be quicker.", setting=option("n_networks", 1))
-        return tr("A smaller {setting} would be quicker.", setting=option("max_iter"))
+        return ""
 
     @classmethod
     def options(cls) -> dict[str, Option]:

@@ -18,8 +18,8 @@ from melonnet.lessons.dataset import LessonData, class_of, outputs
 from melonnet.lessons.drawing.frames import during, plot
 from melonnet.messages import tr
 from melonnet.pages.blocks import Plot
-from melonnet.pages.svg import AMBER, BLUE, GREEN, INK, MUTED, PAPER, RED, VIOLET, label, new_axes
-from melonnet.text import prose
+from melonnet.pages.svg import AMBER, BLUE, GREEN, INK, MUTED, PAPER, RED, VIOLET, new_axes
+from melonnet.text import label, prose
 from melonnet.textbook import Weights
 
 _COLOURS = to_rgba_array([RED, GREEN, BLUE, AMBER, VIOLET] * 2)

@@ -17,10 +17,9 @@ from melonnet.model.fitted import Model
 from melonnet.pages.blocks import Block, Contender, Finding, Headline
 from melonnet.pages.decisions import threshold_blocks
 from melonnet.pages.scores import SPELLINGS, contender_name, outlook_grid
-from melonnet.pages.svg import label
 from melonnet.pages.wording import count_rows, named, number, percent, series
 from melonnet.report.sections.decisions import ranking_and_costs
-from melonnet.text import prose
+from melonnet.text import label, prose
 
 _STANDINGS = {
     "better": mark("It is clearly better than {baseline}."),

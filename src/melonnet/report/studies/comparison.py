@@ -27,7 +27,7 @@ from melonnet.pages.blocks import (
 )
 from melonnet.pages.page import render
 from melonnet.pages.scores import SPELLINGS
-from melonnet.pages.svg import GREEN, INK, MUTED, SERIES, captioned, label, new_axes, styled
+from melonnet.pages.svg import GREEN, INK, MUTED, SERIES, captioned, new_axes, styled
 from melonnet.pages.wording import decimal, interval, named, number, series
 from melonnet.planning.settings import Settings
 from melonnet.report.charts.axes import GUIDE, USUAL, add_legend, name_axes, number_ticks
@@ -36,7 +36,7 @@ from melonnet.report.studies.peers import peer_plots, peer_verdicts
 from melonnet.studies.comparing.choices import Choice
 from melonnet.studies.comparing.run import Comparison
 from melonnet.studies.comparing.trials import PEER_TITLES, Trial
-from melonnet.text import display_width
+from melonnet.text import display_width, label
 
 _WHO = {
     "best": mark("the choice"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from melonnet.messages import tr
 from melonnet.pages.blocks import Beside, Block, Gallery, Page, Points, Section
 from melonnet.pages.page import render
-from melonnet.pages.svg import label, styled
+from melonnet.pages.svg import styled
 from melonnet.pages.wording import count_rows, series
 from melonnet.report.charts.effects import output_label
 from melonnet.report.sections.effects import (
@@ -16,7 +16,7 @@ from melonnet.report.sections.effects import (
 )
 from melonnet.studies.explaining.run import ExplanationRun
 from melonnet.studies.explaining.summary import describe_baseline, effect_sizes
-from melonnet.text import prose
+from melonnet.text import label, prose
 
 _MOST_OUTPUTS = 3
 

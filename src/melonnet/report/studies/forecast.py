@@ -12,7 +12,7 @@ from melonnet.arrays import Array
 from melonnet.messages import mark, tr
 from melonnet.pages.blocks import Block, Finding, Gallery, Grid, Page, Plot, Points, Section
 from melonnet.pages.page import render
-from melonnet.pages.svg import AMBER, GREEN, INK, MUTED, RED, captioned, label, new_axes, styled
+from melonnet.pages.svg import AMBER, GREEN, INK, MUTED, RED, captioned, new_axes, styled
 from melonnet.pages.wording import named, percent, short
 from melonnet.report.charts.axes import USUAL, WIDE, add_legend, date_ticks, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
@@ -21,7 +21,7 @@ from melonnet.studies.forecasting.models.windows import forward_filled
 from melonnet.studies.forecasting.reading.history import ROWS_AS_TIME
 from melonnet.studies.forecasting.reading.timeline import spell_time
 from melonnet.studies.forecasting.run import Forecasts
-from melonnet.text import prose
+from melonnet.text import label, prose
 
 _MOST_DRAWN, _MOST_POINTS, _PATHS = 12, 1500, 5
 _COLOURS = {"forecast": GREEN, "last_value": MUTED, "last_season": AMBER, "mean": RED}
