@@ -6,12 +6,16 @@ import pytest
 
 from melonnet.encoding.encoder import Encoder
 from melonnet.engine.features import expanded
+from melonnet.training.data import Dataset
+from melonnet.training.examples import EncodedTable
 from melonnet.training.leverage import learn_leverage
 
 
 def learned(table, groups=None):
     encoder = Encoder.learn(table, "auto")
-    leverage = learn_leverage(encoder, table, groups, len(table))
+    leverage = learn_leverage(
+        EncodedTable(encoder, Dataset(table, None, groups=groups)), len(table)
+    )
     return leverage, lambda rows: encoder.apply(rows, np.float32)[0]
 
 

@@ -76,6 +76,21 @@ def test_strength_is_as_good_beside_the_other_targets(shared_data):
     assert np.linalg.norm(errors[1]) <= 1.1 * np.linalg.norm(errors[0])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("noises", "sets"),
+    [((0.1, 0.1), {(0, 2), (1,)}), ((0.01, 0.2), {(0,), (1,), (2,)})],
+    ids=["alike", "one is precise"],
+)
+def test_readings_of_one_quantity_share_networks_unless_one_is_more_precise(noises, sets, seed):
+    random = np.random.default_rng(seed)
+    X, errors = random.uniform(-1, 1, (2, 200, 3))
+    level, (first, second) = np.sin(2 * X[:, 0]), (noises * errors[:, :2]).T
+    y = np.column_stack([level + first, X[:, 1] + errors[:, 2], second - level])
+    assert {member.targets for member in MLPRegressor().fit(X, y).model_.members} == sets
+
+
 def test_many_targets_share_networks_but_not_a_blend():
     random = np.random.default_rng(0)
     X = random.uniform(-1, 1, (400, 3))

@@ -26,7 +26,7 @@ TEST_SHARE, FOLDS = 0.2, 5
 MOST_ROWS_IN_FOLDS = 20_000  # a longer table is split once
 _SIDE_BY_SIDE_CELLS = 500_000
 _MOST_TESTED = 100_000
-_CLUSTERS_FOR_ONE_SPLIT = 500
+_ROWS_FOR_ONE_SPLIT = 500  # independent ones
 _SHORT_DESIGN = 30  # runs. It can spare one at a time, but without a fifth it has no surface.
 
 
@@ -106,7 +106,9 @@ def choose_holdout(
     groups = rows.sample().groups if scheme.kind == "groups" else None
     clusters = rows.count if groups is None else len(np.unique(groups))
     is_small = rows.location == "memory" and rows.count <= MOST_ROWS_IN_FOLDS
-    if is_small and clusters < _CLUSTERS_FOR_ONE_SPLIT and not scheme.is_ordered and share is None:
+    # Kish's effective sample size, if half of the errors' variance is shared within a group.
+    effective = 2 * rows.count * clusters / (rows.count + clusters)
+    if is_small and effective < _ROWS_FOR_ONE_SPLIT and not scheme.is_ordered and share is None:
         most = clusters if is_design and clusters <= _SHORT_DESIGN else FOLDS
         return Holdout("folds", folds=min(most, clusters))
     share = share or min(TEST_SHARE, min(_MOST_TESTED, rows.room) / rows.count)

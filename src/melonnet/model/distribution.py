@@ -4,6 +4,7 @@ It is a Gaussian copula: each column's quantiles, and a few common factors that 
 and fall together. Neither part says which cells shared a row.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -13,7 +14,6 @@ import pandas as pd
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.columns import Column, TextColumn
 from melonnet.encoding.encoder import Encoder
-from melonnet.encoding.frames import Tabular, take_rows
 
 INVENTED_ROWS = 100
 _SAMPLE_ROWS, _SAMPLE_VALUES = 1000, 50_000
@@ -26,14 +26,12 @@ class Distribution:
     loadings: Array  # (columns, factors): each column's rank correlation with each factor
 
     @classmethod
-    def learn(cls, encoder: Encoder, table: Tabular) -> "Distribution":
-        rows = take_rows(table, _sample(len(table), encoder))
-        return cls.of_channels(encoder, encoder.apply(rows, np.float32)[0])
-
-    @classmethod
-    def of_channels(cls, encoder: Encoder, channels: Array) -> "Distribution":
-        """Learn from rows that are already encoded."""
-        values = channels[_sample(len(channels), encoder)].T[encoder.starts[:-1]]
+    def learn(
+        cls, encoder: Encoder, rows: int, encoded: Callable[[Array], Array]
+    ) -> "Distribution":
+        """Learn from a sample of so many rows, whose channels `encoded` gives by position."""
+        most = min(max(_SAMPLE_VALUES // encoder.width, INVENTED_ROWS), _SAMPLE_ROWS)
+        values = encoded(sample_rows(rows, most)).T[encoder.starts[:-1]]
         count = values.shape[1]
         slices = min(max(count // _ROWS_PER_QUANTILE, 2), INVENTED_ROWS)
         ordered = np.sort(values, axis=1)
@@ -69,10 +67,6 @@ class Distribution:
         ranks = scores.argsort(axis=1).argsort(axis=1)
         each = zip(encoder.columns, self.quantiles, ranks, strict=True)
         return np.column_stack([_channels(c, quantiles)[order] for c, quantiles, order in each])
-
-
-def _sample(rows: int, encoder: Encoder) -> Array:
-    return sample_rows(rows, min(max(_SAMPLE_VALUES // encoder.width, INVENTED_ROWS), _SAMPLE_ROWS))
 
 
 def slice_middles(slices: int, count: int) -> Array:

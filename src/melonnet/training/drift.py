@@ -4,16 +4,16 @@ import numpy as np
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.columns import NumberColumn
-from melonnet.encoding.frames import Tabular, take_rows
 from melonnet.encoding.targets import Quantities
 from melonnet.model.drift import Drift
 from melonnet.model.fitted import Model
+from melonnet.training.examples import EncodedTable
 
 _MAX_ROWS, _PERIODS, _MIN_PERIODS = 2000, 20, 5
 _LAGS = (1, 4)  # in periods: the short one is the more precise, and the long one sees slow swings
 
 
-def learn_drifts(model: Model, X: Tabular, y: object) -> tuple[Drift, ...]:
+def learn_drifts(model: Model, table: EncodedTable) -> tuple[Drift, ...]:
     """Fit a random walk to what the model's other inputs leave unexplained, for each date."""
     target, encoder = model.target, model.encoder
     dates = {
@@ -23,8 +23,8 @@ def learn_drifts(model: Model, X: Tabular, y: object) -> tuple[Drift, ...]:
     }
     if not (dates and isinstance(target, Quantities) and model.intervals.has_errors):
         return ()
-    rows = sample_rows(len(X), _MAX_ROWS)
-    channels, truth = model.encode(take_rows(X, rows))[0], target.truth(y)[rows]
+    rows = sample_rows(table.rows.count, _MAX_ROWS)
+    channels, truth = table.channels(rows).astype(model.dtype), target.truth(table.rows.y)[rows]
     drifts = []
     for channel, column in dates.items():
         times = channels[:, channel].astype(np.float64)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.encoder import Encoder
+from melonnet.encoding.frames import take_rows
 from melonnet.encoding.targets import Classes, Target
 from melonnet.engine.rows import Rows
 from melonnet.model.fingerprints import fingerprint, hash_examples, hash_rows, merge
@@ -112,6 +113,12 @@ class EncodedTable:
     def with_rows(self, rows: Dataset) -> "EncodedTable":
         """Return the table for other rows. If their inputs are the same, so is the encoding."""
         return EncodedTable(self.encoder, rows, self._encoded if rows.X is self.rows.X else {})
+
+    def channels(self, rows: Array) -> Array:
+        """Return some of the rows in float32. They are encoded only if the table hasn't been."""
+        for X, _ in self._encoded.values():
+            return X[rows].astype(np.float32, copy=False)
+        return self.encoder.apply(take_rows(self.rows.X, rows), np.float32)[0]
 
     def examples(self, target: Target, dtype: str = "float32") -> InMemory:
         encoder, rows = self.encoder, self.rows

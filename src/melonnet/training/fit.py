@@ -1,6 +1,6 @@
 """Fitting a model to a raw table: learn its columns, make a plan, and train by it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -34,7 +34,15 @@ from melonnet.training.examples import EncodedTable
 from melonnet.training.jobs import Progress
 from melonnet.training.leverage import learn_leverage
 from melonnet.training.multi_target.joining import join_models
-from melonnet.training.multi_target.sets import LearningTask, target_sets, with_any_target
+from melonnet.training.multi_target.sets import (
+    MAX_SEPARATE_TARGETS,
+    LearningTask,
+    TargetSet,
+    split_by_correlation,
+    split_by_error,
+    target_sets,
+    with_any_target,
+)
 from melonnet.training.partitions.rounds import InRounds, refuse_for_partitions
 from melonnet.training.perceptron import fit_perceptron, refuse_for_perceptron
 from melonnet.training.resume import widen_encoder
@@ -63,6 +71,7 @@ def prepare_fit(
     earlier: Model | None = None,
     one_epoch: bool = False,
     with_baseline: bool = False,
+    is_final: bool = True,
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> PreparedFit:
@@ -71,6 +80,7 @@ def prepare_fit(
     `classes` are those of a larger table, where these rows may lack some, and `quantities`
     are another model's, whose scales to keep. `target_codes` are codes for no value that were
     found in that table. `with_baseline` asks for a linear baseline even beside a plain network.
+    A model that isn't final, such as a fold's, keeps only what its predictions and intervals need.
     """
     given, unweighted, data = given_settings(settings), data, data.checked()
     if data.location == "cluster":
@@ -112,47 +122,73 @@ def prepare_fit(
     data = _weighed(settings, target, data) if isinstance(data, Dataset) else data
     if validation is not None:
         validation = _weighed(settings, target, validation.checked())
-    apart = earlier is None and not one_epoch and not names_a_network(given)
-    sets = target_sets(target, data.targets, earlier, apart)
+    table = table.with_rows(data.sample())
     whole = LearningTask(target, data, validation, earlier)
-    builders = {
-        own: Builder(settings, task, table, one_epoch=one_epoch, with_baseline=with_baseline)
-        for own, task in zip(sets, whole.divided(sets), strict=True)
-        if task.rows.count  # rows that continue an earlier fit may lack a target altogether
-    }
+    sets = target_sets(target, data.targets, earlier)
+    is_default = earlier is None and not one_epoch and not names_a_network(given)
+    may_split = (
+        is_default and target.task == "regression" and 1 < target.outputs <= MAX_SEPARATE_TARGETS
+    )
+    if may_split:
+        sets = split_by_correlation(sets, target.truth(table.rows.y))
+
+    def builders_for(sets: Sequence[TargetSet]) -> dict[TargetSet, Builder]:
+        tasks = {own: whole.select(own) for own in sets}
+        return {
+            own: Builder(settings, task, table, one_epoch=one_epoch, with_baseline=with_baseline)
+            for own, task in tasks.items()
+            if task.rows.count  # rows that continue an earlier fit may lack a target altogether
+        }
+
+    builders = builders_for(sets)
     if data.location != "memory":  # so its rows can't be sent along with a job
         executor = InRounds(settings.n_jobs)
 
     def train() -> Model:
         with closing(executor or configured_executor(settings.n_jobs)) as chosen:
-            parts = {
-                own: builder.build(
-                    chosen, progress and partial(_report, progress, at, len(builders))
-                )
-                for at, (own, builder) in enumerate(builders.items())
-            }
-        model = parts[sets[0]] if len(sets) == 1 else join_models(whole, sets, parts)
+            parts = _build_each(builders, chosen, progress)
+            final = split_by_error(parts) if may_split else sets
+            again = builders_for([own for own in final if own not in sets])
+            parts |= _build_each(again, chosen, progress and partial(_report, progress, 1, 0))
+        model = parts[final[0]] if len(final) == 1 else join_models(whole, final, parts)
         if earlier:
             return replace(model, target=target) if isinstance(target, Classes) else model
-        return _with_summaries(model, data, is_plain=one_epoch or settings.preprocess is None)
+        is_plain = one_epoch or settings.preprocess is None
+        if not is_plain and (is_final or isinstance(target, Quantities)):
+            model = _with_extrapolation(model, table, data.count)
+        return _with_domain(model, table, data) if is_final else model
 
     return PreparedFit(table, target, train, all(b.summary.is_design for b in builders.values()))
 
 
-def _report(progress: Progress, finished: int, count: int, done: float, line: str) -> None:
-    progress((finished + done) / count, line)
+def _build_each(
+    builders: Mapping[TargetSet, Builder], executor: Executor, progress: Progress | None
+) -> dict[TargetSet, Model]:
+    share = 1 / max(len(builders), 1)
+    return {
+        own: builder.build(executor, progress and partial(_report, progress, at * share, share))
+        for at, (own, builder) in enumerate(builders.items())
+    }
 
 
-def _with_summaries(model: Model, rows: RowSource, is_plain: bool) -> Model:
-    """Add what the model keeps of how its training rows were distributed."""
-    sample, encoder = rows.sample(), model.encoder
-    domain = with_measured(learn_domain(encoder, sample.X), model.target, rows.targets)
-    domain = with_shortfalls(domain, model, sample)
-    model = replace(model, domain=domain, distribution=Distribution.learn(encoder, sample.X))
-    if is_plain:
-        return model
-    leverage = learn_leverage(encoder, sample.X, sample.groups, rows.count)
-    return replace(model, leverage=leverage, drifts=learn_drifts(model, sample.X, sample.y))
+def _report(progress: Progress, before: float, share: float, done: float, line: str) -> None:
+    progress(before + share * done, line)
+
+
+def _with_extrapolation(model: Model, table: EncodedTable, total_rows: int) -> Model:
+    """Add what tells how far a new row lies from the training rows, in its inputs and in time."""
+    leverage = learn_leverage(table, total_rows)
+    return replace(model, leverage=leverage, drifts=learn_drifts(model, table))
+
+
+def _with_domain(model: Model, table: EncodedTable, rows: RowSource) -> Model:
+    """Add what a search of the inputs, or an explanation, needs to know of the training rows."""
+    domain = with_measured(learn_domain(table.encoder, table.rows.X), model.target, rows.targets)
+    return replace(
+        model,
+        domain=with_shortfalls(domain, model, table),
+        distribution=Distribution.learn(table.encoder, table.rows.count, table.channels),
+    )
 
 
 def _weighed(settings: Settings, target: Target, rows: Dataset) -> Dataset:

@@ -13,12 +13,12 @@ import pandas as pd
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.columns import NumberColumn, TextColumn
 from melonnet.encoding.encoder import Encoder
-from melonnet.encoding.frames import Tabular, take_rows
 from melonnet.engine.features import CHANNEL, SLOPE, Feature, expanded, tabulate
 from melonnet.engine.network import Network
 from melonnet.model.fingerprints import hash_rows
 from melonnet.model.leverage import Leverage
 from melonnet.parallel.blas import one_blas_thread
+from melonnet.training.examples import EncodedTable
 
 _MAX_ROWS, _MAX_VALUES, _MIN_DISTINCT_ROWS = 2000, 500_000, 6
 _MAX_UNITS, _MAX_LINEAR_UNITS = 63, 46
@@ -33,12 +33,11 @@ _TAIL_ROWS, _OUTSIDE_RATE, _MIN_MARGIN, _HEAVY_TAIL = 6, 0.003, 0.05, 10
 
 
 @one_blas_thread()
-def learn_leverage(
-    encoder: Encoder, X: Tabular, groups: Array | None, total_rows: int
-) -> Leverage | None:
-    """Summarise X, which is all or a sample of `total_rows`. Return None if it hardly varies."""
-    rows = sample_rows(len(X), min(_MAX_ROWS, max(_MAX_VALUES // encoder.width, 200)))
-    channels = encoder.apply(take_rows(X, rows), np.float32)[0]
+def learn_leverage(table: EncodedTable, total_rows: int) -> Leverage | None:
+    """Summarise a table, which is all or some of `total_rows`. Return None if it hardly varies."""
+    encoder, groups = table.encoder, table.rows.groups
+    rows = sample_rows(table.rows.count, min(_MAX_ROWS, max(_MAX_VALUES // encoder.width, 200)))
+    channels = table.channels(rows)
     features = tabulate(list(_standardised_inputs(encoder, channels)))
     if not features.size:
         return None

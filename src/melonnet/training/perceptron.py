@@ -128,7 +128,7 @@ def zero_perceptron(encoder: Encoder, target: Classes, channels: Array) -> Model
         intervals=Intervals(np.empty((0, target.outputs))),
         fingerprints=np.empty(0, np.uint32),
         step=StepFunction(at_zero=0),
-        distribution=Distribution.of_channels(encoder, channels),
+        distribution=Distribution.learn(encoder, len(channels), channels.__getitem__),
     )
 
 

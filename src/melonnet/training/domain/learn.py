@@ -15,9 +15,9 @@ from melonnet.encoding.frames import Tabular, take_rows
 from melonnet.encoding.targets import Quantities, Target
 from melonnet.model.domain import Domain
 from melonnet.model.fitted import Model
-from melonnet.training.data import Dataset
 from melonnet.training.domain.levels import find_combinations, find_factors
 from melonnet.training.domain.ties import find_ties
+from melonnet.training.examples import EncodedTable
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 500_000
 _FIRST_LOOK = 8  # rows, which show most columns to have fractions
@@ -62,13 +62,13 @@ def with_measured(domain: Domain, target: Target, blocks: Iterable[Any]) -> Doma
     return replace(domain, least_measured=tuple(least), most_measured=tuple(most))
 
 
-def with_shortfalls(domain: Domain, model: Model, sample: Dataset) -> Domain:
+def with_shortfalls(domain: Domain, model: Model, table: EncodedTable) -> Domain:
     """Add how far the model's predictions stop short of each numeric target's extremes."""
     if not isinstance(model.target, Quantities):
         return domain
-    y = model.target.truth(sample.y)
+    y = model.target.truth(table.rows.y)
     rows = np.unique([(sign * y).argsort(axis=0)[:_EXTREME_ROWS] for sign in (1, -1)])
-    predicted = model.predict_encoded(model.encode(take_rows(sample.X, rows))[0])
+    predicted = model.predict_encoded(table.channels(rows).astype(model.dtype))
     below = np.fmax(predicted.min(axis=0) - np.fmin.reduce(y), 0).tolist()
     above = np.fmax(np.fmax.reduce(y) - predicted.max(axis=0), 0).tolist()
     return replace(domain, short_of_least=tuple(below), short_of_most=tuple(above))

@@ -78,7 +78,7 @@ class LabelledFit:
         if name != self._grouped_by:
             data = grouped_by(data, self.encoder, Grouping(name))
         encoder = _with_columns(self.encoder, {name: self._column(name).without_levels()})
-        return self._prepare(settings, data, encoder, **options).train()
+        return self._prepare(settings, data, encoder, is_final=False, **options).train()
 
     def labels_often_new(self, X: Tabular, share: float) -> list[str]:
         """Return the label columns in which more than that share of the rows `X` are new."""
@@ -109,7 +109,7 @@ class LabelledFit:
     ) -> PreparedFit:
         progress = self._progress and self._report
         return prepare_fit(
-            settings, data, encoder=encoder, progress=progress, **self._options, **more
+            settings, data, encoder=encoder, progress=progress, **self._options | more
         )
 
     def _report(self, done: float, line: str) -> None:

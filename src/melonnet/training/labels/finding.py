@@ -12,6 +12,7 @@ from melonnet.encoding.frames import Tabular, as_tabular
 from melonnet.encoding.targets import Quantities, Target
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
+from melonnet.parallel.blas import one_blas_thread
 from melonnet.planning.settings import Settings
 from melonnet.roles.assign import ColumnRoles, RoleFinder, StatedRoles
 from melonnet.roles.groups import holds_whole_numbers
@@ -73,6 +74,7 @@ def _may_hold_labels(X: Tabular) -> bool:
     return not (np.floor(values * 1.0) < values).any(axis=0).all()
 
 
+@one_blas_thread()
 def _find_roles(encoder: Encoder, target: Target, sample: Dataset) -> ColumnRoles:
     if (rows := rows_to_examine(sample.count, len(encoder.columns))) is not None:
         sample = sample.take(rows)

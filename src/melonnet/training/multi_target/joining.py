@@ -26,7 +26,7 @@ def join_models(
     kept = {own: model_for(earlier, own) for own in sets if earlier and own not in trained}
     parts = {own: trained.get(own) or kept[own] for own in sets}
     models, order = list(parts.values()), np.concatenate(sets).argsort()
-    largest = max(trained.values(), key=lambda model: model.rows)
+    largest = max((parts[own] for own in sets if own in trained), key=lambda model: model.rows)
     candidates = tuple(
         replace(candidate, targets=model.target.names)
         for model in models

@@ -1,7 +1,7 @@
 """Which targets train together, and on which rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -11,7 +11,7 @@ import pandas as pd
 
 from melonnet.arrays import Array
 from melonnet.blocks import each
-from melonnet.encoding.targets import Target, as_target_array
+from melonnet.encoding.targets import Quantities, Target, as_target_array
 from melonnet.errors import MelonError
 from melonnet.messages import tr
 from melonnet.model.fitted import Model
@@ -21,7 +21,9 @@ from melonnet.training.data import Dataset, RowSource
 
 R = TypeVar("R", bound=RowSource)
 TargetSet = tuple[int, ...]  # positions among the targets
-_MOST_APART = 8  # more targets than this share networks, or the fit would take too long
+MAX_SEPARATE_TARGETS = 8  # more than this share networks, or the fit would take too long
+# Two quantities share networks if they correlate so closely, and are predicted about as well.
+_MIN_CORRELATION, _MAX_ERROR_RATIO = 0.95, 2.0
 
 
 class LearningTask(NamedTuple):
@@ -32,23 +34,18 @@ class LearningTask(NamedTuple):
     validation: Dataset | None
     earlier: Model | None
 
-    def divided(self, sets: Sequence[TargetSet]) -> Iterator["LearningTask"]:
-        """Yield a task for each set of the targets, with the rows that have those."""
-        if len(sets) == 1:
-            yield self
-            return
-        for own in sets:
-            select = partial(_rows_for, self.target, own)
-            rows, validation = (
-                self.rows.changed(select),
-                self.validation and select(self.validation),
-            )
-            yield LearningTask(
-                self.target.select(own),
-                rows.checked() if rows.count else rows,
-                validation if validation and validation.count else None,
-                self.earlier and model_for(self.earlier, own),
-            )
+    def select(self, own: TargetSet) -> "LearningTask":
+        """Return the task for a set of the targets, with the rows that have those."""
+        if len(own) == len(self.target.names):
+            return self
+        select = partial(_rows_for, self.target, own)
+        rows, validation = self.rows.changed(select), self.validation and select(self.validation)
+        return LearningTask(
+            self.target.select(own),
+            rows.checked() if rows.count else rows,
+            validation if validation and validation.count else None,
+            self.earlier and model_for(self.earlier, own),
+        )
 
 
 def with_any_target(rows: R) -> R:
@@ -67,25 +64,49 @@ def _labelled(rows: Dataset) -> Dataset:
     return rows.without(np.flatnonzero(is_blank)) if is_blank.any() else rows
 
 
-def target_sets(
-    target: Target, blocks: Iterable[Any], earlier: Model | None, apart: bool
-) -> list[TargetSet]:
-    """Divide the targets into sets, each of which gets its own networks.
+def target_sets(target: Target, blocks: Iterable[Any], earlier: Model | None) -> list[TargetSet]:
+    """Divide the targets into the largest sets that could share networks.
 
-    Targets share networks only if the same rows have them, and if they did in an `earlier` model.
-    With `apart`, a few quantities never do, so that a noisy one can't spoil a precise one.
+    Targets can only if the same rows have them, and if they did in an `earlier` model.
     """
     positions = range(len(target.names))
     if len(positions) == 1 or target.task not in ("regression", "multilabel"):
         return [tuple(positions)]
-    if apart and target.task == "regression" and len(positions) <= _MOST_APART:
-        return [(j,) for j in positions]
     keys = np.column_stack(list(each(partial(_gap_patterns, target), blocks)))
     before = {j: each.targets for each in earlier.members for j in each.targets} if earlier else {}
     sets = defaultdict(list)
     for j in positions:
         sets[keys[j].tobytes(), before.get(j)].append(j)
     return list(map(tuple, sets.values()))
+
+
+def split_by_correlation(sets: Sequence[TargetSet], y_true: Array) -> list[TargetSet]:
+    """Keep together only the quantities that are nearly the same measurement.
+
+    Each of those helps to learn the other. Any other pair would compete for the hidden units.
+    """
+    are_alike = pd.DataFrame(y_true).corr().abs().to_numpy() >= _MIN_CORRELATION
+    found: list[TargetSet] = []
+    for left in sets:
+        while left:
+            found.append(tuple(j for j in left if j == left[0] or are_alike[left[0], j]))
+            left = tuple(j for j in left if j not in found[-1])
+    return found
+
+
+def split_by_error(trained: Mapping[TargetSet, Model]) -> list[TargetSet]:
+    """Split each set in which one target's noise may have spoiled another, by held-out errors."""
+    found: list[TargetSet] = []
+    for own, model in trained.items():
+        found += [own] if len(own) == 1 or _has_like_errors(model) else [(j,) for j in own]
+    return found
+
+
+def _has_like_errors(model: Model) -> bool:
+    target, intervals = model.target, model.intervals
+    assert isinstance(target, Quantities) and isinstance(intervals, Intervals)
+    errors = np.linalg.norm(intervals.residuals, axis=0) / (target.log or target).scales
+    return bool(errors.max() <= _MAX_ERROR_RATIO * errors.min())
 
 
 def _gap_patterns(target: Target, y: Any) -> Array:

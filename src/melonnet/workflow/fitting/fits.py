@@ -84,6 +84,7 @@ class Fits:
             grouped_by,
             progress=self._progress and (lambda done, _: self._report(number, done)),
             with_baseline=True,
+            is_final=number == 0,
             executor=self._executor,
             classify=problem.classify,
             target_codes=problem.target_codes,

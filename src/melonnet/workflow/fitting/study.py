@@ -12,6 +12,7 @@ from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.files import TableSource
 from melonnet.messages import mark, option, tr
 from melonnet.model.fitted import Model
+from melonnet.parallel.blas import one_blas_thread
 from melonnet.parallel.executors import Executor
 from melonnet.planning.given import given_settings, seed_of
 from melonnet.planning.settings import Settings
@@ -44,6 +45,7 @@ class Study(NamedTuple):
     notes: list[str]
 
 
+@one_blas_thread()
 def read_problem(
     path: TableSource,
     roles: Roles,
@@ -72,6 +74,7 @@ def read_problem(
     return _without_coded_targets(problem, settings)
 
 
+@one_blas_thread()
 def problem_from_table(table: Table, roles: Roles, settings: Settings) -> Problem:
     problem = define_problem(
         table, roles.targets, roles.task, roles.drop, roles.keep,
@@ -119,6 +122,7 @@ def check_test_fraction(share: float | None, has_test: bool) -> None:
         )
 
 
+@one_blas_thread()
 def study(
     settings: Settings,
     problem: Problem,
