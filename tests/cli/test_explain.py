@@ -12,7 +12,7 @@ BRIEF = {"hidden_layer_sizes": 6, "n_networks": 1, "max_iter": 10, "n_jobs": 1}
 
 @pytest.fixture
 def wide(tmp_path):
-    """Seven inputs, so that orders are sampled; and a model of them in wide.melon."""
+    """Seven inputs, so that subsets are sampled; and a model of them in wide.melon."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(200, 6)).round(3)).add_prefix("x")
     X["zone"] = rng.choice(list("ABC"), 200)
@@ -58,9 +58,9 @@ def test_classes_and_targets_are_named(wide):
     found = library.explain(three, X.head(3))
     assert list(found)[4:8] == ["baseline_b", "effect_x0_on_b", "effect_x1_on_b", "predicted_b"]
     assert_allclose(found.filter(like="predicted_"), three.predict_proba(X.head(3)), atol=1e-6)
-    two = library.MLPClassifier(**BRIEF).fit(X, kinds == "a")
+    two = library.MLPClassifier(**BRIEF).fit(X, kinds.replace("c", "b"))
     found = library.explain(two, X.head(3))
-    assert list(found) == ["baseline_kind", "effect_x0", "effect_x1", "predicted_kind"]
+    assert list(found) == ["baseline_kind", "effect_x0_on_b", "effect_x1_on_b", "predicted_kind"]
     assert_allclose(found["predicted_kind"], two.predict_proba(X.head(3))[:, 1], atol=1e-6)
 
 

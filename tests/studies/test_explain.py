@@ -10,9 +10,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from melonnet import MLPClassifier, MLPRegressor, Perceptron
+from melonnet.model.fallback import Fallback
 from melonnet.studies.explaining.explanation import reference_rows
+from melonnet.studies.explaining.mixing import MixedRows
+from melonnet.studies.explaining.sampling import Permutations, Regression, choose_estimator
 from melonnet.studies.explaining.shapley import Explainer
-from melonnet.studies.explaining.walks import MixedRows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -85,7 +87,6 @@ def test_with_few_reference_rows_the_values_are_exact(models, table, name):
     model, background = models[name].model_, table.head(5)
     row = table[table["dose"].isna()].tail(1)
     explainer = explainer_of(model, background)
-    assert explainer.is_exact
     expected = by_definition(model, row.iloc[0], background)
     assert np.abs(expected).max() > 0.01
     assert_allclose(explainer.effects(model.encode(row)[0])[0], expected, atol=1e-5)
@@ -99,43 +100,71 @@ def test_sampled_values_are_within_two_percent_and_add_up(models, table, name):
     for seed in range(3):
         explainer = explainer_of(model, background, seed=seed)
         found = explainer.effects(rows)
-        assert not explainer.is_exact
-        assert np.linalg.norm(found - exact) < 0.02 * np.linalg.norm(exact)
+        assert 1e-5 < np.linalg.norm(found - exact) < 0.02 * np.linalg.norm(exact)
         assert_allclose(explainer.baseline + found.sum(axis=1), model.predict_encoded(rows), 1e-6)
 
 
-@pytest.mark.parametrize("columns", [8, 11])
-def test_rows_near_a_sharp_boundary_get_more_orders_whatever_is_beside_them(columns):
+@pytest.mark.parametrize(("columns", "error"), [(8, 0.02), (11, 0.025)])
+def test_a_sharp_boundary_is_explained_closely_whatever_is_beside_the_row(columns, error):
     X = np.random.default_rng(0).normal(size=(400, columns))
     y = X.sum(axis=1) + X[:, 0] * X[:, 1] > 0
     options = {"solver": "lbfgs", "n_networks": 1, "max_iter": 60, "n_jobs": 1}
     model = MLPClassifier(4, **options).fit(X, y).model_
     rows, background = model.encode(X[-5:])[0], X[:100]
-    exact = explainer_of(model, background, budget=10**6).effects(rows)
-    rough = explainer_of(model, background, budget=0).effects(rows)
-    assert np.linalg.norm(rough - exact) > 0.04 * np.linalg.norm(exact)
+    exact = explainer_of(model, background, budget=10**7).effects(rows)
     for seed in range(3):
         explainer = explainer_of(model, background, seed=seed)
         found = explainer.effects(rows)
-        assert np.linalg.norm(found - exact) < 0.025 * np.linalg.norm(exact)
+        assert np.linalg.norm(found - exact) < error * np.linalg.norm(exact)
         assert_allclose(found.sum(axis=1), exact.sum(axis=1), atol=1e-6)
-    assert_allclose(explainer.effects(rows[[3]])[0], found[3], atol=1e-6)
+    assert_allclose(explainer.effects(rows[[3]])[0], found[3], atol=1e-9)
 
 
-def test_rows_that_the_first_orders_settle_get_no_more(table):
-    model = MLPRegressor((), max_iter=5).fit(table, table["size"] + table["count"]).model_
-    explainer, rows = explainer_of(model, table.head(100)), model.encode(table.tail(5))[0]
-    first = explainer._sample(explainer._predictor, rows, range(2))
-    assert (explainer._rounds_needed(*first) == 2).all()
+@pytest.mark.parametrize(
+    ("columns", "subsets", "kind"),
+    [(1, 0, Regression), (2, 0, Regression), (7, 28, Regression), (12, 48, Regression),
+     (7, 0, Permutations), (30, 90, Permutations)],
+)  # fmt: skip
+def test_each_estimator_is_exact_where_only_pairs_of_columns_interact(columns, subsets, kind):
+    terms = np.random.default_rng(0).normal(size=(columns, columns))
+    estimator = choose_estimator(columns, subsets, seed=0)
+    assert isinstance(estimator, kind)
+    taken = estimator.contains(np.arange(columns))
+    gaps = ((taken @ terms) * taken).sum(axis=1) - ((~taken @ terms) * ~taken).sum(axis=1)
+    assert_allclose(estimator.effects(gaps, terms.sum()), (terms + terms.T).sum(axis=1) / 2)
 
 
-@pytest.mark.parametrize("name", ["default", "targets", "multiclass"])
-def test_updating_the_first_layer_equals_predicting_each_mixed_row(models, table, name):
-    model = models[name].model_
-    quick, plain = (explainer_of(model, table.head(30), budget=0) for _ in range(2))
-    plain._predictor = MixedRows(model, plain.references)
-    rows = model.encode(table.tail(5).assign(colour=["blue", None, "red", "red", "green"]))[0]
-    assert_allclose(quick.effects(rows), plain.effects(rows), atol=1e-5)
+def assert_equals_predicting_each_mixed_row(model, background, rows):
+    for budget in (0, 8000):  # orders, and then a regression
+        quick, plain = (explainer_of(model, background, budget=budget) for _ in range(2))
+        plain._predictor = MixedRows(model, plain.references)
+        channels = model.encode(rows)[0]
+        assert_allclose(quick.effects(channels), plain.effects(channels), rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["default", "regression", "targets", "multiclass"])
+def test_summing_the_first_layer_equals_predicting_each_mixed_row(models, table, name):
+    rows = table.tail(5).assign(colour=["blue", None, "red", "red", "green"])
+    assert_equals_predicting_each_mixed_row(models[name].model_, table.head(30), rows)
+
+
+@pytest.mark.parametrize("activation", ["identity", "logistic", "tanh", "relu", "silu"])
+def test_that_holds_for_each_activation_far_from_the_training_rows(activation):
+    X = np.random.default_rng(0).normal(size=(60, 7))
+    options = BRIEF | {"hidden_layer_sizes": (70, 1, 5), "preprocess": None, "max_iter": 2}
+    model = MLPRegressor(activation=activation, **options).fit(X, X[:, 0]).model_
+    assert_equals_predicting_each_mixed_row(model, X[:20], X[-3:] * [[1], [10], [100]])
+
+
+def test_a_mixed_row_with_a_new_label_is_predicted_by_that_columns_fallback(table):
+    table = table.assign(shop=np.resize(list("pqr"), ROWS))
+    main, *others = (
+        MLPRegressor(**BRIEF).fit(table, table[name]).model_ for name in ("size", "count", "noise")
+    )
+    model = replace(main, fallbacks=tuple(map(Fallback, ["colour", "shop"], others)))
+    labels = {"colour": ["blue", None, "red", "red"], "shop": ["p", "z", "z", "q"]}
+    background = pd.concat([table.head(12), table[12:16].assign(**labels)])
+    assert_equals_predicting_each_mixed_row(model, background, table.tail(4).assign(**labels))
 
 
 def test_a_cell_that_every_reference_row_shares_has_no_effect(models, table):

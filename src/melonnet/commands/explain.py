@@ -28,8 +28,8 @@ class Explain(Request):
     """Return each column's effect on each row's prediction, as Shapley values in a DataFrame.
 
     Its columns are `baseline_<target>`, `effect_<column>` for each input, and their sum,
-    `predicted_<target>`. Of two classes, that is the second's probability. Several targets or
-    classes each get such a set, with effects named `effect_<column>_on_<name>`.
+    `predicted_<target>`. Several targets or classes each get such a set, with effects named
+    `effect_<column>_on_<name>`. Of two classes, only the second does.
     With `out`, the rows are written to that file a block at a time, and nothing is returned.
     """
 

@@ -80,12 +80,13 @@ def tabulated_outputs(model: Model) -> slice:
 
 def headings(model: Model) -> list[str]:
     """Return the names of the columns of `Explanation.to_frame`."""
-    outputs, names = output_names(model.target)[tabulated_outputs(model)], list[str]()
-    is_single = len(outputs) == len(model.target.names) == 1
-    for output in model.target.names if is_single else outputs:
-        about = "" if is_single else f"_on_{output}"
+    every, names = output_names(model.target), list[str]()
+    outputs = every[tabulated_outputs(model)]
+    for output in outputs:
+        subject = model.target.names[0] if len(outputs) == len(model.target.names) == 1 else output
+        about = f"_on_{output}" if len(every) > 1 else ""
         effects = (f"effect_{column}{about}" for column in model.encoder.names)
-        names += [f"baseline_{output}", *effects, f"predicted_{output}"]
+        names += [f"baseline_{subject}", *effects, f"predicted_{subject}"]
     return names
 
 
