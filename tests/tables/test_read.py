@@ -103,6 +103,20 @@ def test_header_and_shape(text, header, shape, saved):
     assert (table.has_header, table.frame.shape) == (header, shape)
 
 
+@pytest.mark.parametrize(
+    ("text", "is_doubted"),
+    [
+        ("colour,ripe\n" + "green,no\nblack,yes\n" * 20, False),
+        ("colour,ripe\ngreen,no\nblack,yes\n", True),
+        ("ab,cd\n" + "".join(f"a{n}x,b{n}x\n" for n in range(40)), True),
+        ("white,round,no\n" + "green,long,no\nblack,flat,yes\n" * 20, True),
+    ],
+    ids=["categories", "few rows", "all different", "one recurs"],
+)
+def test_a_header_above_text_is_doubted_unless_it_stands_out(text, is_doubted, saved):
+    assert bool(open_table(saved(text)).notes) == is_doubted
+
+
 def test_what_is_left_out_is_noted(saved):
     with pytest.warns(DataWarning) as caught:
         read_table(saved("Survey\nname,size,age\n,cm,years\n" + BODY + "Total,7.25,123\n"))

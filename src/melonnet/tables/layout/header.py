@@ -19,6 +19,7 @@ _BODY_ROWS = 20  # rows below a possible header that it is compared with
 _MAX_COMPARED_COLUMNS = 60  # columns compared, half from each end
 _MIN_EVEN_STEPS = 6  # so many numbers in even steps are no accident
 _MAX_HEADER_ROWS = 6
+_NEGLIGIBLE_CHANCE = 0.01
 
 _NO_SUCH_ROW = mark("{option} names row {row}, which is blank or past the end.")
 _TIERS = mark("Rows {row} and {next} together name the columns; {option} takes one.")
@@ -161,9 +162,24 @@ def _join_tiers(upper: Row, lower: Row, body: Sequence[Row]) -> Row | None:
 def _doubts(first: Row, number: int, body: Sequence[Row], has_header: bool) -> list[str]:
     if not has_header:
         return [tr(_LIKE_DATA, row=number, option=option("header", number))]
-    if any(map(is_value, _ends(first))) or not value_columns(first, body):
+    stands_out = value_columns(first, body) or _chance_of_data(first, body) <= _NEGLIGIBLE_CHANCE
+    if any(map(is_value, _ends(first))) or not stands_out:
         return [tr(_LIKE_NAMES, row=number, option=option("header", 0))]
     return []
+
+
+def _chance_of_data(first: Row, body: Sequence[Row]) -> float:
+    """Return the chance that a row of data would, like `first`, have only words new to each column.
+
+    By Good and Turing's estimate, a new value is as likely as one that occurs once.
+    """
+    chance = 1.0
+    for at in _ends(range(len(first))):
+        counts = Counter(_below(at, body))
+        if first[at] and first[at] in counts:
+            return 1.0
+        chance *= (1 + sum(count == 1 for count in counts.values())) / (1 + counts.total())
+    return chance
 
 
 def _row_of_known_names(rows: Mapping[int, Row], top: int, known: Collection[str]) -> int | None:
