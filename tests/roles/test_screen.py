@@ -91,7 +91,8 @@ def test_a_whole_number_with_an_effect_of_any_shape_is_a_measurement(shape, leve
 
 
 @pytest.mark.parametrize(
-    ("effects", "found"), [([0, 1, 2, 3, 4], {}), ([3, 0, 4, 0, 2], {"id": True})]
+    ("effects", "found"),
+    [([0, 1, 2, 3, 4], {}), ([0, 2, 1.5, 3.5, 4], {}), ([3, 0, 4, 0, 2], {"id": True})],
 )
 def test_a_few_numbers_under_an_ids_heading_are_labels_unless_they_have_a_trend(effects, found):
     def make(rng):

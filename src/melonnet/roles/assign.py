@@ -16,6 +16,7 @@ from melonnet.roles.counts import find_people
 from melonnet.roles.grouping import Grouping, grouping_of
 from melonnet.roles.groups import (
     FEW_ROWS_EACH,
+    MAX_DISTINCT,
     GroupColumn,
     find_group_columns,
     gain_from_groups,
@@ -23,13 +24,12 @@ from melonnet.roles.groups import (
 )
 from melonnet.roles.headings import is_counter_heading, is_id_heading
 from melonnet.roles.sampling import GroupSampler, rows_to_examine
-from melonnet.roles.screen import group_means, is_text, scaled_targets
+from melonnet.roles.screen import WORTH_A_FIT, group_means, is_text, scaled_targets
 from melonnet.text import quoted
 
 _MIN_STATED_GROUPS = 3  # to test on, to validate on and to train on
 _MIN_PEOPLE = 5  # to hold out whole
 _MIN_ROWS_TO_MEASURE, _MIN_SHUFFLED_ROWS = 10, 30
-_MIN_GAIN = 0.02  # in R²
 
 
 class StatedRoles(NamedTuple):
@@ -161,7 +161,8 @@ class RoleFinder:
             return grouping_of(name, self._table[name])
         groupings = [grouping_of(name, self._table[name]) for name in self._people]
         counts = {each: self._count(each) for each in groupings if self._stated.finds_groups}
-        repeating = [each for each, n in counts.items() if _MIN_PEOPLE <= n < 0.9 * self._rows]
+        most = MAX_DISTINCT * self._rows
+        repeating = [each for each, count in counts.items() if _MIN_PEOPLE <= count < most]
         return min(repeating, key=counts.__getitem__, default=None)
 
     def _use_named(self, grouping: Grouping) -> None:
@@ -186,8 +187,7 @@ class RoleFinder:
             return False
         groups = pd.factorize(grouping.keys(cells))[0]
         sample = GroupSampler(self._table[self._inputs], self._Y).sample(groups)
-        gain = gain_from_groups(grouping.column, sample)
-        return bool(gain.of_variance >= _MIN_GAIN and gain.t >= 1.5)
+        return gain_from_groups(grouping.column, sample).reaches(WORTH_A_FIT)
 
     def _use_found(self, found: GroupColumn) -> None:
         name, roles, cells = found.name, self.roles, self._table[found.name]

@@ -10,6 +10,8 @@ from melonnet.roles.groups import holds_whole_numbers
 from melonnet.roles.headings import is_id_heading
 from melonnet.roles.screen import (
     MAX_SCREENED_ROWS,
+    MIN_T,
+    WORTH_A_FIT,
     Features,
     Gain,
     gain_from_number,
@@ -17,8 +19,11 @@ from melonnet.roles.screen import (
     is_text,
 )
 
-_NEARLY_ALL = 0.9  # a few IDs may be blank, typed twice or skipped
-_MIN_OWN_TEXTS = 10
+_SLIPS = 0.1 + 1e-9  # the share of IDs that may be blank, typed twice or skipped
+_MIN_OWN_VALUES, _MIN_OWN_TEXTS = 3, 10
+_MOSTLY_BY_ONE, _MOSTLY_IN_ORDER = 0.8, 0.85  # as shares of the steps from row to row
+_CUTS_THE_ERROR = Gain(of_error=0.2, t=MIN_T)
+_EXPLAINS_MUCH = Gain(of_variance=0.3)
 
 
 def kind_of_id(name: str, cells: pd.Series, extent: Extent | None = None) -> LeftOut | None:
@@ -29,21 +34,22 @@ def kind_of_id(name: str, cells: pd.Series, extent: Extent | None = None) -> Lef
     if not is_text(cells) and not holds_whole_numbers(cells):
         return None
     distinct = cells.nunique()
-    if distinct < 3 or distinct < _NEARLY_ALL * len(cells):
+    if distinct < _MIN_OWN_VALUES or distinct < (1 - _SLIPS) * len(cells):
         return None
     if is_text(cells):
         kind: LeftOut = "own_text" if distinct == len(cells) else "nearly_own_text"
         return kind if distinct >= _MIN_OWN_TEXTS or is_id_heading(name) else None
     extent = extent or Extent.of(as_floats(cells))
-    fills_its_range = _NEARLY_ALL <= extent.count / (extent.most - extent.least + 1) <= 1.1
-    if fills_its_range or np.mean(np.diff(as_floats(cells)) == 1) >= 0.8:
+    fills_its_range = abs(extent.count / (extent.most - extent.least + 1) - 1) <= _SLIPS
+    if fills_its_range or np.mean(np.diff(as_floats(cells)) == 1) >= _MOSTLY_BY_ONE:
         return "row_number"
     return "id" if is_id_heading(name) else None
 
 
 def is_in_order(cells: pd.Series) -> bool:
     """Return whether nearly every number is above the one before it, or nearly every one below."""
-    return bool(abs(np.mean(np.diff(as_floats(cells.dropna())) > 0) - 0.5) >= 0.35)
+    rising = np.mean(np.diff(as_floats(cells.dropna())) > 0)
+    return bool(max(rising, 1 - rising) >= _MOSTLY_IN_ORDER)
 
 
 def follows_sorting(counter: pd.Series, others: pd.DataFrame, Y: Array) -> bool:
@@ -57,11 +63,11 @@ def follows_sorting(counter: pd.Series, others: pd.DataFrame, Y: Array) -> bool:
     rows = sample_rows(len(Y), MAX_SCREENED_ROWS)
     features = Features(others.iloc[rows], Y[rows]).matrix(without=str(counter.name))
     residuals = held_out_residuals(features, Y[rows], np.arange(len(rows)))
-    return Gain.between(Y[rows], residuals).of_variance >= 0.3
+    return Gain.between(Y[rows], residuals).reaches(_EXPLAINS_MUCH)
 
 
 def helps(name: str, X: pd.DataFrame, Y: Array) -> bool:
     """Return whether a counter improves predictions on held-out rows, beside the rest of `X`."""
     rows = sample_rows(len(X), MAX_SCREENED_ROWS)
     gain = gain_from_number(name, X.iloc[rows], Y[rows])
-    return bool(gain.t >= 1.5 and (gain.of_variance >= 0.02 or gain.of_error >= 0.2))
+    return gain.reaches(WORTH_A_FIT) or gain.reaches(_CUTS_THE_ERROR)

@@ -7,14 +7,15 @@ import pandas as pd
 
 from melonnet.arrays import Array
 from melonnet.encoding.statistics import as_floats
-from melonnet.roles import screen
 from melonnet.roles.counters import is_in_order, kind_of_id
 from melonnet.roles.groups import matters
+from melonnet.roles.numbers import NumberEffect
 from melonnet.roles.people import identifies_people, may_count_people
 from melonnet.roles.sampling import GroupSampler
 from melonnet.roles.screen import Gain
 
 _MIN_ROWS = 20
+_CLEAR_TREND = Gain(of_error=0.1, t=2)
 
 
 def find_people(table: pd.DataFrame, Y: Array, dropped: Collection[str] = ()) -> list[str]:
@@ -33,14 +34,5 @@ def _is_count(name: str, X: pd.DataFrame, Y: Array) -> bool:
         return False
     values = as_floats(X[name])
     sample = GroupSampler(X, Y).sample(np.unique(values, return_inverse=True, equal_nan=False)[1])
-    groups, others = sample.groups, sample.features.matrix(name)
-    curve = 3 * screen.spline(screen.standardised(values[sample.rows]))
-    unused, *smooth = (
-        screen.held_out_residuals(np.c_[others, added], sample.Y, groups)
-        for added in (curve[:, :0], curve[:, :1], curve)
-    )
-    by_size = screen.smallest(np.array(smooth))
-    by_value = screen.residuals_within_groups(by_size, groups, others[:, :0])
-    trend = Gain.between(unused, by_size)
-    has_trend = trend.t >= 2 and trend.of_error >= 0.1
-    return has_trend and not matters(Gain.between(by_size, by_value), groups)
+    effect = NumberEffect(name, X[name], sample)
+    return effect.of_size.reaches(_CLEAR_TREND) and not matters(effect.of_value, effect.groups)

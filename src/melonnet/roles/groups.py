@@ -12,20 +12,31 @@ import pandas as pd
 
 from melonnet.arrays import Array
 from melonnet.encoding.statistics import as_floats
-from melonnet.model.fingerprints import hash_rows
 from melonnet.roles import screen
 from melonnet.roles.grouping import Grouping, grouping_of
 from melonnet.roles.headings import is_id_heading
+from melonnet.roles.numbers import NumberEffect
 from melonnet.roles.sampling import GroupSample, GroupSampler
-from melonnet.roles.screen import Gain, is_text
+from melonnet.roles.screen import MIN_T, Gain, is_text
 
 FEW_ROWS_EACH = 20  # in a group: so few that new rows are likely to bring new groups
 MAX_LABEL_COLUMNS = 2  # each costs a second set of networks
+
+# Which columns are screened.
 _MIN_GROUPS = 5
 _MIN_NUMBERED_GROUPS = 8  # fewer whole numbers may be the levels of any curve
 _MIN_MEASURED_GROUPS = 20
-_MAX_DISTINCT = 0.9  # as a share of the rows
+_MIN_EVENNESS = 0.75  # unequal groups must be worth this share of that many equal ones
+MAX_DISTINCT, _MAX_BLANK = 0.9, 0.5  # as shares of the rows
+_MIN_ROUGHNESS = 0.01  # the share of the variance that lies between neighbouring numbers
 _MAX_SCREENED_COLUMNS = 8
+
+# The least gains that would show in the width of an interval, and in a score.
+_SHOWS_IN_INTERVAL = Gain(of_variance=0.001, of_error=0.25, t=MIN_T)
+_SHOWS_IN_SCORE = Gain(of_variance=0.05, t=MIN_T)
+_IDENTIFIES = Gain(of_variance=0.2)  # a measurement with this gain tells its group
+_CONSECUTIVE = 0.9  # the share of its range that a column of serial numbers fills
+_SPARSE_DISCOUNT, _DENSE_DISCOUNT = 0.6, 0.9  # on the gain of numbers, beside that of text
 
 
 class GroupColumn(NamedTuple):
@@ -81,9 +92,8 @@ def matters(gain: Gain, groups: Array) -> bool:
 
     The second is enough only for small groups, since new values of those are to be expected.
     """
-    widens = gain.of_error >= 0.25 and gain.of_variance >= 1e-3
     is_small = len(groups) / _effective_count(np.bincount(groups)) <= 2 * FEW_ROWS_EACH
-    return gain.t >= 1.5 and (widens or (is_small and gain.of_variance >= 0.05))
+    return gain.reaches(_SHOWS_IN_INTERVAL) or (is_small and gain.reaches(_SHOWS_IN_SCORE))
 
 
 def _effective_count(sizes: Array) -> float:
@@ -98,25 +108,29 @@ def _repeating(table: pd.DataFrame, names: Collection[str]) -> Iterator[tuple[Gr
     """
     for name in names:
         cells = table[name]
-        if cells.dtype.kind in "bM" or (not is_text(cells) and cells.isna().mean() > 0.5):
+        if cells.dtype.kind in "bM" or (not is_text(cells) and cells.isna().mean() > _MAX_BLANK):
             continue
         grouping = grouping_of(name, cells)
         values = grouping.keys(cells) if is_text(cells) else as_floats(cells)
         _, groups, sizes = np.unique(
             values, return_inverse=True, return_counts=True, equal_nan=False
         )
-        fewest = _MIN_GROUPS
-        if not is_text(cells) and not is_id_heading(name):
-            fewest = _MIN_NUMBERED_GROUPS if holds_whole_numbers(cells) else _MIN_MEASURED_GROUPS
-        are_enough = min(float(np.sum(sizes > 1)), _effective_count(sizes) / 0.75) >= fewest
-        if are_enough and len(sizes) < _MAX_DISTINCT * len(cells):
+        repeated = min(float(np.sum(sizes > 1)), _effective_count(sizes) / _MIN_EVENNESS)
+        if repeated >= _min_groups(name, cells) and len(sizes) < MAX_DISTINCT * len(cells):
             yield grouping, groups
+
+
+def _min_groups(name: str, cells: pd.Series) -> int:
+    if is_text(cells) or is_id_heading(name):
+        return _MIN_GROUPS
+    return _MIN_NUMBERED_GROUPS if holds_whole_numbers(cells) else _MIN_MEASURED_GROUPS
 
 
 def _most_promising(codes: dict[Grouping, Array], table: pd.DataFrame, Y: Array) -> list[Grouping]:
     """Rank the columns by how far their groups' mean targets differ beyond chance.
 
-    For numbers, only differences between neighbouring values count, as a trend is no group.
+    Text comes first. For numbers, only differences between neighbouring values count, as a trend
+    is no group.
     """
     promise = {}
     for grouping, groups in codes.items():
@@ -128,7 +142,7 @@ def _most_promising(codes: dict[Grouping, Array], table: pd.DataFrame, Y: Array)
         weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
         steps = (np.diff(means, axis=0) ** 2).sum(axis=1)
         excess = weights @ steps - noise * len(steps)
-        if excess > max(2 * noise * np.sqrt(len(steps)), 0.01 * len(Y)):
+        if excess > max(2 * noise * np.sqrt(len(steps)), _MIN_ROUGHNESS * len(Y)):
             promise[grouping] = excess / len(Y)
     return sorted(promise, key=lambda each: -promise[each])[:_MAX_SCREENED_COLUMNS]
 
@@ -144,57 +158,26 @@ def _screen_numbers(
     grouping: Grouping, cells: pd.Series, sample: GroupSample
 ) -> GroupColumn | None:
     """Numbers mark groups if knowing a value's own rows beats interpolating between values."""
-    name = grouping.column
-    matrix, numbers = sample.features.matrix(name), sample.features.numbers(name)
-    # Replicates of one condition are alike whatever the column, so they count once.
-    rows = np.flatnonzero(~pd.Series(hash_rows(np.c_[matrix, sample.groups])).duplicated())
-    matrix, numbers, Y, groups = (a[rows] for a in (matrix, numbers, sample.Y, sample.groups))
-    z = screen.standardised(as_floats(cells)[sample.rows[rows]])
-    curve = np.c_[3 * screen.spline(z), z[:, None] * numbers[:, :3]]
-    unused, *smooth = (
-        screen.held_out_residuals(np.c_[matrix, added], Y, groups)
-        for added in (curve[:, :0], curve[:, :1], curve)
-    )
-    interpolated = screen.smallest(np.array(smooth))
-    new = screen.smallest(np.array([unused, interpolated]))
-    known = screen.residuals_within_groups(new, groups, numbers[:, :0])
-    gain, is_whole = Gain.between(new, known), holds_whole_numbers(cells)
-    if not matters(gain, groups):
+    effect = NumberEffect(grouping.column, cells, sample)
+    gain, is_whole = effect.of_value, holds_whole_numbers(cells)
+    if not matters(gain, effect.groups):
         return None
-    if is_whole and is_id_heading(name) and Gain.between(unused, interpolated).of_error < 0.8:
+    may_be_labels = is_whole and not effect.has_trend
+    if may_be_labels and (effect.is_irregular or is_id_heading(grouping.column)):
         return GroupColumn(grouping, gain, is_label=True)
-    # One odd value is a feature of a curve. Labels differ all along.
-    is_widespread = gain.t >= 3 and Gain.between(new, known, groups).t >= 1.5
-    if not is_widespread or _autocorrelation(new, groups) > 0.5:
-        return None
-    is_identifying = gain.of_variance >= 0.2 and groups.max() + 1 >= _MIN_MEASURED_GROUPS
-    is_serial = is_identifying and _density(cells) >= 0.9  # as batches that also drift are
-    if is_whole and (is_serial or not _has_trend(z, groups, unused, interpolated)):
-        return GroupColumn(grouping, gain, is_label=True)
-    return GroupColumn(grouping, gain, is_label=False) if is_identifying else None
-
-
-def _has_trend(z: Array, groups: Array, unused: Array, interpolated: Array) -> bool:
-    """Return whether the size of a number tells something about the targets, as no label's does."""
-    means, values = screen.group_means(unused, groups), screen.group_means(z[:, None], groups)
-    means, values = means - means.mean(axis=0), values - values.mean()
-    r2 = ((values.T @ means) ** 2).sum() / ((values**2).sum() * (means**2).sum() + 1e-12)
-    t = max(np.sqrt(r2), _autocorrelation(unused, groups)) * np.sqrt(len(means))
-    return bool(t > 2.8 or Gain.between(unused, interpolated).of_error > 0.4)
-
-
-def _autocorrelation(residuals: Array, groups: Array) -> float:
-    """Return the correlation between the mean residuals of neighbouring values."""
-    means = screen.group_means(residuals, groups)
-    means = means - means.mean(axis=0)
-    return float((means[1:] * means[:-1]).sum() / ((means**2).sum() + 1e-12))
+    are_many = effect.groups.max() + 1 >= _MIN_MEASURED_GROUPS
+    if are_many and effect.is_irregular and gain.reaches(_IDENTIFIES):
+        # Serial numbers are labels even with a trend, since batches drift.
+        return GroupColumn(grouping, gain, is_label=is_whole and _density(cells) >= _CONSECUTIVE)
+    return None
 
 
 def _preference(found: GroupColumn, cells: pd.Series) -> tuple[bool, float]:
     """Of columns that mark the same groups, text is likeliest to be the label, then a count."""
     if is_text(cells) or is_id_heading(found.name):
         return found.is_label, found.gain.of_variance
-    return found.is_label, found.gain.of_variance * (0.6 + 0.3 * _density(cells))
+    discount = float(np.interp(_density(cells), (0, 1), (_SPARSE_DISCOUNT, _DENSE_DISCOUNT)))
+    return found.is_label, discount * found.gain.of_variance
 
 
 def _density(cells: pd.Series) -> float:

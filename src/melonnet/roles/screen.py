@@ -4,7 +4,7 @@ It takes milliseconds where a fit takes seconds. It decides what is worth a fit;
 is printed comes from it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,11 +15,14 @@ from melonnet.arrays import Array
 from melonnet.encoding.statistics import as_floats
 
 MAX_SCREENED_ROWS = 2_000
+MIN_T = 1.5  # standard errors, for a gain to count. It is low, since a real fit checks the result.
 _FOLDS = 5
 _PENALTIES = (0.3, 10.0, 300.0, 1e9)  # the last leaves a constant
 _GROUP_PENALTIES = (0.1, 1.0, 5.0)
 _MAX_FEATURES, _MAX_LEVELS, _MAX_CLASSES = 80, 30, 10
 _MAX_INTERACTING, _MAX_SLOPES = 6, 3
+_ROWS_PER_PIECE, _MAX_PIECES = 8, 16  # of a counter's spline
+_BOOST = 3  # scales up a tested column, so that the penalty that the others need doesn't hide it
 _CLIP = 4.0  # standard deviations, past which one wild value would decide the test
 
 
@@ -37,6 +40,12 @@ class Gain(NamedTuple):
         draws = gains if clusters is None else np.bincount(clusters, gains)
         t = draws.mean() * np.sqrt(len(draws)) / (draws.std() + 1e-12)
         return cls(gains.mean(), gains.sum() / ((before**2).sum() + 1e-12), t)
+
+    def reaches(self, least: "Gain") -> bool:
+        return all(ours >= theirs for ours, theirs in zip(self, least, strict=True))
+
+
+WORTH_A_FIT = Gain(of_variance=0.02, t=MIN_T)  # to measure what leaving a column out costs
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -70,6 +79,12 @@ def spline(z: Array, pieces: int = 3) -> Array:
     """Return features (rows, features) whose weighted sums are smooth curves of `z`."""
     knots = np.unique(np.sort(z)[len(z) * np.arange(1, pieces) // pieces])
     return np.column_stack([z, z**2 / 2, np.maximum(z[:, None] - knots, 0)])
+
+
+def shapes(z: Array, numbers: Array) -> list[Array]:
+    """Return the features by which `z` may act: as a line, or as a curve and a factor."""
+    products = z[:, None] * numbers[:, :_MAX_SLOPES]
+    return [_BOOST * z, np.column_stack([_BOOST * spline(z), products])]
 
 
 class Features:
@@ -130,23 +145,22 @@ def residuals_within_groups(residuals: Array, groups: Array, numbers: Array) -> 
             fitted = np.einsum("ni,nit->nt", Z, (inverses @ moments)[groups])
             leverages = np.einsum("ni,nij,nj->n", Z, inverses[groups], Z)
             trials.append((residuals - fitted) / (1 - leverages[:, None]))
-    return smallest(np.array(trials))
+    return smallest(trials)
 
 
 def gain_from_number(name: str, X: pd.DataFrame, Y: Array) -> Gain:
     """Return the gain from a column of numbers: as a line, a curve, or a factor of the others."""
     features, rows = Features(X, Y), np.arange(len(Y))
     z, bases = standardised(as_floats(X[name])), [features.numbers(name), features.matrix(name)]
-    curve = spline(z, pieces=int(np.clip(len(Y) // 8, 2, 16)))
+    curve = spline(z, pieces=int(np.clip(len(Y) // _ROWS_PER_PIECE, 2, _MAX_PIECES)))
     products = z[:, None] * np.column_stack([np.ones(len(z)), bases[0][:, :_MAX_SLOPES]])
-    before = smallest(np.array([held_out_residuals(base, Y, rows) for base in bases]))
-    # The column is scaled up, so that the penalty that the others need doesn't hide it.
-    trials = [
-        held_out_residuals(np.column_stack([base, 3 * added]), Y, rows)
+    before = smallest(held_out_residuals(base, Y, rows) for base in bases)
+    after = smallest(
+        held_out_residuals(np.column_stack([base, _BOOST * added]), Y, rows)
         for base in bases
         for added in (z, curve, products)
-    ]
-    return Gain.between(before, smallest(np.array(trials)))
+    )
+    return Gain.between(before, after)
 
 
 def group_sums(values: Array, groups: Array) -> Array:
@@ -190,7 +204,6 @@ def _most_correlated(terms: list[_Term], Y: Array, most: int) -> list[_Term]:
     return [terms[at] for at in np.argsort(-strengths, kind="stable")[:most]]
 
 
-def smallest(trials: Array) -> Array:
+def smallest(trials: Iterable[Array]) -> Array:
     """Return the one of several sets of residuals that has the least squared error."""
-    best: Array = trials[(trials**2).sum(axis=(1, 2)).argmin()]
-    return best
+    return min(trials, key=lambda residuals: np.vdot(residuals, residuals))
