@@ -85,6 +85,24 @@ def test_the_default_estimator_covers_known_and_new_values():
     assert np.mean(covered, axis=0).min() > 0.8
 
 
+@pytest.mark.slow
+def test_a_row_with_two_new_labels_gets_the_uncertainty_of_both():
+    def draw(rng, effects, low, high):
+        (store, item), (x, noise) = rng.integers(low, high, (2, 300)), rng.normal(size=(2, 300))
+        y = x + effects[0, store] + effects[1, item] + 0.2 * noise
+        names = np.array([f"n{number}" for number in range(high)])
+        return pd.DataFrame({"x": x, "store": names[store], "item": names[item], "y": y})
+
+    covered = []
+    for rng in map(np.random.default_rng, range(3)):
+        effects = rng.normal(size=(2, 500))
+        table, new = draw(rng, effects, 0, 30), draw(rng, effects, 30, 500)
+        model = MLPRegressor(n_jobs=1).fit(table.drop(columns="y"), table.y)
+        assert len(model.model_.fallbacks) == 2
+        covered.append(interval(model, new)[0])
+    assert 0.86 < np.mean(covered) < 0.97
+
+
 def test_labels_with_no_effect_get_one_score_and_one_set_of_networks():
     result = fit(grouped("batch", [f"b{n}" for n in range(30)], own=0)[0])
     assert (result["other_tests"], result["labels"], result.model_.fallbacks) == ([], [], ())

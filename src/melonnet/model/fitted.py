@@ -1,7 +1,7 @@
 """A fitted model: how to read a table, the networks, and what to make of their outputs."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -27,7 +27,7 @@ from melonnet.model.distribution import Distribution
 from melonnet.model.domain import Domain
 from melonnet.model.drift import Drift
 from melonnet.model.extrapolation import Band, widened_bounds
-from melonnet.model.fallback import Fallback, route
+from melonnet.model.fallback import Fallback, route, routed_interval
 from melonnet.model.fingerprints import hash_examples
 from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.leverage import Leverage
@@ -162,15 +162,13 @@ class Model:
         A perceptron gives only 0 and 1.
         """
         if self.fallbacks:
-            return self._route(lambda model, rows, _: model.predict_encoded(rows), channels)
+            main = self.without_fallbacks
+            return route(main, self.fallbacks, channels, lambda m, rows, _: m.predict_encoded(rows))
         return self.decode(self.output.net_inputs(*self.weighted_networks, channels))
 
     @cached_property
     def without_fallbacks(self) -> "Model":
         return replace(self, fallbacks=())
-
-    def _route(self, compute: Callable[["Model", Array, Array], Array], channels: Array) -> Array:
-        return route(self.without_fallbacks, self.fallbacks, channels, compute)
 
     def decode(self, z: Array) -> Array:
         """Turn the weighted sum of net inputs, (rows, outputs), into predictions."""
@@ -213,11 +211,8 @@ class Model:
         As a row gets further from the training rows, they widen towards the targets' own spread.
         """
         if self.fallbacks:
-            both = self._route(
-                lambda model, rows, at: np.stack(model.interval(rows, y_pred[at], coverage), 1),
-                channels,
-            )
-            return both[:, 0], both[:, 1]
+            main = self.without_fallbacks
+            return routed_interval(main, self.fallbacks, channels, y_pred, coverage)
         (below, above), target = self.offsets(coverage), self.target
         assert isinstance(target, Quantities)
         novelty = self.leverage.novelty(channels) if self.leverage else np.zeros(len(channels))

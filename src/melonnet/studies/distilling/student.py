@@ -21,7 +21,6 @@ from melonnet.engine.objective import Objective
 from melonnet.engine.rows import Rows
 from melonnet.engine.solvers.descent import Descent
 from melonnet.engine.starts import randomise
-from melonnet.model.fallback import Fallback
 from melonnet.model.fitted import Member, Model
 from melonnet.model.intervals import Intervals, IntervalsByTarget
 from melonnet.model.records import Candidate, Holdout, ResolvedSettings
@@ -48,7 +47,9 @@ class Shape(NamedTuple):
 def untrained(teacher: Model, channels: Array, shape: Shape, units: int) -> Model:
     """Return a student for these encoded rows, with random weights. Each fallback gets one too."""
     fallbacks = (
-        replace(each, model=untrained(each.model, _pooled(teacher, each, channels), shape, units))
+        replace(
+            each, model=untrained(each.model, each.pooled(teacher.encoder, channels), shape, units)
+        )
         for each in teacher.fallbacks
     )
     features = design_inputs(teacher.encoder, channels, shape.inputs, shape.fineness)
@@ -89,7 +90,7 @@ class Distiller:
 
     def __init__(self, teacher: Model, channels: Array, seed: int) -> None:
         self._fallbacks = [
-            Distiller(each.model, _pooled(teacher, each, channels), seed)
+            Distiller(each.model, each.pooled(teacher.encoder, channels), seed)
             for each in teacher.fallbacks
         ]
         teacher = teacher.without_fallbacks
@@ -141,13 +142,6 @@ class Distiller:
         if isinstance(target, Quantities):
             ours, theirs = target.transformed(ours), target.transformed(theirs)
         return np.asarray(ours - theirs)
-
-
-def _pooled(teacher: Model, fallback: Fallback, channels: Array) -> Array:
-    """Return the rows as a fallback sees them, with one code for all the values of its column."""
-    pooled = channels.copy()
-    pooled[:, fallback.locate(teacher.encoder)[0]] = 0
-    return pooled
 
 
 def _widened(intervals: Intervals, added: Array) -> Intervals:
