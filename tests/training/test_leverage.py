@@ -51,6 +51,25 @@ def test_few_ordinary_rows_are_flagged(make, rows):
     assert np.mean([flagged(make(rng, rows), make(rng, 500)) for rng in rngs]) <= 0.02
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("shape", [(30, 5), (60, 12)])
+def test_a_short_skewed_table_flags_few_ordinary_rows_but_does_flag_a_wild_value(shape, sign):
+    shares = []
+    for rng in map(np.random.default_rng, range(16)):
+        table, new = (sign * rng.lognormal(size=(rows, shape[1])) for rows in (shape[0], 400))
+        new[0, 0] = sign * 100_000
+        leverage, encode = learned(table)
+        far = [cells.rows for cells in Encoder.learn(table, "auto").apply(new, np.float32)[1]]
+        assert far[0][0] == 0
+        shares.append(len(np.unique(np.hstack([*far, leverage.unlike_rows(encode(new))]))) / 400)
+    assert np.mean(shares) <= 0.02
+
+
+def test_a_column_whose_highest_level_repeats_has_no_tail():
+    doses = np.tile([1.0, 3, 10, 30, 100], 4)[:, None]
+    assert Encoder.learn(doses, "auto").columns[0].usual_range == (-48.5, 149.5)
+
+
 def test_few_rows_of_new_groups_are_flagged():
     def athletes(rng, count):
         return rng.normal(size=(count, 4)).repeat(6, axis=0) + rng.normal(0, 0.01, (6 * count, 4))

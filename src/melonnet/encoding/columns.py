@@ -15,7 +15,7 @@ from melonnet.cells.readings import Reading
 from melonnet.cells.spelling import as_text
 from melonnet.encoding.missing import Codes, find_codes, without
 from melonnet.encoding.spellings import find_stray_spellings
-from melonnet.encoding.statistics import Extent, as_floats
+from melonnet.encoding.statistics import Extent, as_floats, tail_length
 
 Floats = NDArray[np.float64]
 # Past the bounds; none of the levels; a gap where training had none; a change in a constant.
@@ -23,6 +23,7 @@ UnusualKind = Literal["far", "unseen", "blank", "varied"]
 Encoded = tuple[list[Floats], dict[UnusualKind, NDArray[np.bool_]]]  # channels, and unusual cells
 
 REACH = 0.5  # how far past its training range a trend is followed, as a share of that range
+_FAR_SHARE = 0.002  # of ordinary rows, that may lie past the end of some column's tail
 _ROUNDING = 1e-7  # of float32, within which a constant is still the same
 CYCLE_DAYS = {"day": 1.0, "week": 7.0, "year": 365.2425}
 _MIN_ROWS_TO_STORE = 5  # rows, for a value to be stored, if it may be someone's name
@@ -48,15 +49,19 @@ class NumberColumn:
     cycles: tuple[str, ...] = ()
     missing: Codes = ()  # values that are gaps
     blank: bool = False  # whether training had nothing but gaps
+    tail: float = 0.0  # how far ordinary values may pass `most` or, if it is negative, `least`
 
     @classmethod
     def learn(
-        cls, name: str, reading: Reading, cells: pd.Series, missing: Codes = ()
+        cls, name: str, reading: Reading, cells: pd.Series, missing: Codes = (), columns: int = 1
     ) -> "NumberColumn":
+        """`columns` is the table's width, since each column may make a row unusual."""
         values = without(as_floats(cells), missing)
         known = values[~np.isnan(values)]
         centre = float(np.median(known)) if len(known) else 0.0
-        draft = cls(name, reading, centre=centre, cycles=_cycles(known, reading), missing=missing)
+        tail = tail_length(known, _FAR_SHARE / columns) if reading.kind == "number" else 0.0
+        cycles = _cycles(known, reading)
+        draft = cls(name, reading, centre=centre, cycles=cycles, missing=missing, tail=tail)
         return draft.with_tally(draft.tally(cells))
 
     def values(self, cells: pd.Series) -> Floats:
@@ -81,9 +86,15 @@ class NumberColumn:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The limits past which a value is far from anything in training."""
+        """The limits past which a trend isn't followed."""
         margin = REACH * (self.most - self.least)
         return self.least - margin, self.most + margin
+
+    @property
+    def usual_range(self) -> tuple[float, float]:
+        """The limits past which a value is far from anything in training."""
+        low, high = self.bounds
+        return min(low, self.least + self.tail), max(high, self.most + self.tail)
 
     def covering(self, cells: pd.Series, finds_codes: bool) -> "NumberColumn":
         """Return the same encoding, with ranges that take in more training rows."""
@@ -116,7 +127,8 @@ class NumberColumn:
             {} if self.gaps else {"blank": np.isnan(values)}
         )
         if low < high:
-            unusual["far"] = (values < low) | (values > high)
+            lowest, highest = self.usual_range
+            unusual["far"] = (values < lowest) | (values > highest)
         elif not self.blank:
             rounding = 0 if self.reading.kind == "date" else _ROUNDING * abs(low)
             unusual["varied"] = np.abs(values - low) > rounding

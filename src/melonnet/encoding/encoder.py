@@ -110,7 +110,7 @@ class Encoder:
         found = find_table_codes(values, typed, established)
         for (name, reading, cells), codes in zip(numbers, found, strict=True):
             gaps = tuple(sorted({*codes, *reading.number_gaps}))
-            learned[name] = NumberColumn.learn(name, reading, cells, gaps)
+            learned[name] = NumberColumn.learn(name, reading, cells, gaps, len(numbers))
         # Columns with few levels go first, and leave the rest of their allowance to the others.
         allowance = _LEVELS_IN_ALL
         for done, text in enumerate(sorted(texts, key=lambda text: text[2].nunique())):

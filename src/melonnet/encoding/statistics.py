@@ -2,11 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array
+
+_MIN_TAIL_VALUES = 4
+_MIN_SKEW, _MAX_SKEW = 1.5, 20.0  # the longer side of the middle value, over the shorter
 
 
 @dataclass(frozen=True)
@@ -54,3 +58,24 @@ def _std(deviations: Array) -> float:
     """Return the standard deviation, even of values whose squares would overflow or vanish."""
     largest = float(np.abs(deviations).max())
     return largest and largest * float(np.std(deviations / largest))
+
+
+def tail_length(values: Array, chance: float) -> float:
+    """Return how far past the end of a skewed sample a new value lies with that chance.
+
+    It is negative for a tail to the left, and 0 if the sample has no tail. The estimate is from
+    the shifted lognormal distribution that has the sample's ends and its middle value.
+    """
+    if len(values) * chance >= 1:
+        return 0.0
+    distinct = np.unique(values)
+    if len(distinct) < _MIN_TAIL_VALUES:
+        return 0.0
+    middle = float(distinct[(len(distinct) - 1) // 2] + distinct[len(distinct) // 2]) / 2
+    near, far = sorted(distinct[[0, -1]].tolist(), key=lambda end: abs(end - middle))
+    skew = min((far - middle) / (middle - near or 1), _MAX_SKEW)
+    if not skew > _MIN_SKEW or np.count_nonzero(values == far) > 1:  # a repeated end is a limit
+        return 0.0
+    quantile = NormalDist().inv_cdf
+    power = quantile(chance) / quantile(1 / (len(values) + 1))
+    return float((far - middle) * (skew**power - skew) / (skew - 1))

@@ -85,7 +85,7 @@ def usual_range(column: NumberColumn) -> tuple[float, float]:
     """`predict` warns of a value outside it."""
     if column.blank:
         return -inf, inf
-    low, high = map(float, column.bounds)
+    low, high = map(float, column.usual_range)
     slack = 1e-7 * abs(low) if low == high and column.reading.kind != "date" else 0
     return low - slack, high + slack
 

@@ -42,7 +42,7 @@ _FIELDS: dict[type, str] = {
     Tie: "columns coefficients least most logarithmic",
     Combinations: "columns values",
     Encoder: "columns named preprocess hashes_others",
-    NumberColumn: "name reading gaps centre scale least most cycles missing blank",
+    NumberColumn: "name reading gaps centre scale least most cycles missing blank tail",
     TextColumn: "name reading gaps levels counts rare aliases",
     Reading: "kind decimal grouped dayfirst yearfirst first_year unit missing na_is_gap",
     Quantities: "names centres scales means least floors log missing",
