@@ -15,6 +15,18 @@ UNCOMMON = [
     for family in ["Okafor", "O'Neill", "van der Berg", "Novak-Rossi", "Haddad", "Öztürk"]
 ]
 ALLOYS = "Naval Brass,Cast Iron,Monel,Invar,Inconel 718,Mild Steel,Tool Steel,Bronze,Pewter,Zamak"
+TEAS = (
+    "Earl Grey,English Breakfast,Jasmine Pearl,Silver Needle,Moroccan Mint,Iron Goddess,"
+    "Dragon Well,Golden Monkey,Russian Caravan,Lemon Ginger"
+)
+TOOLS = (
+    "Claw Hammer,Socket Wrench,Cordless Drill,Tape Measure,Utility Knife,Circular Saw,"
+    "Spirit Level,Pipe Cutter,Wire Stripper,Angle Grinder"
+)
+ENGLISH = (
+    "Oliver Bennett,Amelia Foster,Harry Collins,Isla Morgan,George Hughes,Ava Turner,"
+    "Noah Parker,Mia Cooper,Leo Ward,Grace Price"
+)
 
 
 def each(template):
@@ -37,6 +49,8 @@ def each(template):
         ("谁", [surname + "某某" for surname in "王李张刘陈杨赵吴周徐"]),
         ("who", [f"{a} {b}" for a in ("John", "Jane") for b in ("Doe", "Roe", "Poe", "Moe")]),
         ("surgeon", UNCOMMON),
+        ("surgeon", ENGLISH.split(",")),
+        ("хирург", [f"{a}лег {b}отов" for a in "ОГДЖ" for b in "КЛФШ"]),
         ("surgeon", ["Dr Okafor", "Dr. Novak", "Prof Haddad"]),
         ("Done by", ["J. Okafor", "A. B. Novak", "Rossi, P.", "K. O'Neill", "Yuki T."]),
         ("主刀", ["王甲", "李某乙", "王丙", "陈某丁", "周戊"]),
@@ -64,6 +78,8 @@ def test_people_are_known_by_a_whole_heading_or_by_the_shape_of_the_cells(headin
         ("member", ["gold", "silver", "none"]),
         ("subject", ["Maths", "Art", "History", "Physics", "Music", "Latin"]),
         ("name", ALLOYS.split(",")),
+        ("blend", TEAS.split(",")),
+        ("item", TOOLS.split(",")),
         ("variety name", each("V{}")),
         ("城市", ["金华", "苏州", "郑州", "徐州", "唐山", "黄山", "江门", "马鞍山", "吴江"]),
         ("品种名称", ["白菜", "黄瓜", "高粱", "玉米", "小麦", "水稻", "大豆", "花生", "番茄"]),

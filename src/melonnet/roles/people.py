@@ -6,7 +6,7 @@ shape of the cells.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 
 from melonnet.encoding.statistics import as_floats
 from melonnet.roles.screen import is_text
+from melonnet.roles.spelling import are_english_words
 
 # Headings are matched whole, in lower case, with only their letters.
 _PERSON = (
@@ -64,6 +65,7 @@ _COMMON_NAME = re.compile(
 _MIN_PEOPLE = 5  # under a heading such as `member`, fewer values are kinds of people
 _MIN_NAMES = 8  # fewer may look like names by chance, as 白色, 黄色 and 金色 do
 _MIN_UNCOMMON_NAMES = 10
+_SOME, _MANY, _MOST, _NEARLY_ALL = 0.2, 0.3, 0.7, 0.9  # shares of the distinct values
 _EXAMINED_ROWS, _EXAMINED_VALUES = 20_000, 300
 
 
@@ -86,7 +88,7 @@ def identifies_people(heading: str, cells: pd.Series) -> bool:
     # Telephone numbers have one length. Counts, as of cells in a dish, have any.
     lengths = np.log10(numbers.clip(1)).astype(int) + 1
     is_long = lengths.min() >= (10 if key.startswith("cell") else 7)
-    return bool(is_long and np.bincount(lengths).max() > 0.7 * len(numbers))
+    return bool(is_long and np.bincount(lengths).max() > _MOST * len(numbers))
 
 
 def may_count_people(heading: str, cells: pd.Series) -> bool:
@@ -99,30 +101,30 @@ def _letters(heading: str) -> str:
 
 
 def _text_identifies(key: str, values: Sequence[str]) -> bool:
-    if _IDENTIFIES.fullmatch(key) or _share(_CONTACT, values) > 0.2:
+    if _IDENTIFIES.fullmatch(key) or _share(_CONTACT.fullmatch, values) > _SOME:
         return True
-    if _PHONE.fullmatch(key) and _share(_PHONE_DIGITS, values):
+    if _PHONE.fullmatch(key) and any(map(_PHONE_DIGITS.fullmatch, values)):
         return True
-    if np.mean([bool(_TITLE.search(value)) for value in values]) > 0.7:
+    if _share(_TITLE.search, values) > _MOST:
         return True
     is_named = bool(re.fullmatch(rf"{_ANYONE}(num|number)?", key))
     if key == "subject":  # at school, it is a category
         is_named = any(map(str.isdigit, "".join(values)))
-    if is_named and len(values) >= _MIN_PEOPLE:
-        return True
-    if len(values) < _MIN_PEOPLE:
-        return False
-    common = np.mean([bool(_COMMON_NAME.search(value)) for value in values])
-    if key in ("name", "names") and common >= 0.2:
-        return True
+    elif key in ("name", "names"):
+        is_named = _share(_COMMON_NAME.search, values) >= _SOME
+    return len(values) >= _MIN_PEOPLE and (is_named or _look_like_names(values))
+
+
+def _look_like_names(values: Sequence[str]) -> bool:
     # A short list may look like names by chance, so every value in it must.
     is_short = len(values) < _MIN_NAMES
-    enough = 1.0 if is_short else 0.7
-    if common >= (0.4 if is_short else 0.2) and _share(_FULL_NAME, values) >= enough:
+    some, most = (2 * _SOME, 1.0) if is_short else (_SOME, _MOST)
+    if _share(_COMMON_NAME.search, values) >= some and _share(_FULL_NAME.fullmatch, values) >= most:
         return True
-    if _share(_CHINESE_NAME, values) >= enough and _share(_CHINESE_PLACE, values) < 0.3:
+    are_places = _share(_CHINESE_PLACE.fullmatch, values) >= _MANY
+    if _share(_CHINESE_NAME.fullmatch, values) >= most and not are_places:
         return not is_short or _are_varied(values)
-    if _share(_WITH_INITIALS, values) >= 0.7:
+    if _share(_WITH_INITIALS.fullmatch, values) >= _MOST:
         return _are_varied(values) and not _are_lettered(values)
     return _are_full_names(values)
 
@@ -131,7 +133,7 @@ def _are_varied(values: Sequence[str]) -> bool:
     """Return whether few values share a start or an end, as 白色 and 黄色 do."""
     parts = [words if len(words := _WORD.findall(value)) > 1 else value for value in values]
     commonest = (max(Counter(each[end] for each in parts).values()) for end in (0, -1))
-    return max(commonest) <= 0.4 * len(values)
+    return max(commonest) <= 2 * _SOME * len(values)
 
 
 def _are_lettered(values: Sequence[str]) -> bool:
@@ -142,7 +144,8 @@ def _are_lettered(values: Sequence[str]) -> bool:
 def _are_full_names(values: Sequence[str]) -> bool:
     """Nearly every value has a few capitalised words, and no word is in many of them.
 
-    Lists of places or products mix in single words, or share one such as Plant or Steel.
+    Lists of places or products mix in single words, share one such as Plant or Steel, or are made
+    of ordinary words.
     """
     names = [
         words
@@ -151,9 +154,9 @@ def _are_full_names(values: Sequence[str]) -> bool:
         if (words := _WORD.findall(value))[0][0].isupper() and words[-1][0].isupper()
     ]
     uses = Counter(word for words in names for word in set(words))
-    are_enough = len(names) >= max(0.9 * len(values), _MIN_UNCOMMON_NAMES)
-    return are_enough and max(uses.values()) <= 0.3 * len(values)
+    are_enough = len(names) >= max(_NEARLY_ALL * len(values), _MIN_UNCOMMON_NAMES)
+    return are_enough and max(uses.values()) <= _MANY * len(values) and not are_english_words(uses)
 
 
-def _share(pattern: re.Pattern[str], values: Sequence[str]) -> float:
-    return sum(bool(pattern.fullmatch(value)) for value in values) / len(values)
+def _share(matches: Callable[[str], object], values: Sequence[str]) -> float:
+    return sum(map(bool, map(matches, values))) / len(values)
