@@ -1,31 +1,40 @@
 """Fit the weights with which `roles/spelling.py` tells English words from people's names.
 
-    pip install faker==40.83.0 && python tools/train_spelling.py
+    python tools/train_spelling.py /usr/share/dict/american-english-small
 
-The words and the names are those of Faker (MIT licence, © 2012 Daniele Faraglia). A quarter of
+The words are SCOWL's (© 2000-2011 Kevin Atkinson), from Debian's wamerican-small. The names are
+those of Faker 40.83.0 (MIT licence, © 2012 Daniele Faraglia), which must be installed. A quarter of
 each are held out, and the rates of error on lists of those are printed.
 """
 
 import json
 import pkgutil
+import re
+import sys
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 from faker.providers import person
-from faker.providers.lorem.en_US import Provider as English
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from melonnet.roles import spelling
 
-MIN_NAMES, NAMES_DRAWN = 30, 100  # given or family names, of each locale
+MIN_NAMES, NAMES_DRAWN = 30, 200  # given or family names, of each locale
 LIST_WORDS, LISTS = 20, 500  # ten full names are the fewest that are judged by spelling
-MIN_WEIGHT = 0.05
+MIN_WEIGHT = 0.1
 
 
 def is_latin(word):
     return word.isalpha() and "".join(spelling.trigrams(word)).isascii()
+
+
+def stems(words):
+    """Return the short words that aren't inflections, whose endings would teach too easy a rule."""
+    short = {word for word in words if re.fullmatch("[a-z]{3,8}", word)}
+    cut = {word: re.sub("(s|ed|ing|ly|er|est)$", "", word) for word in sorted(short)}
+    return [w for w, stem in cut.items() if stem == w or not {stem, stem + "e", stem[:-1]} & short]
 
 
 def names_by_locale():
@@ -62,9 +71,7 @@ def share_taken_for_words(rng, parts, weights):
 
 def main():
     rng, locales = np.random.default_rng(0), dict(names_by_locale())
-    words = sorted(
-        filter(is_latin, set(English.word_list).union(*English.parts_of_speech.values()))
-    )
+    words = stems(Path(sys.argv[1]).read_text("utf-8").split())
     names = [draw(rng, part, NAMES_DRAWN, False) for parts in locales.values() for part in parts]
     weights = fit([word for word in words if not is_held_out(word)], np.concatenate(names))
     Path(spelling.__file__).with_suffix(".json").write_text(json.dumps(weights) + "\n", "utf-8")

@@ -10,11 +10,14 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from importlib.resources import files
 
+_MIN_MEAN_LOG_ODDS = 0.2  # above zero, since to store someone's name is the worse mistake
+
 
 def are_english_words(words: Collection[str], weights: Mapping[str, float] | None = None) -> bool:
     """Return whether words are spelt more like `Silver Needle` than like `Kofi Okafor`."""
     weights = weights or _shipped_weights()
-    return sum(weights.get(trigram, 0) for word in words for trigram in trigrams(word)) > 0
+    log_odds = sum(weights.get(trigram, 0) for word in words for trigram in trigrams(word))
+    return log_odds > _MIN_MEAN_LOG_ODDS * len(words)
 
 
 def trigrams(word: str) -> list[str]:
