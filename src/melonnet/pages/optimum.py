@@ -9,7 +9,6 @@ from melonnet.pages.tables import spell_cell
 
 Optimum = Mapping[str, Any]  # as `optimize --json` prints it
 _OVERVIEW_ROWS = 11
-_BALANCED = mark("Of all the trade-offs, this one gives up least on the goal that suffers most.")
 
 
 def optimum_blocks(optimum: Optimum) -> Iterator[Block]:
@@ -31,10 +30,6 @@ def count_trade_offs(optimum: Optimum) -> str:
         "The goals conflict. In these {count} trade-offs, no goal can gain unless another loses.",
         len(optimum["front"]),
     )
-
-
-def describe_balance() -> str:
-    return tr(_BALANCED)
 
 
 def overview(optimum: Optimum) -> list[int]:

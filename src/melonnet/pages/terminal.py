@@ -44,10 +44,10 @@ def page_as_text(page: Page) -> str:
 
 def blocks_as_text(blocks: Iterable[Block], width: int | None = None) -> str:
     """Lay out blocks with blank lines between, and wrap their paragraphs to any `width`."""
-    return "\n\n".join(filter(None, (block_as_text(block, width) for block in blocks)))
+    return "\n\n".join(filter(None, (_block_as_text(block, width) for block in blocks)))
 
 
-def block_as_text(block: Block, width: int | None = _WIDTH) -> str:
+def _block_as_text(block: Block, width: int | None) -> str:
     match block:
         case str():
             return _paragraph(block, width)
@@ -69,7 +69,7 @@ def block_as_text(block: Block, width: int | None = _WIDTH) -> str:
 
 
 def aligned(
-    rows: Sequence[Sequence[str]], *, right: Container[int] = (), gap: int = 2, rule: str = ""
+    rows: Sequence[Sequence[str]], *, right: Container[int] = (), rule: str = ""
 ) -> list[str]:
     """A table's lines, flush left but for the columns in `right`; `rule` underlines the first."""
     cells = [list(map(printable, row)) for row in rows]
@@ -81,7 +81,7 @@ def aligned(
         room = " " * (widths[column] - display_width(cell))
         return room + cell if column in right else cell + room
 
-    return [(" " * gap).join(map(padded, range(len(row)), row)).rstrip() for row in cells]
+    return ["  ".join(map(padded, range(len(row)), row)).rstrip() for row in cells]
 
 
 def _frames(player: Player) -> Iterator[str]:

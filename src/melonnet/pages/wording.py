@@ -8,8 +8,10 @@ from melonnet.rounding import format_number, half_up
 from melonnet.text import commas, display_width, label
 
 
-def number(value: float) -> str:
-    return "–" if math.isnan(value) else _signed(format_number(value, 3) if value else "0")
+def number(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    return _signed(format_number(value, 3) if value else "0")
 
 
 def decimal(value: float) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import compress, cycle
 from typing import Any
 
@@ -14,24 +14,14 @@ from melonnet.encoding.targets import Classes
 from melonnet.evaluation.scores import TITLES, Score
 from melonnet.messages import mark, ntr, tr
 from melonnet.options import options_of
-from melonnet.pages.blocks import (
-    Block,
-    Command,
-    Finding,
-    Gallery,
-    Grid,
-    Page,
-    Plot,
-    Points,
-    Section,
-)
-from melonnet.pages.page import render
+from melonnet.pages.blocks import Block, Command, Finding, Gallery, Grid, Plot, Section
 from melonnet.pages.scores import SPELLINGS
 from melonnet.pages.svg import GREEN, INK, MUTED, SERIES, captioned, new_axes, styled
 from melonnet.pages.wording import decimal, interval, named, number, series
 from melonnet.planning.settings import Settings
 from melonnet.report.charts.axes import GUIDE, USUAL, add_legend, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
+from melonnet.report.studies.page import render_study
 from melonnet.report.studies.peers import peer_plots, peer_verdicts
 from melonnet.studies.comparing.choices import Choice
 from melonnet.studies.comparing.run import Comparison
@@ -59,14 +49,10 @@ def render_comparison(result: Comparison, file: str, command: str, notes: list[s
         Section(tr("The final test"), [tested_on(result), final_grid(result)]),
         Section(tr("Next"), [tr("To train the choice on all the rows:"), Command(command)]),
     ]
-    if notes:
-        sections.append(Section(tr("Notes"), [Points(notes)]))
     names = series([label(name, 40) for name in result.target.names])
     facts = [file_name(file), ntr("{count} choice", "{count} choices", len(result.choices))]
-    page = Page(tr("Comparing networks for {names}", names=names), " · ".join(facts), sections)
-    return render(
-        "study.html", package="melonnet.report", page=page, kicker=tr("MelonNet comparison")
-    )
+    title = tr("Comparing networks for {names}", names=names)
+    return render_study(tr("MelonNet comparison"), title, " · ".join(facts), sections, notes)
 
 
 def verdicts(result: Comparison) -> Iterator[Finding]:
@@ -148,7 +134,7 @@ def final_grid(result: Comparison) -> Grid:
     rows = []
     for measure, score in best.scores.items():
         if measure != "error":
-            spell = _spelling_of(measure)
+            spell = SPELLINGS.get(_measure_of(measure), number)
             cells = [spell(score.value), interval(score.low, score.high, spell)]
             theirs = (each.scores.get(measure, Score(math.nan)).value for each in others)
             rows.append([_title(result, measure), *cells, *map(spell, theirs)])
@@ -173,10 +159,9 @@ def _like(value: float, model: str) -> str:
     return f"{value:.2g}" if "e" in model else f"{value:,.{len(model.partition('.')[2])}f}"
 
 
-def _spelling_of(key: str) -> Callable[[float], str]:
-    """Return the format of a measure, whose key may end in a target's name."""
-    measure = next((name for name in SPELLINGS if f"{key}_".startswith(f"{name}_")), "")
-    return SPELLINGS.get(measure, number)
+def _measure_of(key: str) -> str:
+    """Return the measure in a score's key, which may end in a target's name."""
+    return max((each for each in TITLES if f"{key}_".startswith(f"{each}_")), key=len)
 
 
 def _title(result: Comparison, key: str) -> str:
@@ -184,7 +169,7 @@ def _title(result: Comparison, key: str) -> str:
         if isinstance(result.target, Classes):
             return tr("probability RMSE")
         return tr("RMSE") if result.target.outputs == 1 else tr("scaled RMSE")
-    measure = max((each for each in TITLES if f"{key}_".startswith(f"{each}_")), key=len)
+    measure = _measure_of(key)
     return " ".join(filter(None, [tr(TITLES[measure]), label(key[len(measure) + 1 :])]))
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from melonnet.messages import tr
-from melonnet.pages.blocks import Beside, Block, Gallery, Page, Points, Section
-from melonnet.pages.page import render
+from melonnet.pages.blocks import Beside, Block, Gallery, Section
 from melonnet.pages.svg import styled
 from melonnet.pages.wording import count_rows, series
 from melonnet.report.charts.effects import output_label
@@ -14,6 +13,7 @@ from melonnet.report.sections.effects import (
     outputs_drawn,
     waterfalls,
 )
+from melonnet.report.studies.page import render_study
 from melonnet.studies.explaining.run import ExplanationRun
 from melonnet.studies.explaining.summary import describe_baseline, effect_sizes
 from melonnet.text import label, prose
@@ -27,14 +27,9 @@ def render_explanation(run: ExplanationRun, has_background: bool, notes: list[st
     baseline = describe_baseline(run, has_background, of_two=outputs_drawn(run.first, 1)[0])
     caveat = tr("An effect shows what the model does with a cell, not what causes the outcome.")
     sections = [Section("", [prose([baseline, caveat])]), *_figures(run)]
-    if notes:
-        sections.append(Section(tr("Notes"), [Points(notes)]))
     names = series([label(name, 40) for name in run.explainer.model.target.names])
-    page = Page(
-        tr("Explaining predictions of {names}", names=names), count_rows(run.rows), sections
-    )
-    kicker = tr("MelonNet explanation")
-    return render("study.html", package="melonnet.report", page=page, kicker=kicker)
+    title = tr("Explaining predictions of {names}", names=names)
+    return render_study(tr("MelonNet explanation"), title, count_rows(run.rows), sections, notes)
 
 
 def _figures(run: ExplanationRun) -> list[Section]:

@@ -10,13 +10,13 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from melonnet.arrays import Array
 from melonnet.messages import mark, tr
-from melonnet.pages.blocks import Block, Finding, Gallery, Grid, Page, Plot, Points, Section
-from melonnet.pages.page import render
+from melonnet.pages.blocks import Block, Finding, Gallery, Grid, Plot, Section
 from melonnet.pages.svg import AMBER, GREEN, INK, MUTED, RED, captioned, new_axes, styled
 from melonnet.pages.wording import named, percent, short
 from melonnet.report.charts.axes import USUAL, WIDE, add_legend, date_ticks, name_axes, number_ticks
 from melonnet.report.sections.summary import file_name
 from melonnet.report.studies import forecast_tables as tables
+from melonnet.report.studies.page import render_study
 from melonnet.studies.forecasting.models.windows import forward_filled
 from melonnet.studies.forecasting.reading.history import ROWS_AS_TIME
 from melonnet.studies.forecasting.reading.timeline import spell_time
@@ -49,13 +49,10 @@ def render_forecast(result: Forecasts, file: str) -> str:
             sections.append(Section(tr("Back-tests"), list(_back_tests(result, times))))
     blocks = [tables.forecast_grid(result), *([] if result.has_groups else totals)]
     sections += [Section(tr("The forecast"), blocks), Section(tr("Method"), list(_method(result)))]
-    if notes := result.notes[len(cautions) :]:
-        sections.append(Section(tr("Notes"), [Points(notes)]))
     title = tr("Forecasting {name}", name=label(history.target, 40))
-    page = Page(title, " · ".join([file_name(file), *tables.extent(result)]), sections)
-    return render(
-        "study.html", package="melonnet.report", page=page, kicker=tr("MelonNet forecast")
-    )
+    lead = " · ".join([file_name(file), *tables.extent(result)])
+    notes = result.notes[len(cautions) :]
+    return render_study(tr("MelonNet forecast"), title, lead, sections, notes)
 
 
 def _fans(result: Forecasts, times: pd.DataFrame) -> Iterator[Block]:

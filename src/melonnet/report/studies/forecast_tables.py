@@ -78,9 +78,9 @@ def error_grid(result: Forecasts) -> Grid:
     """Return the errors at some of the steps, and at all of them together."""
     tested, mae = [step for step in result.scores.by_step() if step["tests"]], result.scores.mae
     shown = np.unique(np.linspace(0, len(tested), 9).clip(1).round().astype(int)) - 1
-    rows = [[f"{tested[at]['step']:,}", *(_cell(tested[at][who]) for who in mae)] for at in shown]
+    rows = [[f"{tested[at]['step']:,}", *(number(tested[at][who]) for who in mae)] for at in shown]
     head = [tr("steps ahead"), *(tr(CONTENDERS[who]) for who in mae)]
-    rows.append([tr("all"), *map(_cell, mae.values())])
+    rows.append([tr("all"), *map(number, mae.values())])
     return Grid(
         head, rows, marked=[len(rows) - 1], footnote=tr("Mean absolute error in back-tests.")
     )
@@ -91,7 +91,7 @@ def group_grid(result: Forecasts, most: int = _MAX_ROWS) -> Grid:
     scores, rows = result.scores.by_series, []
     for row in scores[:most]:
         ratio = "–" if row["ratio"] is None else f"{row['ratio']:.2f}"
-        errors = [_cell(row["mae"]["forecast"]), _cell(row["bias"]), ratio]
+        errors = [number(row["mae"]["forecast"]), number(row["bias"]), ratio]
         (total,) = _with_bounds(result.totals.by_series[:, [row["series"]]])
         rows.append([result.names[row["series"]], *errors, tr(_OUTCOMES[row["outcome"]]), *total])
     head = [" / ".join(result.history.labels), tr("error"), tr("bias"), tr("÷ baseline")]
@@ -145,10 +145,6 @@ def _with_bounds(values: Array) -> list[list[str]]:
     width = max(widths[widths > 0].min(initial=widest), widest / 20, 1e-5 * largest)
     places = max(0, -int(np.floor(np.log10(width / 50))))
     return [[f"{value:z,.{places}f}".replace("-", "−") for value in row] for row in values.T]
-
-
-def _cell(value: float | None) -> str:
-    return "–" if value is None else number(value)
 
 
 def _spelt(cells: pd.Series) -> list[str]:

@@ -9,12 +9,12 @@ from matplotlib.artist import Artist
 
 from melonnet.messages import mark, tr
 from melonnet.pages import optimum as tables
-from melonnet.pages.blocks import Block, Finding, Gallery, Page, Plot, Points, Section
+from melonnet.pages.blocks import Block, Finding, Gallery, Plot, Section
 from melonnet.pages.optimum import Optimum
-from melonnet.pages.page import render
 from melonnet.pages.svg import BLUE, GREEN, RED, captioned, new_axes, styled
 from melonnet.pages.wording import named, short
 from melonnet.report.charts.axes import GUIDE, USUAL, add_legend, name_axes, number_ticks
+from melonnet.report.studies.page import render_study
 
 _MOST_PAIRS = 6
 _AXES = {
@@ -26,6 +26,7 @@ _CAUTIOUS = mark(
     "Each prediction was discounted by how little the training rows say about its inputs. The "
     "figures shown are the predictions themselves. Confirm the result with a run."
 )
+_BALANCED = mark("Of all the trade-offs, this one gives up least on the goal that suffers most.")
 _BARE = mark("The search sought the bare prediction. Confirm the result with a run.")
 
 
@@ -39,13 +40,12 @@ def render_optimum(optimum: Optimum) -> str:
         grid = tables.front_grid(optimum, order)._replace(open_rows=len(first))
         sections = [
             Section("", [Finding(tables.count_trade_offs(optimum)), front_figures(optimum)]),
-            Section(tr("The balanced choice"), [tables.describe_balance(), *chosen]),
+            Section(tr("The balanced choice"), [tr(_BALANCED), *chosen]),
             Section(tr("Every trade-off"), [grid]),
         ]
     notes = [*optimum["notes"], tr(_CAUTIOUS if optimum["cautious"] else _BARE)]
-    sections.append(Section(tr("Notes"), [Points(notes)]))
-    page = Page(tr("Finding the best inputs"), optimum["goal"], sections)
-    return render("study.html", package="melonnet.report", page=page, kicker=tr("MelonNet search"))
+    title = tr("Finding the best inputs")
+    return render_study(tr("MelonNet search"), title, optimum["goal"], sections, notes)
 
 
 def front_figures(

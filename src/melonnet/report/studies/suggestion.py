@@ -9,8 +9,7 @@ from matplotlib.axis import Axis
 
 from melonnet.encoding.columns import TextColumn
 from melonnet.messages import mark, ntr, tr
-from melonnet.pages.blocks import Block, Gallery, Grid, Page, Plot, Points, Section
-from melonnet.pages.page import render
+from melonnet.pages.blocks import Block, Gallery, Grid, Plot, Section
 from melonnet.pages.svg import GREEN, MUTED, RED, captioned, new_axes, styled
 from melonnet.pages.tables import spell_cell
 from melonnet.pages.wording import interval, named, number, short
@@ -22,6 +21,7 @@ from melonnet.report.charts.axes import (
     name_ticks,
     number_ticks,
 )
+from melonnet.report.studies.page import render_study
 from melonnet.studies.optimizing.goals import Goal
 from melonnet.studies.optimizing.variables import Variable
 from melonnet.studies.suggesting.run import Suggestion
@@ -42,12 +42,9 @@ def render_suggestion(found: Suggestion) -> str:
     sections = [Section("", opening)]
     sections += [Section(tr("Results so far"), [Gallery(histories)])] if histories else []
     sections += [Section(tr("Where the runs lie"), [Gallery(maps, "small")])] if maps else []
-    sections += [Section(tr("Notes"), [Points(found.notes)])] if found.notes else []
     count = len(found.earlier)
     lead = ntr("After {count:,} finished run", "After {count:,} finished runs", count) * bool(count)
-    page = Page(found.title, lead, sections)
-    kicker = tr("MelonNet experiments")
-    return render("study.html", package="melonnet.report", page=page, kicker=kicker)
+    return render_study(tr("MelonNet experiments"), found.title, lead, sections, found.notes)
 
 
 def _runs_grid(found: Suggestion) -> Grid:
