@@ -37,8 +37,7 @@ class Terminal(Monitor):
 
     def __init__(self, request: Request) -> None:
         super().__init__()
-        self._is_json = getattr(request, "json", False)
-        self._prints_rows = getattr(request, "out", None) == PRINTED
+        self._is_json, self._prints_rows = request.json, request.out == PRINTED
         if self._is_json and self._prints_rows:
             refusal = tr(
                 "{rows} and {json} can't both be printed. Give {out} a file.",

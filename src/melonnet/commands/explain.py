@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from melonnet.commands.base import shared
 from melonnet.commands.base.inputs import open_model, table_source, with_index_of
 from melonnet.commands.base.monitor import Monitor
-from melonnet.commands.base.outputs import PRINTED, check_table
+from melonnet.commands.base.outputs import check_table
 from melonnet.commands.base.request import Request
 from melonnet.commands.base.result import Result
 from melonnet.messages import mark, tr
@@ -70,7 +70,7 @@ class Explain(Request):
         from melonnet.tables.write import write_blocks
         from melonnet.workflow.sources import Files
 
-        model, out = open_model(self.model), None if self.out == PRINTED else self.out
+        model, out = open_model(self.model), self.out_file
         n_jobs = JOBS.check("n_jobs", self.n_jobs)
         if out is not None:
             check_table(out, self.inputs, self.force, last_column=headings(model)[-1])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from melonnet.commands.base import shared
 from melonnet.commands.base.monitor import Monitor
-from melonnet.commands.base.outputs import PRINTED, check_table
+from melonnet.commands.base.outputs import check_table
 from melonnet.commands.base.request import Request
 from melonnet.commands.base.result import Result
 from melonnet.errors import MelonError
@@ -92,7 +92,6 @@ class Forecast(Request):
         from melonnet.studies.forecasting.run import forecast_history
         from melonnet.studies.frames import table_of
         from melonnet.tables.read import open_table
-        from melonnet.tables.write import write_blocks
 
         if not 1 <= self.horizon <= _MAX_HORIZON:
             refusal = mark("{name} must be a whole number of steps, from 1 to {most:,}.")
@@ -106,18 +105,14 @@ class Forecast(Request):
             table, self.target, self.horizon, time=self.time, groups=self.group, drop=self.drop,
             absent=self.absent, combine=self.combine, has_codes=self.reading.missing != (),
         )  # fmt: skip
-        out = None if self.out == PRINTED else self.out
-        if out is not None:
-            check_table(out, self.inputs, self.force, f"upper_{history.target}")
+        if self.out_file is not None:
+            check_table(self.out_file, self.inputs, self.force, f"upper_{history.target}")
         monitor.note(*history.notes, *table.notes)
         found = forecast_history(history, monitor.report_progress)
         monitor.note(*found.notes)
         if monitor.returns_values and (found.scores.losers or not found.beats_baselines):
             monitor.note(found.verdict)
-        if self.out is not None:
-            write_blocks([found.table()], out)
-        if out is not None:
-            monitor.wrote(tr("Wrote the forecast to {file}.", file=out))
+        self.write_rows(found.table(), monitor, mark("Wrote the forecast to {file}."))
         return ForecastResult(found, table, shows_rows=self.out is None)
 
 

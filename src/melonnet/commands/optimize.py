@@ -9,9 +9,9 @@ from melonnet.commands.base import shared
 from melonnet.commands.base.goals import GoalRequest
 from melonnet.commands.base.inputs import Pairs, format_range, open_model, split_pairs, split_ranges
 from melonnet.commands.base.monitor import Monitor
-from melonnet.commands.base.outputs import PRINTED, check_table
+from melonnet.commands.base.outputs import check_table
 from melonnet.commands.base.result import Result
-from melonnet.messages import mark, tr
+from melonnet.messages import mark
 from melonnet.options import declare
 from melonnet.pages.blocks import Block
 
@@ -57,6 +57,7 @@ class Optimize(GoalRequest):
     force: bool = shared.force()
 
     def run(self, monitor: Monitor) -> "OptimizeResult":
+        from melonnet.studies.optimizing.optimum import as_rows
         from melonnet.studies.optimizing.run import find_optimum
 
         model = open_model(self.model)
@@ -73,20 +74,11 @@ class Optimize(GoalRequest):
             extrapolate=self.extrapolate,
             progress=monitor.report_progress,
         )
-        if self.out is not None:
-            self._write(optimum, None if self.out == PRINTED else self.out, monitor)
-        return OptimizeResult(optimum)
-
-    def _write(self, optimum: "Optimum", out: Path | None, monitor: Monitor) -> None:
-        from melonnet.studies.optimizing.optimum import as_rows
-        from melonnet.tables.write import write_blocks
-
         rows = as_rows(optimum)
-        if out is not None:
-            check_table(out, self.inputs, self.force, rows.columns[-1])
-        write_blocks([rows], out)
-        if out is not None:
-            monitor.announce(tr("Wrote the result to {file}.", file=out))
+        if self.out_file is not None:
+            check_table(self.out_file, self.inputs, self.force, rows.columns[-1])
+        self.write_rows(rows, monitor, mark("Wrote the result to {file}."))
+        return OptimizeResult(optimum)
 
 
 class OptimizeResult(Result):

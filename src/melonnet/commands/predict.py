@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from melonnet.commands.base import shared
 from melonnet.commands.base.inputs import open_model, table_source, with_index_of
 from melonnet.commands.base.monitor import Monitor
-from melonnet.commands.base.outputs import PRINTED, check_table
+from melonnet.commands.base.outputs import check_table
 from melonnet.commands.base.request import Request
 from melonnet.commands.base.result import Result
 from melonnet.errors import MelonError
@@ -49,8 +49,7 @@ class Predict(Request):
         from melonnet.workflow.predicting import predict_each, predict_file, predict_frame
         from melonnet.workflow.sources import Files, check_cluster, is_spread
 
-        source, result = table_source(self.data), PredictResult()
-        out = None if self.out == PRINTED else self.out
+        source, out, result = table_source(self.data), self.out_file, PredictResult()
         check_cluster(source, self.cluster)
         is_folder = out is not None and (out.is_dir() or not out.suffix)
         if out is not None and is_folder and is_spread(source, self.cluster is not None):

@@ -17,7 +17,7 @@ from melonnet.commands.base.inputs import (
     wrong_form,
 )
 from melonnet.commands.base.monitor import Monitor
-from melonnet.commands.base.outputs import PRINTED, check_output
+from melonnet.commands.base.outputs import check_output
 from melonnet.commands.base.result import Result
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
@@ -87,10 +87,9 @@ class Suggest(GoalRequest):
         from melonnet.studies.suggesting.run import suggest_runs
         from melonnet.studies.suggesting.wishes import Wishes
         from melonnet.tables.read import open_table
-        from melonnet.tables.write import check_format, write_blocks
+        from melonnet.tables.write import check_format
 
-        out = None if self.out == PRINTED else self.out
-        if out is not None:
+        if (out := self.out_file) is not None:
             check_format(out)
         table = None if self.data is None else open_table(table_source(self.data), self.reading)
         columns = [] if table is None else list(table.frame)
@@ -114,10 +113,7 @@ class Suggest(GoalRequest):
         )
         if out is not None:
             check_output(out, self.inputs, self.force, lambda path: _is_unfilled(path, found))
-        if self.out is not None:
-            write_blocks([found.sheet], out)
-        if out is not None:
-            monitor.announce(tr("Wrote the sheet to {file}.", file=out))
+        self.write_rows(found.sheet, monitor, mark("Wrote the sheet to {file}."))
         return SuggestResult(found, columns)
 
     def _levels(self, columns: list[str]) -> dict[str, list[object]]:

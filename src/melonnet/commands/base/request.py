@@ -1,14 +1,15 @@
 """A request is all that a user says to a command: a dataclass whose fields are its options."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from melonnet.commands.base.monitor import Monitor
-from melonnet.commands.base.outputs import check_page
+from melonnet.commands.base.outputs import PRINTED, check_page
 from melonnet.commands.base.result import Result
 from melonnet.commands.base.shell import as_flag, is_portable, quote
 from melonnet.compilation import announcing
@@ -21,8 +22,17 @@ from melonnet.planning.settings import Settings
 Style = Callable[[Option, object], str]  # how a front end spells an option and its value
 
 
+class _Outputs:
+    """What these options come to in a command that doesn't declare them."""
+
+    out: Path | None = None
+    report: Path | None = None
+    json: bool = False
+    force: bool = False
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Request(ABC):
+class Request(_Outputs, ABC):
     """A subclass declares its options with `melonnet.options.declare`, and defines `run`."""
 
     command: ClassVar[str]
@@ -35,21 +45,20 @@ class Request(ABC):
 
     def perform(self, monitor: Monitor) -> Result:
         """Run the request for a front end, and write its report if one was asked for."""
-        report: Path | None = getattr(self, "report", None)
         compiling = announcing(monitor.announce) if self.compiles else nullcontext()
         with self.spelling(monitor.spell), compiling:
             self._refuse_shared_outputs()
-            if report is not None:
-                check_page(report, self.inputs, getattr(self, "force", False))
+            if self.report is not None:
+                check_page(self.report, self.inputs, self.force)
             monitor.quicker = self.quicker()
             result = self.run(monitor)
             monitor.show(result)
-            if report is not None:
+            if self.report is not None:
                 from melonnet.pages.page import write_page
 
                 monitor.report_progress(1, tr("Writing the report"))
-                write_page(report, result.page())
-                monitor.wrote(tr("Wrote the report to {file}.", file=report))
+                write_page(self.report, result.page())
+                monitor.wrote(tr("Wrote the report to {file}.", file=self.report))
         return result
 
     def quicker(self) -> str:
@@ -110,6 +119,20 @@ class Request(ABC):
         return found
 
     @property
+    def out_file(self) -> Path | None:
+        """The file that `out` names, if it names one and not standard output."""
+        return None if self.out == PRINTED else self.out
+
+    def write_rows(self, rows: Any, monitor: Monitor, status: str) -> None:
+        """Write a DataFrame to any `out`. `status` is a marked sentence about its `{file}`."""
+        from melonnet.tables.write import write_blocks
+
+        if self.out is not None:
+            write_blocks([rows], self.out_file)
+        if self.out_file is not None:
+            monitor.wrote(tr(status, file=self.out_file))
+
+    @cached_property
     def inputs(self) -> list[PathLike]:
         """The files that it reads, which no output may replace."""
         from melonnet.workflow.sources import local_files
@@ -133,20 +156,20 @@ class Request(ABC):
 
     def flags(self, columns: Sequence[str] = ()) -> dict[str, str]:
         """Spell each option that was given, for the command line."""
-        return dict(self._flags(columns))
 
-    def _flags(self, columns: Sequence[str]) -> Iterator[tuple[str, str]]:
         def portable(name: str) -> str:
             return (
                 name if is_portable(name) or name not in columns else f"{columns.index(name) + 1}"
             )
 
+        flags = {}
         for name, value in self.values().items():
             each = self.options()[name]
             if each.metavar == "COL":
                 value = tuple(map(portable, value)) if each.repeats else portable(value)
             if not each.is_argument and "terminal" in each.front_ends:
-                yield name, as_flag(each, name_of(value) if is_path(value) else value)
+                flags[name] = as_flag(each, name_of(value) if is_path(value) else value)
+        return flags
 
     def _refuse_shared_outputs(self) -> None:
         seen: dict[Path, str] = {}
