@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from melonnet.commands.base import shared
 from melonnet.commands.base.goals import GoalRequest
-from melonnet.commands.base.inputs import Pairs, format_range, open_model, split_pairs, split_ranges
+from melonnet.commands.base.inputs import Pairs, format_range, open_model
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_table
 from melonnet.commands.base.result import Result
@@ -61,19 +61,8 @@ class Optimize(GoalRequest):
         from melonnet.studies.optimizing.run import find_optimum
 
         model = open_model(self.model)
-        optimum = find_optimum(
-            model,
-            maximize=self.maximize,
-            minimize=self.minimize,
-            hit=split_pairs("hit", "T=V", self.hit),
-            require=self.require,
-            fix=split_pairs("fix", "COL=V", self.fix, model.encoder.names),
-            range=split_ranges(self.range, model.encoder.names),
-            whole=self.whole,
-            continuous=self.continuous,
-            extrapolate=self.extrapolate,
-            progress=monitor.report_progress,
-        )
+        criteria, limits = self.read_goals(model.encoder.names, self.range)
+        optimum = find_optimum(model, criteria, limits, self.extrapolate, monitor.report_progress)
         rows = as_rows(optimum)
         if self.out_file is not None:
             check_table(self.out_file, self.inputs, self.force, rows.columns[-1])

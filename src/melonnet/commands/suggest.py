@@ -2,20 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from melonnet.commands.base import shared
 from melonnet.commands.base.goals import GoalRequest
-from melonnet.commands.base.inputs import (
-    Pairs,
-    format_range,
-    split_pairs,
-    split_ranges,
-    table_source,
-    wrong_form,
-)
+from melonnet.commands.base.inputs import Pairs, format_range, split_pairs, table_source, wrong_form
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_output
 from melonnet.commands.base.result import Result
@@ -83,9 +76,7 @@ class Suggest(GoalRequest):
     reading: ReadOptions = group_of(ReadOptions)
 
     def run(self, monitor: Monitor) -> "SuggestResult":
-        from melonnet.studies.suggesting.factors import Limits
         from melonnet.studies.suggesting.run import suggest_runs
-        from melonnet.studies.suggesting.wishes import Wishes
         from melonnet.tables.read import open_table
         from melonnet.tables.write import check_format
 
@@ -94,22 +85,10 @@ class Suggest(GoalRequest):
         table = None if self.data is None else open_table(table_source(self.data), self.reading)
         columns = [] if table is None else list(table.frame)
         monitor.note(*(table.notes if table else ()))
-        hit = split_pairs("hit", "T=V", self.hit)
-        limits = Limits(
-            split_ranges(self.range, columns),
-            self._levels(columns),
-            split_pairs("fix", "COL=V", self.fix, columns),
-            self.whole,
-            self.continuous,
-        )
+        criteria, limits = self.read_goals(columns, self.range)
+        limits = replace(limits, levels=self._levels(columns))
         found = suggest_runs(
-            table,
-            self.runs,
-            Wishes(self.maximize, self.minimize, hit, self.require),
-            limits,
-            targets=self.target,
-            drop=self.drop,
-            progress=monitor.report_progress,
+            table, self.runs, criteria, limits, self.target, self.drop, monitor.report_progress
         )
         if out is not None:
             check_output(out, self.inputs, self.force, lambda path: _is_unfilled(path, found))

@@ -17,7 +17,7 @@ from melonnet.studies.optimizing.conflicts import build_space
 from melonnet.studies.optimizing.estimates import COVERAGE
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.optimum import UNLIKE_ROWS
-from melonnet.studies.optimizing.variables import Variable, limited, variables_of
+from melonnet.studies.optimizing.variables import Limits, Variable, variables_of
 from melonnet.text import listed, quoted
 
 MOST_CURVES, _STEPS = 100, 33
@@ -37,7 +37,7 @@ class WhatIf:
     def __init__(self, model: Model) -> None:
         self.model, self.outputs = model, list(Names.of([], model.target).outputs)
         self._domain = domain = model.domain or Domain()
-        variables = limited(variables_of(model.encoder, domain), {}, {}, [])
+        variables = variables_of(model.encoder, domain, Limits(), [])
         self._space = space = build_space(variables, domain.ties, domain.combinations, [], [])
         self._varying = np.flatnonzero(space.low < space.high)
         self.inputs = [space.variables[at] for at in self._varying]

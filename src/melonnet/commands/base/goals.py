@@ -1,12 +1,18 @@
 """What `optimize` and `suggest` share: goals, and limits on the inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from melonnet.commands.base import shared
-from melonnet.commands.base.inputs import Pairs
+from melonnet.commands.base.inputs import Pairs, split_pairs, split_ranges
 from melonnet.commands.base.request import Request
 from melonnet.messages import mark
 from melonnet.options import declare
+
+if TYPE_CHECKING:
+    from melonnet.studies.optimizing.goals import Criteria
+    from melonnet.studies.optimizing.variables import Limits
 
 _GOAL = mark("A target, a class, or an expression.")
 
@@ -34,3 +40,15 @@ class GoalRequest(Request):
     continuous: tuple[str, ...] = shared.columns(
         mark("Let an input that held whole numbers take any value."), mark("any number")
     )
+
+    def read_goals(self, inputs: Sequence[str], ranges: Pairs) -> "tuple[Criteria, Limits]":
+        """Gather the options as a search takes them. Each subclass declares its own `ranges`."""
+        from melonnet.studies.optimizing.goals import Criteria
+        from melonnet.studies.optimizing.variables import Limits
+
+        hit, fix = (
+            split_pairs("hit", "T=V", self.hit),
+            split_pairs("fix", "COL=V", self.fix, inputs),
+        )
+        limits = Limits(split_ranges(ranges, inputs), {}, fix, self.whole, self.continuous)
+        return Criteria(self.maximize, self.minimize, hit, self.require), limits

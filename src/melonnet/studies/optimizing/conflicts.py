@@ -64,7 +64,8 @@ def build_space(
             told = mark("{names} keep to the combinations that they had in training.")
             notes.append(tr(told, names=listed(each.columns)))
     if requirements and not holds(variables, [*tied, *requirements]):
-        raise refuse_conflict(smallest_conflict(variables, [*tied, *requirements], holds))
+        conflict = smallest_conflict(variables, [*tied, *requirements], holds)
+        raise MelonError(describe_conflict(conflict))
     return Space(variables, [*tied, *requirements], kept)
 
 
@@ -107,10 +108,6 @@ def describe_conflict(texts: list[str]) -> str:
         return tr("{name} can't be met within the inputs' ranges.", name=quoted(texts[0]))
     told = mark("These conflict, and can't all be met within the inputs' ranges: {names}.")
     return tr(told, names=listed(texts))
-
-
-def refuse_conflict(texts: list[str]) -> MelonError:
-    return MelonError(describe_conflict(texts))
 
 
 def _impossible_mixture(box: Space, mixture: Tie) -> MelonError:

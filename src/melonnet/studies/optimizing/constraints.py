@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.model.domain import Tie
 from melonnet.studies.optimizing.expressions import (
+    SYNONYMS,
     Expression,
     Relation,
     Values,
@@ -22,13 +22,12 @@ from melonnet.studies.optimizing.expressions import (
     spelled,
 )
 from melonnet.studies.optimizing.names import Names
-from melonnet.studies.optimizing.variables import Variable
+from melonnet.studies.optimizing.variables import Variable, typed_number
 from melonnet.text import listed, narrow, quoted
 
 TOLERANCE = 1e-9  # of a constraint's scale, which rounding may cost
 _STRICT_MARGIN = 1e-6
 _SIGN = re.compile(r"(<=|>=|==|!=|[<>=≤≥≠])(?![^\[]*\])")
-_PLAIN_SIGNS = {"≤": "<=", "≥": ">=", "==": "=", "≠": "!="}
 
 
 class Constraint(NamedTuple):
@@ -82,7 +81,9 @@ def read_requirement(text: str, names: Names) -> list[Constraint]:
     parts = sides_and_signs(text)
     comparisons = _with_a_level(parts, names) or _with_a_class(parts, names)
     if not comparisons:  # a whole side that is a name needs no brackets
-        sides = [each for each in parts[::2] if each and not _is_number(each) and each in names]
+        sides = [
+            each for each in parts[::2] if each and np.isnan(typed_number(each)) and each in names
+        ]
         comparisons = parse_comparisons(text, names.in_arithmetic, [*sides, *names.bare])
     constraints = [_constraint(text, each) for each in comparisons]
     if not all(each.expression.names for each in constraints):
@@ -92,14 +93,7 @@ def read_requirement(text: str, names: Names) -> list[Constraint]:
 
 def sides_and_signs(text: str) -> list[str]:
     """Split a comparison: "a ≤ b + 1" gives "a", "<=" and "b + 1"."""
-    return [_PLAIN_SIGNS.get(part, part).strip() for part in _SIGN.split(narrow(text))]
-
-
-def _is_number(text: str) -> bool:
-    with suppress(ValueError):
-        float(text)
-        return True
-    return False
+    return [SYNONYMS.get(part, part).strip() for part in _SIGN.split(narrow(text))]
 
 
 def _with_a_level(parts: list[str], names: Names) -> list[Relation]:

@@ -40,7 +40,7 @@ _OPERATIONS: dict[str, np.ufunc] = _FUNCTIONS | {
     "negative": np.negative,
 }
 _COMPARISONS = ("<=", ">=", "<", ">", "=", "!=")
-_SYNONYMS = {"**": "^", "×": "*", "÷": "/", "≤": "<=", "≥": ">=", "==": "=", "≠": "!="}
+SYNONYMS = {"**": "^", "×": "*", "÷": "/", "≤": "<=", "≥": ">=", "==": "=", "≠": "!="}
 _TOKEN = (
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))"
     r"|(?P<name>\w[\w.]*)"
@@ -153,7 +153,7 @@ class _Parser:
 
     def accept(self, signs: Sequence[str]) -> str:
         kind, word = self.tokens[-1] if self.tokens else ("", "")
-        if kind != "sign" or (sign := _SYNONYMS.get(word, word)) not in signs:
+        if kind != "sign" or (sign := SYNONYMS.get(word, word)) not in signs:
             return ""
         self.tokens.pop()
         return sign

@@ -24,7 +24,7 @@ _NO_CONFLICT = 0.02  # of a goal's scale: a trade-off over less than this is non
 _REFERENCE = 1.1  # the corner from which volumes are measured, where the front spans 0 to 1
 
 
-def pareto_front(objective: SearchObjective, progress: Progress | None = None) -> Array:
+def pareto_front(objective: SearchObjective, progress: Progress) -> Array:
     """Return up to `MOST_POINTS` feasible points, in order of the first goal; none if none is."""
     points = _evolve(objective, progress)
     points = np.unique(settled(objective, points) if objective.hits else points, axis=0)
@@ -78,7 +78,7 @@ def _normalised(costs: Array, front: Array) -> Array:
     return np.asarray((costs - front.min(axis=0)) / spans)
 
 
-def _evolve(objective: SearchObjective, progress: Progress | None) -> Array:
+def _evolve(objective: SearchObjective, progress: Progress) -> Array:
     """Return the points that led in some direction during the last generations."""
     space, rng = objective.space, np.random.default_rng(0)
     goals, count = len(objective.goals), int(space.is_free.sum())
@@ -91,14 +91,12 @@ def _evolve(objective: SearchObjective, progress: Progress | None) -> Array:
     neighbours = (-along @ along.T).argsort(axis=1)[:, :_NEIGHBOURS]
     generations = min(_FEWEST_GENERATIONS + _GENERATIONS_PER_INPUT * count, _MOST_GENERATIONS)
 
-    usual = space.shares(np.array([[each.usual for each in space.variables]])).clip(0, 1)
     children = rng.random((3 * len(along), count))
-    children[::3] = usual + rng.random((len(along), 1)) * (children[::3] - usual)
+    children[::3] = space.towards_usual(children[::3], rng)
     points, costs, penalties = np.empty((0, len(space.low))), np.empty((0, goals)), np.empty(0)
     history = []
     for generation in range(generations):
-        if progress:
-            progress(generation / generations, tr("Searching"))
+        progress(generation / generations, tr("Searching"))
         born = space.place(children)
         evaluation = objective.quick(born)
         points, costs = np.vstack([points, born]), np.vstack([costs, evaluation.costs])

@@ -1,6 +1,7 @@
 """What a search is after: the most, the least or a given value of a target or an expression."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ from melonnet.arrays import Array
 from melonnet.cells.spelling import as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
-from melonnet.studies.optimizing.constraints import Constraint
+from melonnet.studies.optimizing.constraints import Constraint, read_requirement
 from melonnet.studies.optimizing.expressions import Expression, column
 from melonnet.studies.optimizing.names import Names
+from melonnet.studies.optimizing.variables import typed_number
 from melonnet.text import quoted, semicolons
 
 Aim = Literal["maximize", "minimize", "hit"]
@@ -53,21 +55,36 @@ def describe_goals(goals: list[Goal]) -> str:
     return semicolons(tr(_AIMS[g.aim], subject=g.subject, value=g.value) for g in goals)
 
 
-def read_goals(
-    names: Names, maximize: Sequence[str], minimize: Sequence[str], hit: Mapping[str, object] | None
-) -> list[Goal]:
-    goals = [
-        *(_goal("maximize", wanted, names) for wanted in maximize),
-        *(_goal("minimize", wanted, names) for wanted in minimize),
-        *(_to_hit(wanted, value, names) for wanted, value in (hit or {}).items()),
-    ]
+@dataclass(frozen=True)
+class Criteria:
+    """The goals and requirements, as a user typed them."""
+
+    maximize: Sequence[str]
+    minimize: Sequence[str]
+    hit: Mapping[str, object]
+    require: Sequence[str]
+
+    @property
+    def goals(self) -> list[str]:
+        return [*map(str, (*self.maximize, *self.minimize, *self.hit))]
+
+    def read(self, names: Names) -> tuple[list[Goal], list[Constraint]]:
+        goals = [
+            *(_goal("maximize", wanted, names) for wanted in self.maximize),
+            *(_goal("minimize", wanted, names) for wanted in self.minimize),
+            *(_to_hit(wanted, value, names) for wanted, value in self.hit.items()),
+        ]
+        _check(goals)
+        return goals, [each for text in self.require for each in read_requirement(text, names)]
+
+
+def _check(goals: list[Goal]) -> None:
     for at, goal in enumerate(goals):
         if goal.expression in [each.expression for each in goals[:at]]:
             raise MelonError(tr("{name} is in two goals. Keep one.", name=quoted(goal.text)))
     if len(goals) > MOST_GOALS:
         refusal = mark("There are {count} goals; the limit is {limit}. Make some into {require}.")
         raise MelonError(tr(refusal, count=len(goals), limit=MOST_GOALS, require=option("require")))
-    return goals
 
 
 def refuse_no_goal() -> MelonError:
@@ -90,11 +107,7 @@ def _to_hit(wanted: object, value: object, names: Names) -> Goal:
     if names.are_classes and names.find(as_class) in names.outputs:  # species=setosa
         return _goal("maximize", as_class, names)
     goal = _goal("hit", wanted, names)
-    try:
-        number = float(str(value))
-    except ValueError:
-        number = np.nan
-    if not np.isfinite(number):
+    if not np.isfinite(number := typed_number(value)):
         raise MelonError(tr("The value to hit must be a number, not {value}.", value=quoted(value)))
     if goal.is_probability and not 0 <= number <= 1:
         raise MelonError(tr("A probability must be from 0 to 1, not {value}.", value=quoted(value)))

@@ -59,7 +59,6 @@ class SearchObjective:
         self.hits = [each for each in scaled if each.is_equality]
         self.requirements = [each for each in scaled if not each.is_equality]
         self.scales = np.array([self._scale(goal.expression) for goal in goals])
-        self._usual = space.shares(np.array([[each.usual for each in space.variables]])).clip(0, 1)
         self._is_amount = np.array([each.is_amount for each in space.variables])[space.is_free]
 
     def quick(self, points: Array) -> Evaluation:
@@ -110,7 +109,7 @@ class SearchObjective:
         return not any(n in self.outputs for goal in self.goals for n in goal.expression.names)
 
     def _off_centre(self, points: Array) -> Array:
-        distances = (self.space.shares(points) - self._usual) * self._is_amount
+        distances = (self.space.shares(points) - self.space.usual) * self._is_amount
         return np.asarray((distances**2).sum(axis=1) / max(distances.shape[1], 1))
 
     def _worst(

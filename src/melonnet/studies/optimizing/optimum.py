@@ -61,11 +61,7 @@ def describe(
     space, model = objective.space, objective.predictors[1].model
     settings = _settings(objective, goals, points, notes)
     point, chosen = points[choice], settings[choice]
-    if not reached and len(goals) == 1:
-        told = mark("{value:.6g} can't be hit: the nearest that {subject} comes is {nearest:.6g}.")
-        nearest = chosen["goals"][goals[0].text]
-        notes.append(tr(told, value=goals[0].value, subject=goals[0].subject, nearest=nearest))
-    elif not reached:
+    if not reached:
         notes += _out_of_reach(goals, settings)
     elif len(objective.goals) > 1 and len(points) == 1:
         notes.append(tr("The goals don't conflict: one setting is best for all of them."))
@@ -160,7 +156,8 @@ def _out_of_reach(goals: list[Goal], settings: list[Solution]) -> Iterator[str]:
     for goal in goals:
         values = np.array([each["goals"][goal.text] for each in settings])
         nearest = values[goal.cost(values).argmin()] if goal.aim == "hit" else np.nan
-        if abs(nearest - goal.value) > 0.02 * np.ptp(values) + 1e-3 * abs(goal.value):
+        tolerance = 0.02 * np.ptp(values) + 1e-3 * abs(goal.value)
+        if len(goals) == 1 or abs(nearest - goal.value) > tolerance:
             told = mark(
                 "{value:.6g} can't be hit: the nearest that {subject} comes is {nearest:.6g}."
             )

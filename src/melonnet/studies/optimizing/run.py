@@ -1,6 +1,6 @@
 """What `melonnet optimize` does: find the best inputs, or the best trade-offs between goals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from melonnet.arrays import Array
@@ -12,17 +12,17 @@ from melonnet.model.domain import Domain
 from melonnet.model.fitted import Model
 from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing import conflicts
-from melonnet.studies.optimizing.constraints import Constraint, between, partition, read_requirement
+from melonnet.studies.optimizing.constraints import Constraint, between, partition
 from melonnet.studies.optimizing.estimates import CautiousModel
 from melonnet.studies.optimizing.expressions import spelled
 from melonnet.studies.optimizing.front import balanced, pareto_front
-from melonnet.studies.optimizing.goals import Goal, read_goals, refuse_no_goal
+from melonnet.studies.optimizing.goals import Criteria, Goal, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.objective import SearchObjective
 from melonnet.studies.optimizing.optimum import Optimum, describe
 from melonnet.studies.optimizing.search import search
 from melonnet.studies.optimizing.space import Space
-from melonnet.studies.optimizing.variables import Variable, limited, variables_of
+from melonnet.studies.optimizing.variables import Limits, Variable, variables_of
 from melonnet.text import listed, quoted
 from melonnet.training.jobs import Progress
 
@@ -41,41 +41,29 @@ _NO_MARGIN = mark(
 
 
 def find_optimum(
-    model: Model,
-    *,
-    maximize: Sequence[str] = (),
-    minimize: Sequence[str] = (),
-    hit: Mapping[str, object] | None = None,
-    require: Sequence[str] = (),
-    fix: Mapping[str, object] | None = None,
-    range: Mapping[str, Sequence[object]] | None = None,
-    whole: Sequence[str] = (),
-    continuous: Sequence[str] = (),
-    extrapolate: bool = False,
-    progress: Progress | None = None,
+    model: Model, criteria: Criteria, limits: Limits, extrapolate: bool, progress: Progress
 ) -> Optimum:
     """Search a model's inputs for the best cautious estimate of each goal, within requirements."""
     if isinstance(model.target, Classes) and not model.has_probabilities:
         raise MelonError(tr("A perceptron gives no probability to search. Fit a network instead."))
     notes: list[str] = []
     domain = model.domain or Domain()
-    variables = variables_of(model.encoder, domain, whole, continuous)
-    variables = limited(variables, fix or {}, range or {}, notes)
-    variables = _at_latest_time(model, variables, [*require, *map(str, range or ())], notes)
+    variables = variables_of(model.encoder, domain, limits, notes)
+    mentions = [*criteria.require, *map(str, limits.ranges)]
+    variables = _at_latest_time(model, variables, mentions, notes)
     names = Names.of(variables, model.target)
-    goals = read_goals(names, maximize, minimize, hit)
-    constraints = [c for text in require for c in read_requirement(text, names)]
+    goals, constraints = criteria.read(names)
     _refuse_pointless(goals, constraints, names)
 
-    freed = {find_name(model.encoder.names, name, "input") for name in continuous}
+    freed = {find_name(model.encoder.names, name, "input") for name in limits.continuous}
     combinations = [each for each in domain.combinations if freed.isdisjoint(each.columns)]
     ties = [tie for tie in domain.ties if not (extrapolate and tie.is_upper_limit)]
     notes += _notes_on_model(model, variables, freed, extrapolate)
     on_inputs, on_outputs = partition(constraints, names.outputs)
     with one_blas_thread():
         space = conflicts.build_space(variables, ties, combinations, on_inputs, notes)
-        task = _Task(space, CautiousModel(model, not extrapolate), names.outputs, progress)
-        objective, points, reached = task.solve(goals, on_outputs, notes)
+        solver = _Solver(space, CautiousModel(model, not extrapolate), names.outputs, progress)
+        objective, points, reached = solver.solve(goals, on_outputs, notes)
         choice = balanced(objective.bare_costs(points)) if len(points) > 1 else 0
         return describe(objective, goals, points, choice, reached, notes)
 
@@ -129,11 +117,11 @@ def _notes_on_model(
 
 
 @dataclass(frozen=True)
-class _Task:
+class _Solver:
     space: Space
     predictor: CautiousModel
     outputs: Sequence[str]
-    progress: Progress | None
+    progress: Progress
 
     def solve(
         self, goals: list[Goal], requirements: list[Constraint], notes: list[str]
@@ -152,7 +140,7 @@ class _Task:
         constraints = [*self.space.constraints, *requirements, *(hits if len(points) else [])]
         conflict = conflicts.smallest_conflict(self.space.variables, constraints, self._holds)
         if not len(points):
-            raise conflicts.refuse_conflict(conflict)
+            raise MelonError(conflicts.describe_conflict(conflict))
         if sum(each.text in conflict for each in [*hits, *requirements]) > 1:
             notes.append(conflicts.describe_conflict(conflict))
         return objective, points, False

@@ -19,7 +19,7 @@ _SWEEPS, _MOST_TRIED = 4, 200
 _MISS_WEIGHT = 100.0  # evolution only comes near a value; the polish lands on it
 
 
-def search(objective: SearchObjective, progress: Progress | None = None) -> Array:
+def search(objective: SearchObjective, progress: Progress) -> Array:
     """Return the point with the least cost, which breaks the constraints only if all points do."""
     space = objective.space
     point = evolve(space, objective.quick, progress)
@@ -49,9 +49,7 @@ def evolve(space: Space, evaluate: Evaluator, progress: Progress | None = None) 
     size = int(np.clip(20 * count, _SMALLEST_POPULATION, _LARGEST_POPULATION))
     rng = np.random.default_rng(0)
     draws = rng.random((10 * size, count))
-    # Among many inputs, or skewed ones, no uniform draw is like a training row.
-    usual = space.shares(np.array([[each.usual for each in space.variables]])).clip(0, 1)
-    draws[::4] = usual + rng.random((len(draws[::4]), 1)) * (draws[::4] - usual)
+    draws[::4] = space.towards_usual(draws[::4], rng)
     best = differential_evolution(
         cost,
         [(0, 1)] * count,

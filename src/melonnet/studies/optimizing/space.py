@@ -10,7 +10,7 @@ from melonnet.encoding.frames import Tabular
 from melonnet.model.domain import Combinations
 from melonnet.studies.optimizing.constraints import Constraint, violations
 from melonnet.studies.optimizing.projection import project
-from melonnet.studies.optimizing.variables import Variable as Variable
+from melonnet.studies.optimizing.variables import Variable
 
 _SAMPLE_SIZE = 256
 
@@ -33,6 +33,7 @@ class Space:
         self.is_listed = np.isin(self.names, [n for each in combinations for n in each.columns])
         self.is_continuous = self.is_free & ~self.is_whole & ~self.is_listed
 
+        self.usual = self.shares(np.array([[each.usual for each in variables]])).clip(0, 1)
         sample = self.values(self.low + self._random_shares() * (self.high - self.low))
         self.constraints = [each.calibrated(sample) for each in constraints]
         self.is_equality = np.array([each.is_equality for each in constraints], bool)
@@ -70,6 +71,10 @@ class Space:
         margin = 0.499 * self.is_whole
         width = self.high - self.low + 2 * margin
         return np.asarray((points - self.low + margin)[:, self.is_free] / width[self.is_free])
+
+    def towards_usual(self, shares: Array, rng: np.random.Generator) -> Array:
+        """Move draws part of the way to a usual row, which few uniform ones are like."""
+        return np.asarray(self.usual + rng.random((len(shares), 1)) * (shares - self.usual))
 
     def sample(self) -> Array:
         return self.place(self._random_shares()[:, self.is_free])

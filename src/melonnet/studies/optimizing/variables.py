@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,13 @@ from melonnet.model.domain import Domain
 from melonnet.text import listed, quoted
 
 Value = str | float | bool | None
+
+
+def typed_number(value: object) -> float:
+    """Return the number that an option's value spells, or else NaN."""
+    with suppress(ValueError):
+        return float(str(value))
+    return np.nan
 
 
 @dataclass(frozen=True)
@@ -86,10 +94,8 @@ class Variable:
                 names = {"name": quoted(self.name), "levels": listed(column.levels)}
                 raise MelonError(tr(refusal, value=quoted(value), **names))
             return code
-        number = np.nan
-        if column.reading.kind == "number":  # an option has a point, whatever the file had
-            with suppress(ValueError):
-                number = float(str(value))
+        # An option has a decimal point, whatever the file had.
+        number = typed_number(value) if column.reading.kind == "number" else np.nan
         if np.isnan(number):
             with suppress(ValueError, TypeError):
                 number = float(as_floats(parse(pd.Series([value]), column.reading, self.name))[0])
@@ -128,42 +134,47 @@ class Variable:
         return replace(self, low=low, high=high)
 
 
+@dataclass(frozen=True)
+class Limits:
+    """What a user said of the inputs."""
+
+    ranges: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    levels: Mapping[str, Sequence[object]] = field(default_factory=dict)  # only for experiments
+    fix: Mapping[str, object] = field(default_factory=dict)
+    whole: Sequence[str] = ()
+    continuous: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.ranges, *self.levels, *self.fix]))
+
+    def renamed(self, names: Sequence[str], noun: str) -> "Limits":
+        """Return the limits with each input spelt as in `names`, or refuse an unknown one."""
+
+        def keyed(given: Mapping[str, Any]) -> dict[str, Any]:
+            return {find_name(names, str(name), noun): value for name, value in given.items()}
+
+        whole, continuous = (list(keyed(dict.fromkeys(n))) for n in (self.whole, self.continuous))
+        return Limits(keyed(self.ranges), keyed(self.levels), keyed(self.fix), whole, continuous)
+
+
 def variables_of(
-    encoder: Encoder, domain: Domain, whole: Sequence[str] = (), continuous: Sequence[str] = ()
+    encoder: Encoder, domain: Domain, limits: Limits, notes: list[str]
 ) -> list[Variable]:
-    """Return a variable for each input. Those named `whole` or `continuous` overrule the domain."""
-    whole, continuous = (
-        [find_name(encoder.names, str(name), "input") for name in names]
-        for names in (whole, continuous)
-    )
-    if both := [name for name in whole if name in continuous]:
+    """Return a variable for each input. The limits overrule the domain."""
+    limits = limits.renamed(encoder.names, "input")
+    by_name = {each.name: each for each in _as_trained(encoder, domain)}
+    if both := [name for name in limits.whole if name in limits.continuous]:
         raise MelonError(tr("{names} can't be both whole and continuous.", names=listed(both)))
-    variables = []
-    for variable in _as_trained(encoder, domain):
-        if variable.name in whole or variable.name in continuous:
-            if variable.name in continuous and variable.column.reading.kind in ("text", "boolean"):
-                refusal = mark("{name} holds categories, so it can't be continuous.")
-                raise MelonError(tr(refusal, name=quoted(variable.name)))
-            declared = replace(variable, is_whole=variable.name in whole)
-            variables.append(declared.narrowed(*variable.trained))
-        else:
-            variables.append(variable)
-    return variables
-
-
-def limited(
-    variables: Sequence[Variable],
-    fix: Mapping[str, object],
-    ranges: Mapping[str, Sequence[object]],
-    notes: list[str],
-) -> list[Variable]:
-    """Return the variables with some held at a value, and others kept to part of their range."""
-    by_name = {each.name: each for each in variables}
-    fix = {find_name(list(by_name), str(name), "input"): value for name, value in fix.items()}
-    ranges = {find_name(list(by_name), str(name), "input"): ends for name, ends in ranges.items()}
-    if both := [name for name in fix if name in ranges]:
+    if both := [name for name in limits.fix if name in limits.ranges]:
         raise MelonError(tr("{names} can't be both fixed and given a range.", names=listed(both)))
-    for name, value in fix.items():
+    for name in (*limits.whole, *limits.continuous):
+        variable = replace(by_name[name], is_whole=name in limits.whole)
+        if not variable.is_whole and variable.column.reading.kind in ("text", "boolean"):
+            refusal = mark("{name} holds categories, so it can't be continuous.")
+            raise MelonError(tr(refusal, name=quoted(name)))
+        by_name[name] = variable.narrowed(*variable.trained)
+    for name, value in limits.fix.items():
         variable = by_name[name]
         number, (least, most) = variable.number(value), variable.trained
         if not least <= number <= most:
@@ -173,7 +184,7 @@ def limited(
             )
             notes.append(tr(told, **_range_of(variable)))
         by_name[name] = replace(variable, low=number, high=number)
-    for name, ends in ranges.items():
+    for name, ends in limits.ranges.items():
         variable = by_name[name]
         (low, high), (least, most) = variable.read_range(ends), variable.trained
         if low < least or high > most:

@@ -63,9 +63,7 @@ class Acquisition:
         self._along = directions(len(goals), _DIRECTIONS) if len(goals) > 1 else np.ones((1, 1))
         self._known = known
 
-    def choose(
-        self, count: int, in_progress: Array, others: Array, progress: Progress | None
-    ) -> Array:
+    def choose(self, count: int, in_progress: Array, others: Array, progress: Progress) -> Array:
         """Return up to `count` different runs. A finished one is repeated only as a last resort.
 
         `others` are finished runs that the processes didn't learn from.
@@ -90,8 +88,7 @@ class Acquisition:
         )
         chosen: list[int] = []
         for optimism in islice(cycle(_OPTIMISM), count):
-            if progress:
-                progress(len(chosen) / count, tr("Choosing runs"))
+            progress(len(chosen) / count, tr("Choosing runs"))
             rows = np.flatnonzero(is_open & is_new if (is_open & is_new).any() else is_open)
             if not len(rows):
                 break

@@ -1,8 +1,6 @@
 """The factors of an experiment, from a user's options and any runs so far."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,27 +14,12 @@ from melonnet.encoding.statistics import as_floats
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.model.domain import Combinations, Domain
-from melonnet.studies.optimizing.variables import Variable, limited, variables_of
+from melonnet.studies.optimizing.variables import Limits, Variable, typed_number, variables_of
 from melonnet.text import listed, quoted
 from melonnet.training.domain.learn import column_values, learn_domain
 
 MOST_LEVELS = 100
 _TEXT = Reading("text", na_is_gap=False)  # the table's reader has already found the gaps
-
-
-@dataclass(frozen=True)
-class Limits:
-    """What a user said of the factors, under the columns' own names."""
-
-    ranges: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    levels: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    fix: Mapping[str, object] = field(default_factory=dict)
-    whole: Sequence[str] = ()
-    continuous: Sequence[str] = ()
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.ranges, *self.levels, *self.fix]))
 
 
 @dataclass(frozen=True)
@@ -60,8 +43,7 @@ def read_factors(frame: pd.DataFrame, limits: Limits) -> Factors:
     # Two-level runs coded 0 and 1 look like a flag, but a flag is given no range.
     coded = [name for name in limits.ranges if frame[name].isin([0, 1]).all()]
     domain = replace(domain, factors=(*domain.factors, *coded))
-    variables = variables_of(encoder, domain, limits.whole, limits.continuous)
-    variables = limited(variables, limits.fix, limits.ranges, [])
+    variables = variables_of(encoder, domain, limits, [])
 
     # A range or levels ask for settings beyond the runs so far, but a mixture is still one.
     freed = {*limits.ranges, *limits.levels, *limits.continuous}
@@ -86,7 +68,8 @@ def _column(name: str, cells: pd.Series, limits: Limits) -> Column:
     """Return a column that spans both the runs so far and what the user asks for."""
     cells = cells.dropna()
     asked = [*limits.levels.get(name, ()), *([limits.fix[name]] if name in limits.fix else ())]
-    is_text = cells.dtype.kind not in "biuf" if len(cells) else not all(map(_is_number, asked))
+    are_numbers = np.isfinite([typed_number(each) for each in asked]).all()
+    is_text = cells.dtype.kind not in "biuf" if len(cells) else not are_numbers
     if is_text:
         known = {" ".join(as_text(cell).split()) for cell in cells.unique()}
         folded = {level.casefold() for level in known}
@@ -116,9 +99,3 @@ def _column(name: str, cells: pd.Series, limits: Limits) -> Column:
         refusal = mark("{name} needs both ends of a range, as in {example}.")
         raise MelonError(tr(refusal, name=quoted(name), example=option("range", {name: (0, 10)})))
     return replace(column, least=min(values), most=max(values))
-
-
-def _is_number(value: object) -> bool:
-    with suppress(ValueError):
-        return bool(np.isfinite(float(str(value))))
-    return False

@@ -17,22 +17,17 @@ from melonnet.studies.optimizing.conflicts import build_space
 from melonnet.studies.optimizing.constraints import Constraint, partition
 from melonnet.studies.optimizing.estimates import COVERAGE
 from melonnet.studies.optimizing.expressions import Values
-from melonnet.studies.optimizing.goals import Goal, describe_goals, names_in
+from melonnet.studies.optimizing.goals import Criteria, Goal, describe_goals, names_in
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.space import Space
+from melonnet.studies.optimizing.variables import Limits
 from melonnet.studies.suggesting.acquisition import Acquisition
-from melonnet.studies.suggesting.factors import Limits, read_factors
+from melonnet.studies.suggesting.factors import read_factors
 from melonnet.studies.suggesting.features import features_of, repeats
 from melonnet.studies.suggesting.first_design import fill_space
 from melonnet.studies.suggesting.gaussian_process import GaussianProcess, Posterior
+from melonnet.studies.suggesting.mentions import declared_roles, roles_in, with_outcomes_counted
 from melonnet.studies.suggesting.sheets import PREDICTIONS
-from melonnet.studies.suggesting.wishes import (
-    Wishes,
-    declared_roles,
-    roles_in,
-    under_own_names,
-    with_outcomes_counted,
-)
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted
 from melonnet.training.domain.learn import column_values
@@ -72,12 +67,11 @@ class Suggestion:
 def suggest_runs(
     table: Table | None,
     count: int,
-    wishes: Wishes,
+    criteria: Criteria,
     limits: Limits,
-    *,
-    targets: Sequence[str] = (),
-    drop: Sequence[str] = (),
-    progress: Progress | None = None,
+    targets: Sequence[str],
+    drop: Sequence[str],
+    progress: Progress,
 ) -> Suggestion:
     """Return the next runs to do, after those of `table`. With no table, a first design."""
     if not 1 <= count <= MOST_RUNS:
@@ -86,19 +80,19 @@ def suggest_runs(
     notes: list[str] = []
     with one_blas_thread():
         if table is None:
-            roles = declared_roles(wishes, limits, targets)
+            roles = declared_roles(criteria, limits, targets)
             frame = pd.DataFrame(columns=[*roles.factors, *roles.results], dtype=float)
             if roles.results:
                 notes.append(tr("The results to measure are {names}.", names=listed(roles.results)))
         else:
-            limits, frame = under_own_names(limits, list(table.frame)), table.frame
-            roles = roles_in(table, wishes, limits, targets, drop, notes)
+            limits, frame = limits.renamed(list(table.frame), "column"), table.frame
+            roles = roles_in(table, criteria, limits, targets, drop, notes)
         if len(roles.factors) > MOST_FACTORS:
             refusal = mark("There are {count:,} factors; the limit is {limit}. Leave some out.")
             raise MelonError(tr(refusal, count=len(roles.factors), limit=MOST_FACTORS))
         factors = read_factors(frame[roles.factors], limits)
-        wishes, measured = with_outcomes_counted(wishes, frame[roles.results], notes)
-        goals, constraints = wishes.read(Names(factors.variables, roles.results, {}))
+        criteria, measured = with_outcomes_counted(criteria, frame[roles.results], notes)
+        goals, constraints = criteria.read(Names(factors.variables, roles.results, {}))
         if table is not None and not roles.results:
             raise MelonError(tr(_NO_RESULT, target=option("target")))
         on_factors, on_results = partition(constraints, roles.results)

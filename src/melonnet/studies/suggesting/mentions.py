@@ -1,53 +1,34 @@
-"""The goals and requirements for an experiment, and what they say of its columns."""
+"""What an experiment's goals and requirements say of its columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import replace
 
 import pandas as pd
 
 from melonnet.cells.names import find_column, fold_name
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
-from melonnet.studies.optimizing.constraints import Constraint, read_requirement
+from melonnet.studies.optimizing.constraints import read_requirement
 from melonnet.studies.optimizing.expressions import spelled
-from melonnet.studies.optimizing.goals import Goal, read_goals, refuse_no_goal
+from melonnet.studies.optimizing.goals import Criteria, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
-from melonnet.studies.suggesting.factors import Limits, read_factors
+from melonnet.studies.optimizing.variables import Limits
+from melonnet.studies.suggesting.factors import read_factors
 from melonnet.studies.suggesting.outcomes import find_outcome
 from melonnet.studies.suggesting.roles import Mentions, SheetColumns, find_roles
 from melonnet.tables.read import Table
 from melonnet.text import listed, quoted
 
-T = TypeVar("T")
 
-
-@dataclass(frozen=True)
-class Wishes:
-    """The goals and requirements, as a user gave them."""
-
-    maximize: Sequence[str] = ()
-    minimize: Sequence[str] = ()
-    hit: Mapping[str, object] | None = None
-    require: Sequence[str] = ()
-
-    @property
-    def goals(self) -> list[str]:
-        return [*map(str, (*self.maximize, *self.minimize, *(self.hit or ())))]
-
-    def read(self, names: Names) -> tuple[list[Goal], list[Constraint]]:
-        constraints = [each for text in self.require for each in read_requirement(text, names)]
-        return read_goals(names, self.maximize, self.minimize, self.hit), constraints
-
-    def names_in_arithmetic(self, names: Names) -> Iterator[str]:
-        """Yield the names in each goal or requirement that can be read. `read` reports the rest."""
-        for text in self.goals:
-            with suppress(MelonError):
-                yield from () if text in names else names.parse(text).names
-        for text in self.require:
-            with suppress(MelonError):
-                yield from (n for c in read_requirement(text, names) for n in c.expression.names)
+def _names_in_arithmetic(criteria: Criteria, names: Names) -> Iterator[str]:
+    """Yield the names in each goal or requirement that can be read. `read` reports the rest."""
+    for text in criteria.goals:
+        with suppress(MelonError):
+            yield from () if text in names else names.parse(text).names
+    for text in criteria.require:
+        with suppress(MelonError):
+            yield from (n for c in read_requirement(text, names) for n in c.expression.names)
 
 
 class _OpenNames(Names):
@@ -57,7 +38,7 @@ class _OpenNames(Names):
         return super().in_arithmetic(wanted) if wanted in self else wanted
 
 
-def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> SheetColumns:
+def declared_roles(criteria: Criteria, limits: Limits, targets: Sequence[str]) -> SheetColumns:
     """Return the columns of a first design: its factors, and whatever else the goals name."""
     if not limits.names:
         refusal = mark(
@@ -66,7 +47,7 @@ def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> Sh
         raise MelonError(tr(refusal, range=option("range"), levels=option("levels")))
     variables = read_factors(pd.DataFrame(columns=limits.names), limits).variables
     results = list(targets)
-    for text in wishes.goals:
+    for text in criteria.goals:
         names = _OpenNames(variables, results, {})
         try:
             found = [] if text in names else names.parse(text).names
@@ -74,7 +55,7 @@ def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> Sh
             found = [] if any(name in text.split() for name in limits.names) else [text.strip()]
         results += [name for name in found if name not in names]
     names = _OpenNames(variables, results, {})
-    results += [name for name in wishes.names_in_arithmetic(names) if name not in names]
+    results += [name for name in _names_in_arithmetic(criteria, names) if name not in names]
     return SheetColumns(
         limits.names, [n for n in dict.fromkeys(results) if n not in limits.names], []
     )
@@ -82,14 +63,14 @@ def declared_roles(wishes: Wishes, limits: Limits, targets: Sequence[str]) -> Sh
 
 def roles_in(
     table: Table,
-    wishes: Wishes,
+    criteria: Criteria,
     limits: Limits,
     targets: Sequence[str],
     drop: Sequence[str],
     notes: list[str],
 ) -> SheetColumns:
     """Return the roles of a table's columns, and add notes that say what they are."""
-    if not wishes.goals:
+    if not criteria.goals:
         raise refuse_no_goal()
     columns = list(table.frame)
     dropped = {find_column(columns, name) for name in drop}
@@ -97,13 +78,13 @@ def roles_in(
     names = Names([], kept, {})
     in_goals, in_requirements = (
         [outcome.name for text in texts if (outcome := find_outcome(table.frame[kept], text))]
-        for texts in (wishes.goals, wishes.require)
+        for texts in (criteria.goals, criteria.require)
     )
     mentions = Mentions(
         factors=[find_column(kept, n) for n in (*limits.names, *limits.whole, *limits.continuous)],
         results=[find_column(kept, name) for name in targets],
-        goals=[name for text in wishes.goals if (name := names.find(text))] + in_goals,
-        others=[*wishes.names_in_arithmetic(names), *in_requirements],
+        goals=[name for text in criteria.goals if (name := names.find(text))] + in_goals,
+        others=[*_names_in_arithmetic(criteria, names), *in_requirements],
     )
     roles = find_roles(table, kept, mentions)
     if not roles.factors:
@@ -124,8 +105,8 @@ def roles_in(
 
 
 def with_outcomes_counted(
-    wishes: Wishes, results: pd.DataFrame, notes: list[str]
-) -> tuple[Wishes, pd.DataFrame]:
+    criteria: Criteria, results: pd.DataFrame, notes: list[str]
+) -> tuple[Criteria, pd.DataFrame]:
     """Turn a result in words, of which a goal or a requirement names one, into 1 and 0."""
     counted: dict[str, str] = {}
 
@@ -139,11 +120,11 @@ def with_outcomes_counted(
         limit = ">= 0.5" if outcome.is_wanted else "<= 0.5"
         return outcome.name if is_goal else f"{spelled(outcome.name)} {limit}"
 
-    wishes = replace(
-        wishes,
-        maximize=[rewritten(text, is_goal=True) for text in wishes.maximize],
-        minimize=[rewritten(text, is_goal=True) for text in wishes.minimize],
-        require=[rewritten(text, is_goal=False) for text in wishes.require],
+    criteria = replace(
+        criteria,
+        maximize=[rewritten(text, is_goal=True) for text in criteria.maximize],
+        minimize=[rewritten(text, is_goal=True) for text in criteria.minimize],
+        require=[rewritten(text, is_goal=False) for text in criteria.require],
     )
     for name, word in counted.items():
         cells = results[name].dropna()
@@ -151,15 +132,4 @@ def with_outcomes_counted(
         results = results.assign(**{name: is_word.astype(float)})
         told = mark("{name} counts as 1 where it is {value}, and as 0 otherwise.")
         notes.append(tr(told, name=quoted(name), value=quoted(word)))
-    return wishes, results
-
-
-def under_own_names(limits: Limits, columns: list[str]) -> Limits:
-    """Return the limits with each column named as the table names it."""
-
-    def renamed(given: Mapping[str, T]) -> dict[str, T]:
-        return {find_column(columns, str(name)): value for name, value in given.items()}
-
-    whole, continuous = (list(renamed(dict.fromkeys(n))) for n in (limits.whole, limits.continuous))
-    ranges, levels = renamed(limits.ranges), renamed(limits.levels)
-    return Limits(ranges, levels, renamed(limits.fix), whole, continuous)
+    return criteria, results
