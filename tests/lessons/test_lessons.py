@@ -208,7 +208,7 @@ def test_the_terminal_spells_out_what_it_cannot_show(taught):
         ("backprop", {"eta": float("nan")}, "eta must be"),
         ("backprop", {"hidden": 1000}, "from 1 to 64"),
         ("backprop", {"row": 5}, "no row 5"),
-        ("backprop", {"plot": ["a", "b"], "up": "c"}, "two axes"),
+        ("backprop", {"plot": ["a", "b"]}, "give both data"),
         ("local-minima", {"epochs": 3}, "at least 5"),
         ("backprop", {"weights": "1,2,3,4,5,6,7,8,9", "seed": 1}, "either"),
         ("local-minima", {"epochs": 200_000, "hidden": 64, "seeds": 100}, "too long"),

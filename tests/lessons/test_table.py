@@ -46,9 +46,9 @@ def test_classes_get_a_unit_each_or_one_is_set_against_the_rest(table):
 def test_the_axes_are_the_users_choice(table):
     path = table(*FRUIT)
     assert read_dataset(path, "ripe").axes == (2, 0)
-    assert read_dataset(path, "ripe", wanted=["colour=green", "Size"]).axes == (1, 2)
-    assert read_dataset(path, "ripe", wanted=["colour", None]).axes == (0, 2)
-    assert read_dataset(path, "ripe", wanted=[None, "size"]).axes == (0, 2)
+    assert read_dataset(path, "ripe", plot=["colour=green", "Size"]).axes == (1, 2)
+    assert read_dataset(path, "ripe", across="colour").axes == (0, 2)
+    assert read_dataset(path, "ripe", up="size").axes == (0, 2)
 
 
 @pytest.mark.slow
@@ -72,8 +72,9 @@ def test_a_lesson_runs_on_one_input_for_the_fewest_epochs(table, name, targets, 
 @pytest.mark.parametrize(
     ("lines", "options", "message"),
     [
-        (FRUIT, {"wanted": ["weight", None]}, "no input named 'weight'"),
-        (FRUIT, {"wanted": ["size", "size"]}, "two different inputs"),
+        (FRUIT, {"across": "weight"}, "no input named 'weight'"),
+        (FRUIT, {"plot": ["size", "size"]}, "two different inputs"),
+        (FRUIT, {"plot": ["size", "colour"], "up": "colour=green"}, "two axes"),
         (FRUIT, {"positive": "maybe"}, "no class 'maybe'"),
         (["x,ripe", "1,yes", "2,yes"], {}, "two different values"),
         (["x,ripe", "1,yes", "1,no"], {}, "no input"),

@@ -10,9 +10,9 @@ from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_page
 from melonnet.commands.base.request import Request
 from melonnet.commands.base.result import Result
-from melonnet.lessons import catalogue, find_lesson, lesson_defaults, run_lesson
+from melonnet.lessons import TABLE_SETTINGS, catalogue, find_lesson, lesson_defaults, run_lesson
 from melonnet.messages import mark, tr
-from melonnet.options import NOT_IN_APP, declare, group_of
+from melonnet.options import NOT_IN_APP, declare, group_of, options_of
 from melonnet.pages.blocks import Block, Lines, Page
 from melonnet.tables.options import ReadOptions
 
@@ -87,13 +87,15 @@ class Lesson(Request):
         from melonnet.lessons.page import as_html
         from melonnet.pages.page import write_page
 
-        others = {"out", "force"}
-        others |= {name for name, each in self.options().items() if each.group}
-        given = {name: value for name, value in self.values().items() if name not in others}
-        lesson = run_lesson(options=self.reading, **given)
+        lesson = run_lesson(**self._settings())
         write_page(out, as_html(lesson))
         monitor.wrote(tr("Wrote {page}. Open it in a browser.", page=out))
         return LessonResult(lesson)
+
+    def _settings(self) -> dict[str, Any]:
+        others = {"out", "force", *options_of(ReadOptions)}
+        given = {name: value for name, value in self.values().items() if name not in others}
+        return given | {"options": self.reading}
 
     def weight_rows(self) -> "list[WeightRow]":
         """Return the starting weights that the lesson would take, without running it."""
@@ -105,15 +107,8 @@ class Lesson(Request):
 
         name, dataset = find_lesson(self.name or ""), XOR  # every example has XOR's shape
         if self.data:
-            dataset = read_dataset(
-                self.data,
-                self.target,
-                self.reading,
-                self.positive,
-                drop=self.drop,
-                keep=self.keep,
-                categorical=self.categorical,
-            )
+            of_table = {k: v for k, v in self._settings().items() if k in TABLE_SETTINGS}
+            dataset = read_dataset(self.data, self.target, **of_table)
         hidden = self.hidden or lesson_defaults(name).get("hidden") or default_hidden(dataset)
         return weight_rows(name, dataset, cast(int, checked("hidden", hidden)))
 

@@ -6,6 +6,7 @@ A lesson's module is imported only when it runs, so that listing the lessons is 
 import inspect
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from typing import Any
 
 from melonnet.cells.names import find_name
 from melonnet.errors import MelonError
@@ -27,6 +28,7 @@ LESSONS = {
         mark("Plain descent beside restarts, annealing, SGD, GA and PSO"),
     ),
 }
+TABLE_SETTINGS = ("options", "positive", "across", "up", "plot", "drop", "keep", "categorical")
 
 
 def catalogue() -> Grid:
@@ -53,17 +55,11 @@ def _page_builder(name: str) -> Callable[..., Page]:
 
 
 def run_lesson(
-    name: str, data: PathLike | None = None, target: str | None = None,
-    options: ReadOptions | None = None,
-    *, positive: str | None = None,
-    drop: Sequence[str] = (), keep: Sequence[str] = (), categorical: Sequence[str] = (),
-    across: str | None = None, up: str | None = None, plot: Sequence[str] = (),
-    **settings: object,
-) -> Page:  # fmt: skip
+    name: str, data: PathLike | None = None, target: str | None = None, **settings: Any
+) -> Page:
     """Run a lesson on its own example, or on the table `data`, and return its page.
 
-    `across` and `up` name the inputs to draw, and `plot` is both at once. A setting of None is
-    ignored.
+    The settings are the lesson's own and those of `read_dataset`. One of None is ignored.
     """
     from melonnet.lessons.settings import checked
     from melonnet.lessons.table import read_dataset
@@ -72,36 +68,14 @@ def run_lesson(
     name = find_lesson(name)
     taken = lesson_defaults(name)
     given = {key: value for key, value in settings.items() if value is not None}
+    of_table = {key: given.pop(key) for key in TABLE_SETTINGS if key in given}
     if strays := [key for key in ["data"] * bool(data) + list(given) if key not in taken]:
         raise MelonError(tr(
             "The {name} lesson has no use for {stray}. It takes {options}.",
             name=name, stray=option(strays[0]), options=commas(map(option, taken)),
         ))  # fmt: skip
     given = {key: checked(key, value) for key, value in given.items()}
-    axes = _axes_wanted(plot, across, up)
-    if any(
-        (
-            data,
-            target,
-            positive,
-            *axes,
-            drop,
-            keep,
-            categorical,
-            options not in (None, ReadOptions()),
-        )
-    ):
-        given["dataset"] = read_dataset(
-            data, target, options, positive, axes, drop, keep, categorical
-        )
+    if data or target or any(each and each != ReadOptions() for each in of_table.values()):
+        given["dataset"] = read_dataset(data, target, **of_table)
     with styled():
         return _page_builder(name)(**given)
-
-
-def _axes_wanted(plot: Sequence[str], across: str | None, up: str | None) -> list[str | None]:
-    """Return the inputs named for the two axes. `plot` fills in those that aren't named."""
-    rest = list(plot)
-    axes = [name or (rest.pop(0) if rest else None) for name in (across, up)]
-    if rest:
-        raise MelonError(tr("A picture has two axes: choose at most two different inputs."))
-    return axes

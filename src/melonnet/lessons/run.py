@@ -86,18 +86,7 @@ def starting_weights(dataset: LessonData, hidden: int, seed: int, given: Array |
     sizes = dataset.sizes(hidden)
     if given is None:
         given = np.random.default_rng(seed).uniform(-1, 1, count_parameters(sizes)).round(2)
-    return given_weights(sizes, given)
-
-
-def given_weights(sizes: tuple[int, ...], values: Array) -> Weights:
-    """Lay out a list of weights, or refuse it by the name of its option."""
-    if values.size != (wanted := count_parameters(sizes)):
-        raise MelonError(tr(
-            "{weights} has {given:,} numbers, but a {sizes} network needs {wanted:,}: v row by "
-            "row, then γ, then w row by row, then θ.", weights=option("weights"),
-            given=values.size, sizes="-".join(map(str, sizes)), wanted=wanted,
-        ))  # fmt: skip
-    return Weights.from_flat(sizes, values)
+    return Weights.from_flat(sizes, given)
 
 
 def frame_epochs(last: int, power: float = 2) -> list[int]:

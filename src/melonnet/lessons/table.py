@@ -29,13 +29,14 @@ _HAND_SIZED = 10  # numbers up to this are left as they are, for checking by han
 
 def read_dataset(
     data: PathLike | None, target: str | None, options: ReadOptions | None = None,
-    positive: str | None = None, wanted: Sequence[str | None] = (None, None),
+    *, positive: str | None = None,
+    across: str | None = None, up: str | None = None, plot: Sequence[str] = (),
     drop: Sequence[str] = (), keep: Sequence[str] = (), categorical: Sequence[str] = (),
 ) -> LessonData:  # fmt: skip
     """Read a table for a lesson.
 
-    `positive` is the class that is y = 1, against any others. `wanted` names the inputs to draw
-    across and up; None leaves that axis to be chosen.
+    `positive` is the class that is y = 1, against any others. `across` and `up` name the inputs to
+    draw, and `plot` is both at once. An axis that isn't named is chosen.
     """
     if data is None or target is None:
         raise MelonError(tr(
@@ -62,7 +63,7 @@ def read_dataset(
         )
     X, inputs, sources = _inputs(problem.data.X, table, notes)
     Y, classes = _classes(values, positive, notes) if problem.classify else _scaled(values, notes)
-    axes = _axes(X, Y, inputs, sources, wanted)
+    axes = _axes(X, Y, inputs, sources, [across, up], list(plot))
     if len(inputs) > 2:
         notes.append(tr(
             "The pictures are slices through {x} and {y}; {across} and {up} choose others. Every "
@@ -203,9 +204,15 @@ def _encoding_notes(columns: Sequence[Column], as_given: bool) -> list[str]:
 
 
 def _axes(
-    X: Array, Y: Array, inputs: list[str], sources: list[str], wanted: Sequence[str | None]
+    X: Array,
+    Y: Array,
+    inputs: list[str],
+    sources: list[str],
+    wanted: list[str | None],
+    rest: list[str],
 ) -> tuple[int, ...]:
     """Choose the inputs to draw: those named, or else the most correlated with the target."""
+    wanted = [name or (rest.pop(0) if rest else None) for name in wanted]
     if len(inputs) <= 2 and not any(wanted):
         return tuple(range(len(inputs)))
     x, y = X - X.mean(axis=0), Y - Y.mean(axis=0)
@@ -217,7 +224,7 @@ def _axes(
         return int(next(at for at in ranked if found in (inputs[at], sources[at])))
 
     named = [find(name) if name else None for name in wanted]
-    if named[0] == named[1] is not None:
+    if rest or named[0] == named[1] is not None:
         raise MelonError(tr("A picture has two axes: choose at most two different inputs."))
     others = (at for at in ranked if at not in named)
     axes = [next(others, None) if at is None else at for at in named]

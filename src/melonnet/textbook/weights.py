@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from melonnet.arrays import Array
 from melonnet.engine.network import Network, count_parameters
 from melonnet.errors import MelonError
-from melonnet.messages import mark, tr
+from melonnet.messages import mark, option, tr
 from melonnet.textbook import checks
 
 _WRONG_SHAPE = mark(
@@ -17,8 +17,8 @@ _WRONG_SHAPE = mark(
     "Its shape is {shape}."
 )
 _WRONG_COUNT = mark(
-    "A {sizes} network needs {wanted:,} starting weights, not {given:,}: "
-    "v row by row, then γ, then w row by row, then θ."
+    "{weights} has {given:,} numbers, but a {sizes} network needs {wanted:,}: v row by row, then "
+    "γ, then w row by row, then θ."
 )
 
 
@@ -56,8 +56,8 @@ class Weights:
         """Build from one list: v row by row, then γ, then w row by row, then θ."""
         flat, wanted = checks.numbers("weights", values), count_parameters(sizes)
         if flat.shape != (wanted,):
-            shown = "-".join(map(str, sizes))
-            raise MelonError(tr(_WRONG_COUNT, sizes=shown, wanted=wanted, given=flat.size))
+            counts = {"given": flat.size, "wanted": wanted, "sizes": "-".join(map(str, sizes))}
+            raise MelonError(tr(_WRONG_COUNT, weights=option("weights"), **counts))
         return cls.of(*Network(tuple(sizes), "logistic", flat).layers)
 
     @classmethod

@@ -14,7 +14,7 @@ from melonnet.lessons.dataset import XOR, LessonData
 from melonnet.lessons.drawing.frames import add_cursor, during, plot
 from melonnet.lessons.drawing.plane import boundary_plot, describe_slice
 from melonnet.lessons.notation import counted, fixed, num, share
-from melonnet.lessons.run import MOST_FRAMES, TARGET_ERROR, given_weights
+from melonnet.lessons.run import MOST_FRAMES, TARGET_ERROR
 from melonnet.lessons.tuning import TrialRuns
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.pages.blocks import (
@@ -85,7 +85,7 @@ def build_page(
         draws = random.uniform(*SPAN, (restarts, count_parameters(sizes)))
         starts = [Weights.from_flat(sizes, draw) for draw in draws]
         if weights is not None:
-            starts[0] = given_weights(sizes, weights)
+            starts[0] = Weights.from_flat(sizes, weights)
         shared = {"target_error": target, "random_state": int(random.integers(2**31))}
         for name, settings in methods.items():
             own = starts if name == _RESTARTS else starts[:1]
