@@ -1,8 +1,7 @@
 """Reading matrices from a MATLAB file, as the columns of one table."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import suppress
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from melonnet.cells.names import distinct_names, find_name
 from melonnet.errors import MelonError
 from melonnet.messages import mark, option, tr
 from melonnet.tables import limits
-from melonnet.tables.raw import RawTable, ReadRequest
+from melonnet.tables.raw import RawTable, ReadRequest, refusing_damage
 from melonnet.text import joined, printable, quoted
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -43,7 +42,7 @@ def read_matlab(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     limits.check(sum(map(prod, shapes.values())), limits.MATRIX_CELLS, "cells")
     in_columns, notes = _samples_in_columns(shapes, request)
     limits.check(_width(shapes, in_columns), limits.COLUMNS, "columns")
-    with _refusing_damage():
+    with refusing_damage(_DAMAGED):
         loaded = io.loadmat(path, appendmat=False, variable_names=list(shapes))
         arrays = [loaded[name] for name in shapes]
 
@@ -55,20 +54,13 @@ def read_matlab(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     frame = pd.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
     # A matrix's columns go by position, so that a model trained on P predicts for Pt.
     is_named = len(names) == len(shapes) or bool(request.known and set(request.known) <= set(names))
-    raw = RawTable(
-        frame,
-        frame.__getitem__,
-        np.arange(len(frame)) + 1,
-        is_named,
-        request.conventions,
-        {"format": "MATLAB"},
-    )
-    yield replace(raw, notes=notes)
+    rows, facts = np.arange(len(frame)) + 1, {"format": "MATLAB"}
+    yield RawTable(frame, frame.__getitem__, rows, is_named, request.conventions, facts, notes)
 
 
 def list_matrices(path: Path) -> Shapes:
     """Return the shape of each matrix in a file, by its name."""
-    with _refusing_damage():
+    with refusing_damage(_DAMAGED):
         listing = _list_variables(path)
     return {
         name: shape
@@ -139,13 +131,3 @@ def _plain(matrix: Any, name: str) -> NDArray[Any]:
 def _listed(shapes: Shapes) -> str:
     each = [f"{printable(name)} ({rows} x {columns})" for name, (rows, columns) in shapes.items()]
     return joined(each[:_VARIABLES_SHOWN], len(each))
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:  # SciPy raises a dozen kinds
-        raise MelonError(tr(_DAMAGED, error=printable(str(error)))) from error

@@ -14,30 +14,24 @@ from melonnet.cells.spelling import as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
 from melonnet.tables import limits
-from melonnet.tables.raw import RawTable, ReadRequest
+from melonnet.tables.raw import RawTable, ReadRequest, refusing_damage
 from melonnet.tables.sheet import read_frame
 from melonnet.text import printable
 
 _BLOCK_CELLS = 5_000_000
 _MARK = {b"written by": b"MelonNet"}
+_DAMAGED = mark("it is damaged, or no Parquet file ({error}).")
 _MIXED_TYPES = mark(
     "One Parquet file can't hold these rows, as a column changes its type ({error}). Write CSV."
 )
 
 
 def read_parquet(path: Path, request: ReadRequest) -> Iterator[RawTable]:
-    import pyarrow as pa
-
     first = 1
-    try:
+    with refusing_damage(_DAMAGED):
         for frame in _frames(path, None if request.options.transpose else request.block_rows):
             yield from read_frame(frame, request, "Parquet", first)
             first += len(frame)
-    except MemoryError:  # Arrow's is also an ArrowException, but the file is not at fault
-        raise
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        problem = tr("it is damaged, or no Parquet file ({error}).", error=printable(str(error)))
-        raise MelonError(problem) from error
 
 
 def _frames(path: Path, block_rows: int | None) -> Iterator[pd.DataFrame]:

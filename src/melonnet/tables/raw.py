@@ -1,6 +1,7 @@
 """What every format's reader is given, and what it returns."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, repeat
@@ -11,7 +12,10 @@ from numpy.typing import NDArray
 
 from melonnet.cells.readings import Conventions, Reading
 from melonnet.cells.spelling import missing_words
+from melonnet.errors import MelonError
+from melonnet.messages import tr
 from melonnet.tables.options import ReadOptions
+from melonnet.text import printable
 
 OriginalCells = Callable[[list[str]], pd.DataFrame]  # gives these columns' cells as they were
 Footer = Mapping[int, Sequence[object]]  # the totals and footnotes under a table, by row
@@ -85,3 +89,17 @@ class RawTable:
         for at in range(0, len(self.rows), most_rows):
             part = shared.take(slice(at, at + most_rows))
             yield part if at + most_rows >= len(self.rows) else replace(part, footer={})
+
+
+@contextmanager
+def refusing_damage(refusal: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into a sentence about that `{error}`."""
+    try:
+        yield
+    except (MelonError, MemoryError):
+        raise
+    except BaseException as error:  # each library lets a dozen kinds through
+        # Rust's panics arrive as a class that can't be imported.
+        if isinstance(error, Exception) or type(error).__name__ == "PanicException":
+            raise MelonError(tr(refusal, error=printable(str(error)))) from error
+        raise

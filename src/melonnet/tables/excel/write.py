@@ -19,8 +19,9 @@ from melonnet.cells.numbers import proven_mark
 from melonnet.cells.spelling import NUMBER_TYPES, as_text
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
+from melonnet.tables.excel.book import DAMAGED
 from melonnet.tables.excel.scan import scan_archive
-from melonnet.tables.excel.zipped import refusing_damage
+from melonnet.tables.raw import refusing_damage
 
 SHEET_NAME = "MelonNet"
 _MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
@@ -42,7 +43,7 @@ def own_sheet_columns(path: Path) -> list[str] | None:
     """Return the header of a workbook that has our sheet, and no other."""
     with (
         suppress(MelonError),
-        refusing_damage(),
+        refusing_damage(DAMAGED),
         calamine.CalamineWorkbook.from_path(path) as book,
     ):
         if book.sheet_names == [SHEET_NAME]:

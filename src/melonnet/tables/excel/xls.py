@@ -3,8 +3,7 @@
 import datetime as dt
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from melonnet.errors import MelonError
 from melonnet.messages import tr
 from melonnet.tables import limits
 from melonnet.tables.excel.book import DAMAGED, PROTECTED, Sheet
-from melonnet.text import printable
+from melonnet.tables.raw import refusing_damage
 
 _ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # which is wrapped as an xls file is
 _ELAPSED = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)  # a format such as [h]:mm
@@ -27,18 +26,23 @@ class XlsBook:
     format = "xls"
 
     def __init__(self, path: Path) -> None:
-        self._content = path.read_bytes()
-        with self._refusing_damage():
-            self._book = xlrd.open_workbook(
-                file_contents=self._content, formatting_info=True, logfile=io.StringIO()
-            )
+        content = path.read_bytes()
+        with refusing_damage(DAMAGED):
+            try:
+                self._book = xlrd.open_workbook(
+                    file_contents=content, formatting_info=True, logfile=io.StringIO()
+                )
+            except Exception as error:
+                if "encrypted" in str(error) or _ENCRYPTED_XLSX in content:
+                    raise MelonError(tr(PROTECTED)) from error
+                raise
         self.is_visible = {sheet.name: not sheet.visibility for sheet in self._book.sheets()}
 
     def load(self, name: str) -> Sheet:
         sheet = self._book.sheet_by_name(name)
         limits.check(sheet.nrows * sheet.ncols, limits.SHEET_CELLS, "span")
         cells = np.full((sheet.nrows, sheet.ncols), "", object)
-        with self._refusing_damage():
+        with refusing_damage(DAMAGED):
             for at in range(sheet.nrows):
                 cells[at] = [self._value(cell) for cell in sheet.row(at)]
         rows, columns = np.nonzero(cells != "")  # xlrd also counts cells that only have a format
@@ -67,14 +71,3 @@ class XlsBook:
                     return moment.time()
                 return moment if cell.value % 1 else moment.date()
         return cell.value
-
-    @contextmanager
-    def _refusing_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:
-            raise
-        except Exception as error:  # xlrd lets a dozen kinds through
-            if "encrypted" in str(error) or _ENCRYPTED_XLSX in self._content:
-                raise MelonError(tr(PROTECTED)) from error
-            raise MelonError(tr(DAMAGED, error=printable(str(error)))) from error

@@ -1,12 +1,6 @@
 """Opening an xlsx or ods workbook with calamine."""
 
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
-from xml.parsers.expat import ExpatError
-from zipfile import BadZipFile
 
 import numpy as np
 import python_calamine as calamine
@@ -16,19 +10,10 @@ from melonnet.messages import mark, tr
 from melonnet.tables import limits
 from melonnet.tables.excel.book import DAMAGED, PROTECTED, Sheet, Uncomputed
 from melonnet.tables.excel.scan import Position, SheetScan, scan_archive
+from melonnet.tables.raw import refusing_damage
 from melonnet.tables.sheet import Cells
-from melonnet.text import printable, quoted
+from melonnet.text import quoted
 
-_SIGNS_OF_DAMAGE = (
-    calamine.CalamineError,
-    BadZipFile,
-    zlib.error,
-    ExpatError,
-    ParseError,
-    EOFError,
-    RuntimeError,
-    UnicodeError,
-)
 _STRAY = mark(
     "the sheet {sheet} reaches to {cell}, but has only {count:,} cells in use. "
     "Delete the rows and columns outside the table: a cell with one space in it counts."
@@ -41,9 +26,12 @@ class ZippedBook:
     """A `Book` that is a zip archive of XML files."""
 
     def __init__(self, path: Path) -> None:
-        with refusing_damage(), path.open("rb") as file:  # a path's extension may be wrong
+        with refusing_damage(DAMAGED), path.open("rb") as file:  # a path's extension may be wrong
             self.format, self._scans = scan_archive(path)
-            self._book = calamine.CalamineWorkbook.from_filelike(file)
+            try:
+                self._book = calamine.CalamineWorkbook.from_filelike(file)
+            except calamine.PasswordError as error:
+                raise MelonError(tr(PROTECTED)) from error
         self.is_visible = {
             sheet.name: sheet.visible == calamine.SheetVisibleEnum.Visible
             for sheet in self._book.sheets_metadata
@@ -55,7 +43,7 @@ class ZippedBook:
         if scan.height * scan.width > max(_MAX_SPARSE_CELLS, _MAX_CELLS_PER_USED * scan.filled):
             corner = _address((scan.height - 1, scan.width - 1))
             raise MelonError(tr(_STRAY, sheet=quoted(name), cell=corner, count=scan.filled))
-        with refusing_damage():
+        with refusing_damage(DAMAGED):
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=not is_ods)
             cells = _cells(sheet, scan.uncomputed)
         merged = scan.merged if is_ods else sheet.merged_cell_ranges
@@ -81,17 +69,3 @@ def _address(position: Position) -> str:
     from xlsxwriter.utility import xl_rowcol_to_cell
 
     return str(xl_rowcol_to_cell(*position))
-
-
-@contextmanager
-def refusing_damage() -> Iterator[None]:
-    """Turn the errors that a damaged or protected workbook causes into a `MelonError`."""
-    try:
-        yield
-    except calamine.PasswordError as error:
-        raise MelonError(tr(PROTECTED)) from error
-    except BaseException as error:
-        # Rust's panics arrive as a class that can't be imported.
-        if isinstance(error, _SIGNS_OF_DAMAGE) or type(error).__name__ == "PanicException":
-            raise MelonError(tr(DAMAGED, error=printable(str(error)))) from error
-        raise
