@@ -12,7 +12,6 @@ import numpy as np
 from melonnet.app.fields import as_control
 from melonnet.commands.base.monitor import Monitor
 from melonnet.engine.loop import Trained
-from melonnet.options import Option
 from melonnet.parallel.executors import EpochReport, Executor, Watcher, configured_executor
 from melonnet.parallel.jobs import Job, Outcome
 
@@ -24,6 +23,8 @@ _SPACING = 1.03  # epochs are drawn on a log scale, where closer ones can't be t
 class Reporter(Monitor):
     """The app's monitor. Any thread may report, and the page is told every tenth of a second."""
 
+    spell = staticmethod(as_control)
+
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
         super().__init__()
         self._send, self._lock, self._sent = send, threading.Lock(), 0.0
@@ -31,10 +32,6 @@ class Reporter(Monitor):
         self._is_over = False
         self._finished: deque[Curve] = deque(maxlen=_MOST_CURVES)
         self._growing: dict[Job, Curve] = {}
-
-    @staticmethod
-    def spell(option: Option, value: object) -> str:
-        return as_control(option, value)
 
     def show_progress(self, done: float, stage: str, time_left: str) -> None:
         if done == 1:  # the last word must get through

@@ -99,12 +99,6 @@ def _new_rows_page(run: Run, kind: str, fields: list[Field], hint: str) -> str:
     )
 
 
-@views.post("/predict")
-def predict(id: str) -> Response:
-    owner, (upload, name) = owner_of(id), uploaded()
-    return start(Run("predict", posted(), upload.id, owner.id, name))
-
-
 @views.get("/explain")
 def rows_to_explain(id: str) -> str:
     choices = {"data": tr("the rows of the same file")}
@@ -113,43 +107,34 @@ def rows_to_explain(id: str) -> str:
     return _new_rows_page(owner_of(id), "explain", [*_fields("explain").values(), reference], hint)
 
 
-@views.post("/explain")
-def explain(id: str) -> Response:
+@views.post("/<any(predict,explain):kind>")
+def begin(id: str, kind: str) -> Response:
     owner, (upload, name) = owner_of(id), uploaded()
-    return start(Run("explain", posted(), upload.id, owner.id, name))
+    return start(Run(kind, posted(), upload.id, owner.id, name))
 
 
 @views.get("/downloads")
 def downloads(id: str, refused: dict[str, str] | None = None) -> str:
     run = owner_of(id)
     path = store().model_path(run)
-    sizes = {"c": describe_size(compiled_size(model_at(path)))}
-    exports = [
-        (
-            ending,
-            tr(name),
-            prose([tr(about), sizes.get(ending, "")]),
-            _export_command(path, run, ending),
-        )
-        for ending, (name, about) in _EXPORTS.items()
-    ]
+    model, exports = model_at(path), []
+    sizes = {"c": describe_size(compiled_size(model))}
+    for ending, (name, about) in _EXPORTS.items():
+        command = Export(model=path, out=Path(_export_name(run, ending))).command_line()
+        exports.append((ending, tr(name), prose([tr(about), sizes.get(ending, "")]), command))
     unavailable = {}
     try:  # equations suit only some models, and are quick to try
-        exported(model_at(path), _export_name(run, "md"))
+        exported(model, _export_name(run, "md"))
     except MelonError as error:
         unavailable["md"] = str(error)
     return model_page(
         "downloads.html", run, exports=exports, refused=refused or {}, unavailable=unavailable,
-        networks=describe_networks(model_at(path)),
+        networks=describe_networks(model),
     )  # fmt: skip
 
 
 def _export_name(run: Run, ending: str) -> str:
     return f"{run.stem}_model.{ending}"
-
-
-def _export_command(model: Named, run: Run, ending: str) -> str:
-    return Export(model=model, out=Path(_export_name(run, ending))).command_line()
 
 
 @views.get("/model.<ending>")
