@@ -1,6 +1,5 @@
 """The command `export`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,9 @@ from melonnet.commands.base.inputs import open_model
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_output
 from melonnet.commands.base.request import Request
-from melonnet.commands.base.result import Result
+from melonnet.commands.base.result import Printout, Result
 from melonnet.messages import mark, tr
 from melonnet.options import REQUIRED
-from melonnet.pages.blocks import Block
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,20 +32,11 @@ class Export(Request):
 
     def run(self, monitor: Monitor) -> Result:
         from melonnet.export import export_model, is_export
+        from melonnet.export.c.size import describe_size
         from melonnet.export.c.source import compiled_size
 
         check_output(self.out, self.inputs, self.force, is_export)
         export_model(model := open_model(self.model), self.out)
         monitor.wrote(tr("Wrote {file}.", file=self.out))
-        return ExportResult(compiled_size(model) if self.out.suffix.lower() == ".c" else None)
-
-
-class ExportResult(Result):
-    def __init__(self, size: int | None) -> None:
-        self._size = size  # of a C file, once compiled
-
-    def blocks(self) -> Iterator[Block]:
-        from melonnet.export.c.size import describe_size
-
-        if self._size is not None:
-            yield describe_size(self._size)
+        is_c = self.out.suffix.lower() == ".c"
+        return Printout(describe_size(compiled_size(model))) if is_c else Printout()

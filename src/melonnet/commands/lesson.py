@@ -9,11 +9,11 @@ from melonnet.commands.base import shared
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_page
 from melonnet.commands.base.request import Request
-from melonnet.commands.base.result import Result
+from melonnet.commands.base.result import Printout, Result
 from melonnet.lessons import TABLE_SETTINGS, catalogue, find_lesson, lesson_defaults, run_lesson
 from melonnet.messages import mark, tr
 from melonnet.options import NOT_IN_APP, declare, group_of, options_of
-from melonnet.pages.blocks import Block, Lines, Page
+from melonnet.pages.blocks import Lines
 from melonnet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -80,17 +80,18 @@ class Lesson(Request):
 
     def run(self, monitor: Monitor) -> Result:
         if self.name is None:
-            return LessonList()
+            return Printout(catalogue(), remarks=[tr("Run one with: melonnet lesson NAME")])
         out = self.out or Path(f"{find_lesson(self.name)}.html")
         check_page(out, self.inputs, self.force)
 
         from melonnet.lessons.page import as_html
         from melonnet.pages.page import write_page
+        from melonnet.pages.terminal import page_as_text
 
         lesson = run_lesson(**self._settings())
         write_page(out, as_html(lesson))
         monitor.wrote(tr("Wrote {page}. Open it in a browser.", page=out))
-        return LessonResult(lesson)
+        return Printout(Lines(page_as_text(lesson).split("\n")))
 
     def _settings(self) -> dict[str, Any]:
         others = {"out", "force", *options_of(ReadOptions)}
@@ -111,21 +112,3 @@ class Lesson(Request):
             dataset = read_dataset(self.data, self.target, **of_table)
         hidden = self.hidden or lesson_defaults(name).get("hidden") or default_hidden(dataset)
         return weight_rows(name, dataset, cast(int, checked("hidden", hidden)))
-
-
-class LessonList(Result):
-    def __init__(self) -> None:
-        self.remarks = [tr("Run one with: melonnet lesson NAME")]
-
-    def blocks(self) -> list[Block]:
-        return [catalogue()]
-
-
-class LessonResult(Result):
-    def __init__(self, lesson: Page) -> None:
-        self._lesson = lesson
-
-    def blocks(self) -> list[Block]:
-        from melonnet.pages.terminal import page_as_text
-
-        return [Lines(page_as_text(self._lesson).split("\n"))]

@@ -7,11 +7,10 @@ from melonnet.commands.base import shared
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_output
 from melonnet.commands.base.request import Request
-from melonnet.commands.base.result import Result
+from melonnet.commands.base.result import Printout, Result
 from melonnet.commands.fit import Fit
 from melonnet.files import replacing
 from melonnet.messages import mark, tr
-from melonnet.pages.blocks import Block
 from melonnet.workflow.samples import SAMPLES, load_sample
 
 
@@ -30,13 +29,8 @@ class Sample(Request):
         check_output(path, (), self.force, lambda old: old.read_bytes() == content)
         with replacing(path) as draft:
             draft.write_bytes(content)
-        return SampleResult(Fit(data=path, target=(SAMPLES[self.name],)), *table.shape)
-
-
-class SampleResult(Result):
-    def __init__(self, next_step: Fit, rows: int, columns: int) -> None:
-        self._facts = {"file": next_step.data, "rows": rows, "columns": columns}
-        self.remarks = [tr("Next: {command}", command=next_step.command_line())]
-
-    def blocks(self) -> list[Block]:
-        return [tr("Wrote {file}: {rows:,} rows, {columns} columns.", **self._facts)]
+        (rows, columns), fit = table.shape, Fit(data=path, target=(SAMPLES[self.name],))
+        wrote = tr(
+            "Wrote {file}: {rows:,} rows, {columns} columns.", file=path, rows=rows, columns=columns
+        )
+        return Printout(wrote, remarks=[tr("Next: {command}", command=fit.command_line())])

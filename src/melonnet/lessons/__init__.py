@@ -4,7 +4,7 @@ A lesson's module is imported only when it runs, so that listing the lessons is 
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 

@@ -52,3 +52,13 @@ class Result:
         from melonnet.pages.terminal import blocks_as_text
 
         return blocks_as_text(self.blocks())
+
+
+class Printout(Result):
+    """The result of a command that has only something to print."""
+
+    def __init__(self, *blocks: Block, remarks: Sequence[str] = ()) -> None:
+        self._blocks, self.remarks = blocks, remarks
+
+    def blocks(self) -> Iterable[Block]:
+        return self._blocks
