@@ -7,12 +7,11 @@ from melonnet.commands.base.request import Request
 from melonnet.commands.base.shell import as_flag
 from melonnet.messages import mark, tr
 from melonnet.options import Option, Section
-from melonnet.tables.options import SEPARATORS
+from melonnet.tables.read import fact_in_words
 from melonnet.text import prose
 
 _YES_OR_NO = {"yes": mark("yes"), "no": mark("no")}
 _FACTS = {"header": "header row", "decimal": "decimal mark", "dayfirst": "dates"}
-_WORDS = {*SEPARATORS, "none", "day first", "month first"}  # those facts that have translations
 
 
 class Field(NamedTuple):
@@ -79,7 +78,6 @@ def reading_fields(kind: type[Request], facts: Mapping[str, str]) -> dict[str, F
     """Make the controls for reading a file, each showing what the reader guessed."""
     fields = fields_of(kind, "reading")
     for name, each in fields.items():
-        fact = facts.get(_FACTS.get(name, name))
-        guess = tr(fact) if fact in _WORDS and name != "sheet" else fact
-        fields[name] = each._replace(blank=guessed(guess)) if guess else each
+        if fact := facts.get(key := _FACTS.get(name, name)):
+            fields[name] = each._replace(blank=guessed(fact_in_words(key, fact)))
     return fields

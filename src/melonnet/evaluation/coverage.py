@@ -10,17 +10,17 @@ from melonnet.evaluation.assess import Assessment
 COVERAGE = 0.9
 
 
-def row_intervals(assessment: Assessment, coverage: float = COVERAGE) -> Array | None:
+def row_intervals(assessment: Assessment) -> Array | None:
     """Return each tested row's bounds by the model that never saw it, as (2, rows, targets); or
     None."""
     bounds = np.empty((2, *assessment.truth.shape))
     for model, rows in assessment.parts:
         try:
-            model.offsets(coverage)
+            model.offsets(COVERAGE)
         except MelonError:  # it is a classifier, or had too few rows
             return None
         channels = model.encode(take_rows(assessment.data.X, rows))[0]
         bounds[:, rows] = model.interval(
-            channels, assessment.predictions["network"][rows], coverage
+            channels, assessment.predictions["network"][rows], COVERAGE
         )
     return bounds

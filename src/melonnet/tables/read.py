@@ -77,7 +77,7 @@ class Table:
     @property
     def described(self) -> list[tuple[str, str]]:
         """The facts, for people."""
-        return [(tr(key), _in_words(key, fact)) for key, fact in self.facts.items()]
+        return [(tr(key), fact_in_words(key, fact)) for key, fact in self.facts.items()]
 
     def stored_type(self, name: str) -> str:
         """Return the type that the source gave a column, such as "boolean"; in text, "string"."""
@@ -235,7 +235,7 @@ def _columns_in_use(
     return raw, [name for name in raw.values if name not in left_out]
 
 
-def _in_words(key: str, fact: str) -> str:
+def fact_in_words(key: str, fact: str) -> str:
     if key == "dates":
         return tr(" and ").join(map(tr, fact.split(" and ")))
     return tr(fact) if fact in _FACT_WORDS and key != "sheet" else fact
