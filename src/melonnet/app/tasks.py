@@ -25,7 +25,7 @@ from melonnet.studies.what_if import WhatIf
 Record = dict[str, Any]  # `command`, `options`, `notes` and `files`, and `Result.for_app`
 
 
-class Task(NamedTuple):
+class SubmittedRun(NamedTuple):
     """All that the worker process needs to perform one run."""
 
     run: Run
@@ -34,7 +34,7 @@ class Task(NamedTuple):
     sample: str | None = None  # the name of its table, if that is one of the samples
 
 
-def perform(task: Task, send: Callable[[Record], None]) -> tuple[str, Record]:
+def perform(task: SubmittedRun, send: Callable[[Record], None]) -> tuple[str, Record]:
     """Return the run's last state, and its record or its mistake."""
     with (
         speaking(task.run.language),
@@ -58,7 +58,7 @@ def perform(task: Task, send: Callable[[Record], None]) -> tuple[str, Record]:
     return "failed", asdict(mistake)
 
 
-def _record(task: Task, reporter: Reporter) -> Record:
+def _record(task: SubmittedRun, reporter: Reporter) -> Record:
     run, kind = task.run, COMMANDS[task.run.kind]
     if None in task.inputs.values():
         raise MelonError(tr("The file that this run needs has been deleted."))
@@ -94,7 +94,7 @@ def _output_files(kind: type[Request], run: Run) -> dict[str, str]:
     return files
 
 
-def _numbered_rows(task: Task) -> dict[str, Any]:
+def _numbered_rows(task: SubmittedRun) -> dict[str, Any]:
     """Read the controls that come in rows, which only a search and an experiment have."""
     if task.run.kind == "optimize":
         return search_options(task.run.form, WhatIf(load_model(task.inputs["model"] or "")))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from melonnet.app.records import Run, Upload
 from melonnet.app.store import Store
-from melonnet.app.tasks import Task, perform
+from melonnet.app.tasks import SubmittedRun, perform
 from melonnet.errors import MelonError
 from melonnet.files import Named, named
 from melonnet.messages import speaking, tr
@@ -30,7 +30,7 @@ _SPAWN = multiprocessing.get_context("spawn")  # a fork would copy the locks tha
 class Worker:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._tasks: SimpleQueue[Task] = SimpleQueue()
+        self._tasks: SimpleQueue[SubmittedRun] = SimpleQueue()
         self._lock = threading.Lock()
         self._current: Run | None = None
         # A killed worker leaves semaphores, which multiprocessing clears up, with a complaint.
@@ -48,7 +48,7 @@ class Worker:
             inputs["model"] = store.model_path(parent) if parent else None
         sample = Path(run.name).stem if upload and upload.is_sample else None
         store.save(run)
-        self._tasks.put(Task(run, store.folder(run), inputs, sample))
+        self._tasks.put(SubmittedRun(run, store.folder(run), inputs, sample))
 
     def ahead_of(self, run: Run) -> Run | None:
         """Return the run that is being done, if this one is waiting for it."""
@@ -87,7 +87,7 @@ class Worker:
                 if not self._process.is_alive():
                     self._start()
 
-    def _follow(self, task: Task) -> tuple[str, dict[str, Any]]:
+    def _follow(self, task: SubmittedRun) -> tuple[str, dict[str, Any]]:
         try:
             self._receive()  # that the worker is ready
             self._pipe.send(task)

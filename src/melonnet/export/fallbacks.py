@@ -15,7 +15,7 @@ from melonnet.model.fitted import Model
 _OFF = -1e30  # far below any net input, yet within float32
 
 
-def joined_vote(model: Model, sets: Sequence[Sequence[op.Network]]) -> op.Sum:
+def joined_vote(model: Model, sets: Sequence[Sequence[op.WeightedNetwork]]) -> op.Sum:
     """Join the networks of the model and of each of its fallbacks, given in that order.
 
     The vote has each set's outputs, and then for each set a number that is positive to turn it off.
@@ -47,7 +47,7 @@ def selection(model: Model) -> Iterator[op.Step]:
     yield op.Dense(np.tile(np.kron(np.eye(outputs), [[1], [-1]]), (sets, 1)), np.zeros(outputs))
 
 
-def _switches(model: Model, width: int) -> op.Network:
+def _switches(model: Model, width: int) -> op.WeightedNetwork:
     channels, levels = np.transpose([each.locate(model.encoder) for each in model.fallbacks])
     count, zeros = len(channels), np.zeros(len(channels))
     is_new: list[op.Step] = [
@@ -61,7 +61,7 @@ def _switches(model: Model, width: int) -> op.Network:
     biases = np.r_[0, zeros + 1] - 0.5
     shifts = np.concatenate([np.zeros(model.target.outputs), *_smearing_shifts(model)])
     layer = op.Dense(np.pad(weights, [(0, 0), (width - count - 1, 0)]), np.r_[shifts, biases])
-    return op.Network(1.0, is_new, [layer])
+    return op.WeightedNetwork(1.0, is_new, [layer])
 
 
 def _smearing_shifts(model: Model) -> Iterator[op.Array]:
@@ -75,7 +75,7 @@ def _smearing_shifts(model: Model) -> Iterator[op.Array]:
         yield np.log(theirs.smearing / ours.smearing) / ours.scales if ours and theirs else zeros
 
 
-def _placed(network: op.Network, first: int, width: int) -> op.Network:
+def _placed(network: op.WeightedNetwork, first: int, width: int) -> op.WeightedNetwork:
     """Return the network with its outputs from position `first` on, among `width` in all."""
     *hidden, last = network.layers
     assert isinstance(last, op.Dense)

@@ -124,7 +124,7 @@ FUNCTIONS: dict[str, Any] = {
 }
 
 
-class Network(NamedTuple):
+class WeightedNetwork(NamedTuple):
     """One member of an ensemble, and its weight in the average."""
 
     share: float
@@ -135,7 +135,7 @@ class Network(NamedTuple):
 class Sum(NamedTuple):
     """Add the networks' outputs, each multiplied by its weight."""
 
-    networks: list[Network]
+    networks: list[WeightedNetwork]
 
     def __call__(self, x: Array) -> Any:
         return sum(each.share * run(each.features + each.layers, x) for each in self.networks)

@@ -142,7 +142,7 @@ def _channels(encoder: Encoder) -> Iterator[op.Step]:
     yield op.Affine(centre, 1 / scale, np.zeros_like(scale))
 
 
-def _networks(model: Model) -> Iterator[op.Network]:
+def _networks(model: Model) -> Iterator[op.WeightedNetwork]:
     made: dict[tuple[bytes, bool], list[op.Step]] = {}
     rounding = ROUNDING if model.step else 0.0
     for network, weight in zip(*model.weighted_networks, strict=True):
@@ -152,7 +152,7 @@ def _networks(model: Model) -> Iterator[op.Network]:
         features = made.setdefault((network.features.tobytes(), is_narrow), features)
         for weights, biases in network.layers:
             layers += [op.Dense(weights, biases, rounding), op.Activation(network.activation)]
-        yield op.Network(weight, features, layers[:-1])
+        yield op.WeightedNetwork(weight, features, layers[:-1])
 
 
 def _features(table: op.Array) -> Iterator[op.Step]:

@@ -129,7 +129,7 @@ class Statements:
         to_zero = f"if (fabs(v) <= {step.rounding!r} * sizes[i]) v = 0; /* only rounding error */"
         return Loop(sums, units).then(to_zero)
 
-    def _sum(self, networks: list[op.Network], loop: Loop) -> Loop:
+    def _sum(self, networks: list[op.WeightedNetwork], loop: Loop) -> Loop:
         if len(networks) == 1:
             return self._network(networks[0], loop)
         channels = self._store(loop, "channels")
@@ -141,7 +141,7 @@ class Statements:
         self.lines.append("")
         return Loop(vote, outputs.width)
 
-    def _network(self, network: op.Network, channels: Loop) -> Loop:
+    def _network(self, network: op.WeightedNetwork, channels: Loop) -> Loop:
         outputs = self.run(network.features + network.layers, channels)
         if np.all(network.share == 1):
             return outputs

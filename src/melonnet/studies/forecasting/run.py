@@ -15,7 +15,7 @@ from melonnet.studies.forecasting.backtests import Backtests, run_backtests
 from melonnet.studies.forecasting.candidates import MEMBERS
 from melonnet.studies.forecasting.intervals import COVERAGE, Totals, add_up, calibrated_forecast
 from melonnet.studies.forecasting.models.limits import lone_spikes
-from melonnet.studies.forecasting.reading.history import History, name_series
+from melonnet.studies.forecasting.reading.history import SeriesHistory, name_series
 from melonnet.studies.forecasting.reading.timeline import spell_time
 from melonnet.studies.forecasting.scores import Scores, score
 from melonnet.text import joined
@@ -26,7 +26,7 @@ _SPIKES = mark("A lone value far from all the others isn't learned from: at {tim
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    history: History
+    history: SeriesHistory
     tests: Backtests
     predicted: Array  # (3, series, horizon): the point, and the bounds of its interval
     totals: Totals
@@ -118,7 +118,7 @@ class Forecasts:
 
 
 def forecast_history(
-    history: History, progress: Callable[[float, str], None] = lambda done, caption: None
+    history: SeriesHistory, progress: Callable[[float, str], None] = lambda done, caption: None
 ) -> Forecasts:
     panel, caption = history.panel, tr("Forecasting and back-testing")
     tests = run_backtests(panel, progress=lambda done: progress(done, caption))
@@ -138,7 +138,7 @@ def as_records(table: pd.DataFrame) -> list[dict[str, object]]:
     ]
 
 
-def _spike_notes(history: History, tests: Backtests) -> list[str]:
+def _spike_notes(history: SeriesHistory, tests: Backtests) -> list[str]:
     values = history.panel.values[~tests.uses_column.any(axis=1)]
     steps = np.flatnonzero(lone_spikes(values).any(axis=0)) - values.shape[1]
     if not len(steps):

@@ -55,7 +55,7 @@ _YOUNG_SEASON = mark(
 _MAX_RATIO = 100.0  # shown where a baseline made no error at all
 
 
-class Comparison(NamedTuple):
+class BaselineComparison(NamedTuple):
     """A forecast's error beside that of the baseline that did best."""
 
     outcome: Outcome
@@ -81,7 +81,7 @@ class Scores:
         return {who: _mean(each.sum(), count) for who, each in self.absolute_errors.items()}
 
     @cached_property
-    def overall(self) -> Comparison:
+    def overall(self) -> BaselineComparison:
         tests = self.independent_tests
         errors = self._rmse(slice(None)) if self._are_all_counts else self.mae
         return _compare(errors, tests.max() * np.sqrt(np.count_nonzero(tests)))
@@ -185,14 +185,14 @@ def _mean(total: float, count: int) -> float | None:
     return float(total / count) if count else None
 
 
-def _compare(mae: dict[str, float | None], independent_tests: float) -> Comparison:
+def _compare(mae: dict[str, float | None], independent_tests: float) -> BaselineComparison:
     """Call a win or a loss only beyond what luck might give in so many tests."""
     errors = {who: error for who, error in mae.items() if error is not None}
     if not errors:
-        return Comparison("untested", None, None)
+        return BaselineComparison("untested", None, None)
     own, baseline = errors.pop("forecast"), min(errors, key=errors.__getitem__)
     rounding = 1e-9 * max(own, *errors.values()) + 1e-300
     ratio = min((own + rounding) / (errors[baseline] + rounding), _MAX_RATIO)
     margin = min(max(0.5 / max(independent_tests, 1) ** 0.5, 0.03), 0.3)
     outcome: Outcome = "better" if ratio < 1 - margin else "level"
-    return Comparison("worse" if ratio > 1 + max(margin, 0.1) else outcome, baseline, ratio)
+    return BaselineComparison("worse" if ratio > 1 + max(margin, 0.1) else outcome, baseline, ratio)

@@ -44,7 +44,7 @@ _TOO_LARGE = mark(
 )
 
 
-class History(NamedTuple):
+class SeriesHistory(NamedTuple):
     target: str
     labels: pd.DataFrame  # a row for each series, and a column for each of the groups' columns
     panel: Panel
@@ -63,7 +63,7 @@ def read_history(
     table: Table, target: str | None, horizon: int, *, time: str | None = None,
     groups: Sequence[str] = (), drop: Sequence[str] = (), absent: Absent | None = None,
     combine: Combine | None = None, has_codes: bool = True,
-) -> History:  # fmt: skip
+) -> SeriesHistory:  # fmt: skip
     names, notes = list(table.readings), []
     groups, drop = (
         [*dict.fromkeys(find_column(names, n) for n in each)] for each in (groups, drop)
@@ -127,7 +127,9 @@ def read_history(
     is_in_row_order = bool(others) and not clock
     notes = [*[tr(ROWS_AS_TIME)] * is_in_row_order, *notes, *said]
     is_percentage = table.readings[target].unit == "%"
-    return History(target, labels, panel, timeline, last_row, is_in_row_order, is_percentage, notes)
+    return SeriesHistory(
+        target, labels, panel, timeline, last_row, is_in_row_order, is_percentage, notes
+    )
 
 
 def name_series(labels: pd.DataFrame) -> list[str]:
