@@ -3,6 +3,7 @@ import gzip
 import io
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -469,3 +470,12 @@ def test_a_table_on_its_side(saved, read, tmp_path):
     assert read(tmp_path / "t.parquet", turned) == EXPECTED
     with pytest.raises(MelonError, match="row 4 has 3 cells"):
         read(saved(text + "mass,1,2\n"), turned)
+
+
+def test_a_refused_file_leaves_no_thread_for_the_garbage_collector_to_join(tmp_path):
+    path, before = tmp_path / "t.csv", set(threading.enumerate())
+    path.write_text("a,b\n1,2\n1,2,3,4\n3,4\n")
+    with pytest.raises(MelonError, match="row 3") as refusal:
+        open_table(path)
+    assert refusal.value.__traceback__  # which keeps the reader's frames alive
+    assert set(threading.enumerate()) <= before

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -22,7 +22,14 @@ from melonnet.messages import mark, option, tr
 from melonnet.tables import limits
 from melonnet.tables.csv import dialect
 from melonnet.tables.csv.batches import cut_batches, read_lines
-from melonnet.tables.csv.records import BatchParser, as_written, collect_batches, fit_row, join
+from melonnet.tables.csv.records import (
+    BatchParser,
+    ParsedBatch,
+    as_written,
+    collect_batches,
+    fit_row,
+    join,
+)
 from melonnet.tables.layout.header import HEAD_ROWS, HeaderLayout, Row, extent, find_layout
 from melonnet.tables.options import SEPARATORS, ReadOptions
 from melonnet.tables.raw import RawTable, ReadRequest
@@ -101,13 +108,18 @@ def _read(path: Path, encoding: str, request: ReadRequest) -> Iterator[RawTable]
     size = max(BATCH_BYTES, _BATCH_BYTES_PER_COLUMN * parser.width)
     parser = _with_numbers(parser, body, _plain_mark(conventions, request, separator, body))
     batches = cut_batches(path, encoding, separator, (0, *last_lines)[start], size)
-    attempts = (map if request.block_rows else thread_map)(parser.attempt, batches)
-    parsed = collect_batches(attempts, parser, start + 1)
+    blocks: Iterable[list[ParsedBatch]]
+    if request.block_rows:
+        parsed = collect_batches(map(parser.attempt, batches), parser, start + 1)
+        blocks = ([part] for part in parsed)
+    else:
+        with thread_map(parser.attempt, batches) as attempts:
+            blocks = filter(None, [list(collect_batches(attempts, parser, start + 1))])
 
     facts["separator"] = facts["separator"] if parser.width > 1 else "none"
     facts["header row"] = layout.header_row
     has_header, nameless = layout.header is not None, layout.nameless(parser.width)
-    for parts in ([part] for part in parsed) if request.block_rows else filter(None, [[*parsed]]):
+    for parts in blocks:
         values, footer = join(parts, parser, names), parts[-1].footer
         written = partial(as_written, [part.data for part in parts], parser, names)
         rows = np.concatenate([part.rows for part in parts])
