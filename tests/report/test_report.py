@@ -3,6 +3,7 @@
 import html
 import logging
 import re
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -341,7 +342,8 @@ def test_rendering_leaves_no_global_state_changed_even_from_two_threads(cases):
     def state():
         loggers = [logging.root, *map(logging.getLogger, ["matplotlib", "fontTools", "PIL"])]
         backend = matplotlib.get_backend(auto_select=False)
-        return matplotlib.rcParams.copy(), backend, warnings.filters[:], [x.level for x in loggers]
+        levels, switching = [x.level for x in loggers], round(sys.getswitchinterval(), 5)
+        return matplotlib.rcParams.copy(), backend, warnings.filters[:], levels, switching
 
     assessment = assess(*cases["binary"])
     with matplotlib.rc_context({"font.size": 33}), ThreadPoolExecutor(2) as pool:

@@ -256,10 +256,13 @@ class FitResult(Result):
         }
 
     def page(self) -> str:
-        from melonnet.report import render_report
+        from melonnet.studies.probes import probing
 
         table, size = self._problem.table, self._sizes and self._describe_size(self._sizes)
-        return render_report(self.model_, self._assessment, table, self._influence, size)
+        with probing(self.model_, self._assessment, vars(self).get("_influence")) as probes:
+            from melonnet.report import render_report  # a slow import, so the probes start first
+
+            return render_report(self.model_, self._assessment, table, probes, size)
 
     def for_app(self) -> dict[str, Any]:
         from melonnet.report.sections.summary import headline_score

@@ -4,7 +4,8 @@ Each runs on a sample of the tested rows, sized so that its cost has a bound wha
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from melonnet.model.summary.networks import kinds
 LEADING_COLUMNS = 15
 _WEIGHTS_VISITED = 4e10  # by one experiment: a second or two
 _FEWEST_ROWS, _MOST_ROWS, _MOST_SHUFFLES = 50, 10_000, 20
+_BATCH_VALUES = 1 << 19
 
 
 class Importance(NamedTuple):
@@ -62,16 +64,20 @@ class _Sample:
             for part in assessment.parts
         ]
 
-    def predictions(self, column: int | None = None, donors: Array | None = None) -> Array:
-        """Predict the rows, with each one's `column` taken from its donor row, if given."""
-        predicted = []
-        for model, channels, own in self.parts:
-            changed = channels[own]
-            if column is not None and donors is not None:
-                span = channels_of(model.encoder, column)
+    def predictions(self) -> Array:
+        return self.in_order([model.predict_encoded(rows[own]) for model, rows, own in self.parts])
+
+    def shuffled_predictions(self, columns: list[int], shuffles: list[Array]) -> Iterator[Array]:
+        """Yield the predictions with each column shuffled in each way: the first column's first."""
+
+        def shuffled(model: Model, channels: Array, own: Array) -> Iterator[Array]:
+            for column, donors in product(columns, shuffles):
+                changed, span = channels[own], channels_of(model.encoder, column)
                 changed[:, span] = channels[donors[own], span]
-            predicted.append(model.predict_encoded(changed))
-        return self.in_order(predicted)
+                yield changed
+
+        by_part = [predict_each(part[0], shuffled(*part)) for part in self.parts]
+        return (self.in_order(list(each)) for each in zip(*by_part, strict=True))
 
     def in_order(self, by_part: list[Array]) -> Array:
         return np.concatenate(by_part)[np.concatenate([own for *_, own in self.parts]).argsort()]
@@ -106,10 +112,9 @@ def _shuffle(assessment: Assessment, columns: Iterable[int]) -> list[Importance]
     count, random = len(sample.truth), np.random.default_rng(0)
     shuffles = [random.permutation(count) for _ in range(min(affordable // count, _MOST_SHUFFLES))]
     before, found = sample.losses(sample.predictions()), []
+    after = map(sample.losses, sample.shuffled_predictions(columns, shuffles))
     for column in columns:
-        harms = np.mean(
-            [sample.losses(sample.predictions(column, d)) - before for d in shuffles], 0
-        )
+        harms = np.mean([each - before for each in islice(after, len(shuffles))], axis=0)
         name = model.encoder.columns[column].name
         found.append(Importance(column, name, *mean_of(harms, sample.clusters)))
     return sorted(found, key=lambda each: -each.harm)
@@ -166,6 +171,14 @@ def variances(truth: Array) -> Array:
     """Return each target's variance, or 1 for one that never varies."""
     columns = (column[~np.isnan(column)] for column in truth.T)
     return np.array([each.var() if len(each) and np.ptp(each) else 1.0 for each in columns])
+
+
+def predict_each(model: Model, tables: Iterator[Array]) -> Iterator[Array]:
+    """Yield the predictions for equally long encoded tables, making several in each call."""
+    for first in tables:
+        values = len(first) * (first.shape[1] + model.target.outputs)
+        batch = [first, *islice(tables, _BATCH_VALUES // max(values, 1))]
+        yield from np.split(model.predict_encoded(np.concatenate(batch)), len(batch))
 
 
 def affordable_rows(model: Model, passes: int, most: int = _MOST_ROWS) -> int:

@@ -9,7 +9,7 @@ import pandas as pd
 from melonnet.arrays import Array
 from melonnet.encoding.columns import CYCLE_DAYS, NumberColumn, TextColumn
 from melonnet.encoding.frames import Tabular
-from melonnet.evaluation.probing import affordable_rows, channels_of, some_of
+from melonnet.evaluation.probing import affordable_rows, channels_of, predict_each, some_of
 from melonnet.messages import mark, tr
 from melonnet.model.fitted import Model
 
@@ -53,7 +53,8 @@ def responses(model: Model, table: Tabular, columns: Sequence[int]) -> list[Resp
         column = model.encoder.columns[at]
         sweeps = _levels(column) if isinstance(column, TextColumn) else _ranges(column, cells[at])
         # A date can be swept in several ways; show the one that moves the predictions most.
-        if views := [Response(at, each, _means(model, rows, at, each)) for each in sweeps]:
+        views = [Response(at, s, _means(model, _set(model, rows, at, s))) for s in sweeps]
+        if views:
             found.append(max(views, key=lambda view: np.ptp(view.predictions, axis=0).max()))
     return found
 
@@ -62,10 +63,11 @@ def surface(model: Model, table: Tabular, first: Response, second: Response) -> 
     """Return the partial dependence on two columns at once, over the values of their own curves."""
     across, up = _coarser(first.sweep), _coarser(second.sweep)
     rows = _some_rows(model, table, len(across.values) * len(up.values))
-    lines = [
-        _means(model, each, first.column, across) for each in _set(model, rows, second.column, up)
-    ]
-    return Surface(across, up, np.array(lines))
+    lines = _set(model, rows, second.column, up)
+    points = (each for line in lines for each in _set(model, line, first.column, across))
+    return Surface(
+        across, up, _means(model, points).reshape(len(up.values), len(across.values), -1)
+    )
 
 
 def _some_rows(model: Model, table: Tabular, passes: int) -> Array:
@@ -73,18 +75,17 @@ def _some_rows(model: Model, table: Tabular, passes: int) -> Array:
 
 
 def _set(model: Model, rows: Array, column: int, sweep: Sweep) -> Iterator[Array]:
-    """Yield the encoded rows with each value in turn, in one array that is reused."""
-    changed, start = rows.copy(), channels_of(model.encoder, column).start
+    """Yield the encoded rows with each value in turn."""
+    start = channels_of(model.encoder, column).start
     for step in range(len(sweep.values)):
+        changed = rows.copy()
         for offset, channel in sweep.channels.items():
             changed[:, start + offset] = channel[step]
         yield changed
 
 
-def _means(model: Model, rows: Array, column: int, sweep: Sweep) -> Array:
-    return np.array(
-        [model.predict_encoded(each).mean(axis=0) for each in _set(model, rows, column, sweep)]
-    )
+def _means(model: Model, tables: Iterator[Array]) -> Array:
+    return np.array([each.mean(axis=0) for each in predict_each(model, tables)])
 
 
 def _coarser(sweep: Sweep) -> Sweep:

@@ -1,10 +1,10 @@
 """A model's report as an HTML page. `melonnet.report.figures` draws its figures singly."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from melonnet.encoding.targets import Classes
 from melonnet.evaluation.assess import Assessment
-from melonnet.evaluation.influence import Influence, measure_influence
 from melonnet.files import PathLike, check_output
 from melonnet.messages import ntr, tr
 from melonnet.model.fitted import Model
@@ -19,6 +19,7 @@ from melonnet.report.sections.perceptron import perceptron_section
 from melonnet.report.sections.scores import scores
 from melonnet.report.sections.summary import file_name, summary
 from melonnet.report.subject import assess, model_of
+from melonnet.studies.probes import Probes, probing
 from melonnet.tables.read import Table
 from melonnet.text import label
 
@@ -36,29 +37,29 @@ def render_report(
     model: Model,
     assessment: Assessment | None,
     table: Table | None = None,
-    influence: Influence | None = None,
+    started: Probes | None = None,
     size: str | None = None,
 ) -> str:
     """Return the report's HTML.
 
     `assessment` is None if there were too few rows to score. `table` is the file that was read.
-    `influence` saves measuring it again, if the caller has it. `size` says what a limit on the
-    model's size came to.
+    `started` has the experiments on the model, if the caller began them. `size` says what a limit
+    on the model's size came to.
     """
     # Findings come first, for whoever decides; then the method, for whoever checks.
     sections = [Section("", list(summary(model, assessment)))]
     if size:
         sections.append(Section(tr("The limit on size"), [size]))
-    with styled():
+    with nullcontext(started) if started else probing(model, assessment) as probes, styled():
         if model.step:
             sections.append(perceptron_section(model))
-        if assessment is not None:
-            sections += error_sections(assessment)
-            influence = influence or measure_influence(model, assessment)
-            sections += [*influence_sections(influence), scores(assessment)]
-        sections.append(column_types_section(model, assessment, table))
+        method = [column_types_section(model, assessment, table)]
         if not model.step:
-            sections += [networks_section(model, assessment), training_section(model)]
+            method += [networks_section(model, assessment), training_section(model)]
+        if assessment and probes:  # the probes' sections are drawn last, to give them time
+            sections += error_sections(assessment)
+            sections += [*influence_sections(probes), scores(assessment)]
+    sections += method
     title = tr("Predicting {names}", names=series([label(name, 40) for name in model.target.names]))
     return render(
         "report.html", package=__name__, page=Page(title, _subtitle(model, table), sections)

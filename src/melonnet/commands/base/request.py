@@ -54,10 +54,11 @@ class Request(_Outputs, ABC):
             result = self.run(monitor)
             monitor.show(result)
             if self.report is not None:
+                monitor.report_progress(1, tr("Writing the report"))
+                html = result.page()  # which may work while Matplotlib is imported
                 from melonnet.pages.page import write_page
 
-                monitor.report_progress(1, tr("Writing the report"))
-                write_page(self.report, result.page())
+                write_page(self.report, html)
                 monitor.wrote(tr("Wrote the report to {file}.", file=self.report))
         return result
 

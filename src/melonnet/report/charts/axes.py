@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -79,8 +80,16 @@ def number_ticks(*axes: Axis, ticks: int = 5, percent: bool = False, whole: bool
     for axis in axes:
         is_long = max(map(abs, axis.get_view_interval())) >= 1e5 and axis is axis.axes.xaxis
         steps = [1, 2, 5, 10] if percent or whole else [1, 2, 2.5, 5, 10]
-        axis.set_major_locator(MaxNLocator(ticks - is_long, steps=steps, integer=whole))
+        axis.set_major_locator(_VisibleTicks(ticks - is_long, steps=steps, integer=whole))
         axis.set_major_formatter(FuncFormatter(lambda x, _: format_value(x).replace("-", "−")))
+
+
+class _VisibleTicks(MaxNLocator):
+    """Leaves out the ticks beyond each end, which Matplotlib would build and never draw."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        ticks = np.asarray(super().tick_values(vmin, vmax))
+        return ticks[abs(ticks - (vmin + vmax) / 2) <= 0.501 * abs(vmax - vmin)]
 
 
 def date_ticks(axis: Axis, ticks: int = 5) -> None:

@@ -99,7 +99,9 @@ def draw_response(response: Response, model: Model, which: int = 0, ax: Axes | N
     name_axes(ax, short(title, 32), _output_label(model, outputs))
     if len(outputs) > 1:
         columns = len(entries) if sum(display_width(name) for _, name in entries) < 16 else 2
-        add_legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0)
+        # From the right, a wide legend has the room above the y axis's labels too.
+        placing = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        add_legend(ax, entries, ncols=columns, borderpad=0, **placing)
     return ax
 
 

@@ -29,22 +29,24 @@ from melonnet.report.charts import influence as charts
 from melonnet.report.charts.axes import SMALL
 from melonnet.report.sections.effects import beeswarm, outputs_drawn
 from melonnet.report.sections.summary import file_name
-from melonnet.studies.explaining.explanation import explain_sample
+from melonnet.studies.explaining.explanation import Explanation
+from melonnet.studies.probes import Probes
 from melonnet.tables.read import Table
 from melonnet.text import commas, prose
 
 _MOST_TARGETS_WITH_CURVES, _MOST_COLUMNS_NAMED = 3, 30
 
 
-def influence_sections(found: Influence) -> list[Section]:
+def influence_sections(probes: Probes) -> list[Section]:
     """Return the sections on permutation importance and partial dependence."""
-    sections = [Section(tr("Which columns matter"), list(_importance(found)))]
-    if found.curves:
-        sections.append(Section(tr("How the answer follows them"), list(_responses(found))))
+    importance = _importance(probes.influence.result(), probes.explanation.result())
+    sections = [Section(tr("Which columns matter"), list(importance))]
+    if probes.curves.result():
+        sections.append(Section(tr("How the answer follows them"), list(_responses(probes))))
     return sections
 
 
-def _importance(found: Influence) -> Iterator[Block]:
+def _importance(found: Influence, explanation: Explanation) -> Iterator[Block]:
     ranked, model = found.ranked, found.model
     clear = [each for each in ranked[:LEADING_COLUMNS] if each.is_clear]
     finding = tr(
@@ -58,7 +60,6 @@ def _importance(found: Influence) -> Iterator[Block]:
         "worse the answers became. Columns that carry the same information can stand in for one "
         "another, and none of this shows cause."
     )
-    explanation = explain_sample(model, found.table)
     plot = beeswarm(explanation, outputs_drawn(explanation, most=1)[0])
     rows = [
         [short(name), decimal(harm), interval(low, high, decimal)]
@@ -69,8 +70,9 @@ def _importance(found: Influence) -> Iterator[Block]:
     yield Beside(plot, [Grid(head, rows, (0,), open_rows=10)])
 
 
-def _responses(found: Influence) -> Iterator[Block]:
-    curves, target = found.curves, found.model.target
+def _responses(probes: Probes) -> Iterator[Block]:
+    found, curves = probes.influence.result(), probes.curves.result()
+    target = found.model.target
     text = [
         tr(
             "Each curve is the model's average answer as one column is varied and the rest of each "
@@ -103,8 +105,8 @@ def _responses(found: Influence) -> Iterator[Block]:
                 ax.set_ylim(shown.min() - margin, shown.max() + margin)
             plots.append(Plot(to_svg(ax, tr("Response to {name}", name=named(curve.sweep.title)))))
         yield Gallery(plots, "small")
-    if found.surface is not None:
-        yield from _surfaces(found.surface, found.model, targets)
+    if (surface := probes.surface.result()) is not None:
+        yield from _surfaces(surface, found.model, targets)
 
 
 def _surfaces(surface: Surface, model: Model, targets: range) -> Iterator[Block]:
