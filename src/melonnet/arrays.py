@@ -10,7 +10,9 @@ Array = NDArray[Any]
 
 def sample_rows(count: int, most: int, seed: int = 0) -> Array:
     """Return the sorted positions of up to `most` random rows among `count`."""
-    return np.sort(np.random.default_rng(seed).choice(count, min(most, count), replace=False))
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
 
 
 def thinned(count: int, most: int) -> Array:

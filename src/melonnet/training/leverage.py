@@ -55,11 +55,11 @@ def learn_leverage(table: EncodedTable, total_rows: int) -> Leverage | None:
     # Copies of a row, and the rows of a group, are held out together.
     group_ids = row_ids if groups is None else pd.factorize(groups[rows])[0]
     group_ids = group_ids if group_ids.max() + 1 >= _MIN_DISTINCT_ROWS else row_ids
-    folds = [group_ids % _FOLDS == fold for fold in range(min(group_ids.max() + 1, _FOLDS))]
+    folds = group_ids % _FOLDS == np.arange(min(group_ids.max() + 1, _FOLDS))[:, None]
     sampled_share, squares = len(phi) / total_rows, np.empty(phi.shape)
-    for is_held in folds:
-        own = phi[is_kept & is_held]
-        squares[is_held] = (phi[is_held] @ _whitening(precision - own.T @ own)) ** 2 * sampled_share
+    moments = np.array([own.T @ own for own in map(phi.__getitem__, folds & is_kept)])
+    for is_held, whitening in zip(folds, _whitening(precision - moments), strict=True):
+        squares[is_held] = (phi[is_held] @ whitening) ** 2 * sampled_share
     held_out, n_groups = squares.sum(axis=1), int(group_ids.max()) + 1
     limit, linear_limit = (
         _limit(part.sum(axis=1), n_groups) for part in (squares, squares[:, :linear])
@@ -70,14 +70,17 @@ def learn_leverage(table: EncodedTable, total_rows: int) -> Leverage | None:
     ramp_limit = max(_limit(_held_out_ramps(ramps, channels, folds) ** 2, n_groups), 1)
     whitening = gains[:, None] * _whitening(precision / sampled_share)
     network = _as_network(features, weights, biases, whitening, ramps, limit / ramp_limit)
-    median, high = np.quantile(held_out, [0.5, 0.95], method="higher").tolist()
+    median, high = _quantile(held_out, 0.5), _quantile(held_out, 0.95)
     return Leverage(network, median, high, limit, linear, linear_limit)
 
 
 def _limit(held_out: Array, n_groups: int) -> float:
     """Return a bound that few new rows pass. A short table shows little of the tail."""
-    top = np.quantile(held_out, _LIMIT_QUANTILE, method="higher")
-    return float(top * (_LIMIT_FACTOR + _LIMIT_ROWS / n_groups))
+    return _quantile(held_out, _LIMIT_QUANTILE) * (_LIMIT_FACTOR + _LIMIT_ROWS / n_groups)
+
+
+def _quantile(values: Array, share: float) -> float:
+    return float(np.sort(values)[math.ceil(share * (len(values) - 1))])
 
 
 def _standardised_inputs(encoder: Encoder, channels: Array) -> Iterator[Feature]:
@@ -134,7 +137,7 @@ def _are_not_isolated(phi: Array, prior: Array, copies: Array) -> Array:
 
 def _whitening(precision: Array) -> Array:
     """Return the upper triangular W such that W·Wᵀ is the inverse of `precision`."""
-    return np.linalg.inv(np.linalg.cholesky(precision)).T
+    return np.linalg.inv(np.linalg.cholesky(precision)).mT
 
 
 def _leverages(phi: Array, precision: Array) -> Array:
@@ -166,15 +169,16 @@ def _ramps_outside_ranges(encoder: Encoder, channels: Array, count: float) -> It
             yield Feature(channel, slope=sign / margin, shift=-sign * end / margin, low=0)
 
 
-def _held_out_ramps(ramps: Array, channels: Array, folds: list[Array]) -> Array:
-    """Return each row's sum of the ramps, had they begun where the other folds' values end."""
-    sums = np.zeros(len(channels))
+def _held_out_ramps(ramps: Array, channels: Array, folds: Array) -> Array:
+    """Return each row's sum of the ramps, had they begun where the other folds' values end.
+
+    `folds` is a mask, (folds, rows).
+    """
     heights = channels[:, ramps[CHANNEL].astype(int)] * ramps[SLOPE]
     tops = np.array([np.fmax.reduce(heights[is_held], axis=0) for is_held in folds])
-    for fold, is_held in enumerate(folds):
-        ends = np.fmax.reduce(np.delete(tops, fold, axis=0), axis=0)
-        sums[is_held] = np.fmax(heights[is_held] - ends, 0).sum(axis=1)
-    return sums
+    # Only a row of the highest fold can pass the others, which end at the second highest.
+    ends = -np.sort(-tops, axis=0)[1]
+    return np.asarray(np.fmax(heights - ends, 0).sum(axis=1))
 
 
 def _as_network(

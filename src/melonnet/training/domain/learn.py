@@ -48,7 +48,7 @@ def learn_domain(encoder: Encoder, X: Tabular) -> Domain:
     known = [len(c.levels) if isinstance(c, TextColumn) else np.inf for c in encoder.columns]
     values[values >= known] = np.nan  # the codes for rare and blank categories
     values, names = values[:, usable], names[usable]
-    factors = find_factors(values) & is_whole[usable]
+    factors = is_whole[usable] & (is_whole.any() and find_factors(values))
     combinations = find_combinations(values, names, ties)
     return replace(domain, ties=ties, combinations=combinations, factors=tuple(names[factors]))
 
