@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from melonnet.arrays import Array, sample_rows
@@ -20,6 +21,7 @@ from melonnet.model.fitted import Member
 from melonnet.model.intervals import Intervals
 from melonnet.parallel.executors import Local
 from melonnet.parallel.jobs import Job
+from melonnet.training.examples import Examples, InMemory
 from melonnet.training.features import design_inputs, design_numbers
 from melonnet.training.jobs import JobFactory
 from melonnet.training.portfolio.blend import HeldOut
@@ -30,6 +32,7 @@ _SCALERS, _UNITS, _STEPS = 5, 16, 800
 _WORTHWHILE = 0.98  # of a constant scale's loss
 _PILED, _FEWEST_PILED = 0.1, 5  # a floor holds that share of the rows, and that many
 _OPTIMISM = 12  # errors on n validation rows understate new rows' by up to this many parts in n
+_MOST_TRAITS, _TRAIT_VARIANCE = 4, 0.5  # the second is the share of it that lies within groups
 _MISSED = 5  # negative values that the errors would have led us to expect
 
 
@@ -52,12 +55,27 @@ def calibrate(
         scalers, scales = _fit_scalers(factory, held, target.scaled(y_pred), np.abs(errors))
     if 2 < draws < len(errors):  # Student's prediction interval: a few groups may be alike by luck
         errors = errors * stdtrit(draws - 1, 0.95) / ndtri(0.95) * np.sqrt(1 + 1 / draws)
+        if draws < _SCALED_FROM:  # with more, the allowance is too small to be worth counting
+            errors *= 1 + min(_count_group_traits(factory.examples), _MOST_TRAITS) / draws
     signed = draws >= _SIGNED_FROM
     ordered = np.sort(errors / scales if signed else np.abs(errors) / scales, axis=0)
     if len(ordered) > _RESIDUALS_KEPT:
         ranks = np.arange(1, _RESIDUALS_KEPT + 1) * (len(ordered) + 1) // (_RESIDUALS_KEPT + 1)
         ordered = ordered[np.minimum(ranks, len(ordered) - 1)]
     return target, Intervals(ordered, signed, scalers)
+
+
+def _count_group_traits(examples: Examples) -> int:
+    """Count the inputs that vary between groups and hardly within them, as a person's height does.
+
+    Networks can tell groups apart by these. Stopping and blending then favour those that happen to
+    suit the few groups held out, whose errors understate new groups' by about a part for each.
+    """
+    if not isinstance(examples, InMemory) or examples.groups is None:
+        return 0
+    inputs = pd.DataFrame(examples.X)
+    within = inputs.groupby(examples.groups).var().mean()
+    return int((within < _TRAIT_VARIANCE * inputs.var()).sum())
 
 
 def narrowed(intervals: Intervals, folds: HeldOut, validation: HeldOut, loss: Loss) -> Intervals:
