@@ -86,6 +86,44 @@ def test_the_default_estimator_covers_known_and_new_values():
 
 
 @pytest.mark.slow
+def test_new_people_are_covered_though_their_measurements_tell_the_known_ones_apart():
+    covered = []
+    for seed in range(40):
+        table, _, new = grouped("patient", range(30), steady=4, seed=seed)
+        X = table.drop(columns=["y", "patient"])
+        model = MLPRegressor(n_jobs=1).fit(X, table.y, groups=table.patient)
+        covered.append(interval(model, new.drop(columns="patient"))[0])
+    assert 0.86 < np.mean(covered) < 0.96
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, {"group": "batch"}, {"stream": True}], ids=str)
+def test_the_last_batches_are_tested_if_batches_drift(options, tmp_path):
+    table = grouped("batch", range(30), own=1.0)[0].sample(frac=1, random_state=0)
+    table.assign(y=table.y + table.batch / 5).to_csv(tmp_path / "batches.csv", index=False)
+    result = fit(tmp_path / "batches.csv", scored=tmp_path / "scored.csv", **options)
+    assert set(pd.read_csv(tmp_path / "scored.csv").batch) == set(range(24, 30))
+    assert (result["test"]["split"], result["test"]["column"]) == ("groups", "batch")
+    assert result["test"]["method"].startswith("the latest 36 rows by 'batch'")
+    new, known = (pd.DataFrame({"x": [0.0], "batch": [number]}) for number in (30, 0))
+    # The drift runs from 0 to 6, so a model without the column would say 3.
+    assert result.model.predict(new)[0] > 4 and result.model.predict(known)[0] < 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_saved_estimator_and_its_exports_follow_the_drift(kind, tmp_path):
+    table = grouped("batch", range(30), own=1.0)[0].astype({"batch": kind})
+    estimator = MLPRegressor(n_jobs=1).fit(table.drop(columns="y"), table.y + table.batch / 5)
+    estimator.save(tmp_path / "m.melon")
+    model = melonnet.load(tmp_path / "m.melon").model_
+    predicted = model.predict(pd.DataFrame({"x": [0.0], "batch": [kind(30)]}))
+    assert predicted > 4
+    exported = run(lower(model).steps, np.array([[0.0, np.nan]]))
+    np.testing.assert_allclose(exported, predicted, rtol=1e-4)
+
+
+@pytest.mark.slow
 def test_a_row_with_two_new_labels_gets_the_uncertainty_of_both():
     def draw(rng, effects, low, high):
         (store, item), (x, noise) = rng.integers(low, high, (2, 300)), rng.normal(size=(2, 300))

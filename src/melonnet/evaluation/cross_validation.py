@@ -123,7 +123,8 @@ def divide(
 
     def with_keys(block: Dataset) -> Dataset:
         groups = block.groups if scheme.kind == "groups" else None
-        return replace(block, groups=groups, times=block.times if scheme.kind == "later" else None)
+        is_timed = scheme.is_ordered and scheme.kind != "last"
+        return replace(block, groups=groups, times=block.times if is_timed else None)
 
     holdout = replace(holdout, ordered=scheme.is_ordered, grouped=scheme.kind == "groups")
     # Rare classes are tested too: leaving out the hard rows would flatter the score.

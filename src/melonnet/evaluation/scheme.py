@@ -19,6 +19,7 @@ class ScoringScheme:
     replicates: bool = False  # whether there were some, kept together
     group: str | None = None  # the table's column of groups, whether or not this test used it
     time: str | None = None  # likewise
+    drifts: bool = False  # whether the groups are serial numbers, of which the last are tested
     among: int = 0  # the file's rows, if only a sample of them was scored
     counter: str | None = None  # a row number that the tested models had as an input
     # The option, "keep" or "drop", and its column, if the models differ from the saved one by it.
@@ -26,7 +27,12 @@ class ScoringScheme:
 
     @property
     def is_ordered(self) -> bool:
-        return self.kind in ("later", "last")
+        return self.kind in ("later", "last") or self.ordered_by is not None
+
+    @property
+    def ordered_by(self) -> str | None:
+        """The column whose highest values were tested."""
+        return self.column if self.kind == "later" or self.drifts else None
 
     @property
     def column(self) -> str | None:
@@ -37,7 +43,8 @@ class ScoringScheme:
         """Return words to follow "Scored on"."""
         rows, group = self._rows(), quoted(self.group)
         if self.kind == "groups":
-            return tr("{rows}, with each {group} held out whole", rows=rows, group=group)
+            whole = tr("{rows}, with each {group} held out whole", rows=rows, group=group)
+            return rows if self.drifts else whole
         if self.group:
             rows = tr(
                 "{rows}, with other rows of the same {group} in training", rows=rows, group=group
@@ -61,12 +68,12 @@ class ScoringScheme:
             )
         if self.kind == "given":
             return ntr("the {count} row given", "the {count:,} rows given", count)
-        if self.kind == "later":
+        if self.kind == "later" or self.ordered_by:
             return ntr(
                 "the latest row by {time}, held out of training",
                 "the latest {count:,} rows by {time}, held out of training",
                 count,
-                time=quoted(self.time),
+                time=quoted(self.column),
             )
         if self.kind == "last":
             return ntr(

@@ -55,6 +55,8 @@ class ColumnRoles:
     left_out: dict[str, LeftOut] = field(default_factory=dict)
     # Inputs that mark groups. A second set of networks predicts for their new values.
     labels: list[str] = field(default_factory=list)
+    # Those of them that are serial numbers with a trend, so that new values will be later ones.
+    drifting: list[str] = field(default_factory=list)
     grouping: Grouping | None = None  # whose new values the leading score is for
     group_count: int = 0
     # Columns that help, but were left out or may only reflect how the file was sorted.
@@ -175,6 +177,7 @@ class RoleFinder:
         is_label = found[0].is_label if found else is_text(cells) and self._helps(grouping)
         if is_label and not cells.dropna().is_unique:
             roles.labels.append(name)
+            roles.drifting += [name for each in found if each.drifts]
         is_idle_label = not (found or is_label) and (is_text(cells) or holds_whole_numbers(cells))
         has_few_rows = self._has_few_rows_each(roles.group_count)
         if is_idle_label and has_few_rows and self._may_leave_out(name):
@@ -194,6 +197,7 @@ class RoleFinder:
         is_written_once = cells.dropna().is_unique
         if found.is_label and name in self._inputs and not is_written_once:
             roles.labels.append(name)
+            roles.drifting += [name] * found.drifts
         if roles.grouping:
             return
         count, targets = self._count(found.grouping), self._y.groupby(found.grouping.keys(cells))

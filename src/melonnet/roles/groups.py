@@ -34,7 +34,8 @@ _MAX_SCREENED_COLUMNS = 8
 # The least gains that would show in the width of an interval, and in a score.
 _SHOWS_IN_INTERVAL = Gain(of_variance=0.001, of_error=0.25, t=MIN_T)
 _SHOWS_IN_SCORE = Gain(of_variance=0.05, t=MIN_T)
-_IDENTIFIES = Gain(of_variance=0.2)  # a measurement with this gain tells its group
+# With either of these, a number that also acts by its size tells its group.
+_IDENTIFIES = Gain(of_variance=0.2), Gain(of_variance=0.05, of_error=0.6)
 _CONSECUTIVE = 0.9  # the share of its range that a column of serial numbers fills
 _SPARSE_DISCOUNT, _DENSE_DISCOUNT = 0.6, 0.9  # on the gain of numbers, beside that of text
 
@@ -45,6 +46,7 @@ class GroupColumn(NamedTuple):
     grouping: Grouping
     gain: Gain  # from knowing other rows of the same group
     is_label: bool  # if not, it is a measurement that happens to identify, as a weight can
+    drifts: bool = False  # whether the labels are serial numbers, along which the targets move
 
     @property
     def name(self) -> str:
@@ -166,9 +168,9 @@ def _screen_numbers(
     if may_be_labels and (effect.is_irregular or is_id_heading(grouping.column)):
         return GroupColumn(grouping, gain, is_label=True)
     are_many = effect.groups.max() + 1 >= _MIN_MEASURED_GROUPS
-    if are_many and effect.is_irregular and gain.reaches(_IDENTIFIES):
-        # Serial numbers are labels even with a trend, since batches drift.
-        return GroupColumn(grouping, gain, is_label=is_whole and _density(cells) >= _CONSECUTIVE)
+    if are_many and effect.is_irregular and any(map(gain.reaches, _IDENTIFIES)):
+        is_serial = is_whole and _density(cells) >= _CONSECUTIVE  # as batches that drift are
+        return GroupColumn(grouping, gain, is_label=is_serial, drifts=is_serial)
     return None
 
 

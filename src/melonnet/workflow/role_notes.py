@@ -38,6 +38,12 @@ def _describe_labels(problem: Problem, name: str, is_stated: bool) -> str:
         "its own rows, and a new one without the column.",
         name=quoted(name),
     )
+    if name in problem.roles.drifting:
+        finding = tr(
+            "{name} numbers groups of rows that differ, and drift. A known value is predicted with "
+            "the help of its own rows, and a new one as if it came just after the last.",
+            name=quoted(name),
+        )
     if is_stated or problem.table.readings[name].kind != "number":
         return finding
     cure = tr(

@@ -116,7 +116,7 @@ def compare_choices(
         else learn_quantities(default, data)
     )
     choices = list_choices(settings, target.task, hidden, solver, start)
-    scheme = scoring_schemes(problem, settings.split)[0]
+    scheme = replace(scoring_schemes(problem, settings.split)[0], drifts=False)  # groups at random
     encoder = learn_encoder(default, data, problem.readings)
     folds, last = divide_for_comparison(
         EncodedTable(encoder, data), target, scheme, seed_of(settings)

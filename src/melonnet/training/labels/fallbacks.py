@@ -10,7 +10,7 @@ import pandas as pd
 
 from melonnet.cells.infer import parse
 from melonnet.cells.readings import Reading
-from melonnet.encoding.columns import TextColumn
+from melonnet.encoding.columns import Column, NumberColumn, TextColumn
 from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.frames import Tabular, as_tabular, column_at
 from melonnet.encoding.statistics import as_floats
@@ -18,7 +18,9 @@ from melonnet.encoding.targets import Quantities
 from melonnet.model.fallback import Fallback
 from melonnet.model.fitted import Model
 from melonnet.planning.settings import Settings
+from melonnet.roles.assign import ColumnRoles
 from melonnet.roles.grouping import Grouping
+from melonnet.roles.screen import is_text
 from melonnet.training.data import Dataset, RowSource
 from melonnet.training.fit import PreparedFit, prepare_fit
 from melonnet.training.jobs import Progress
@@ -28,20 +30,20 @@ _MAX_LABELS = 2_000  # in one column; rarer ones count as new
 
 
 class LabelledFit:
-    """A fit in which the columns `labels`, if there are any, mark groups of rows.
+    """A fit in which the columns that `roles` calls labels, if any, mark groups of rows.
 
     `grouped_by` names the column that `data`'s groups come from, if one does.
     `options` are `prepare_fit`'s.
     """
 
     def __init__(
-        self, settings: Settings, data: RowSource, encoder: Encoder, labels: Sequence[str] = (),
+        self, settings: Settings, data: RowSource, encoder: Encoder, roles: ColumnRoles,
         grouped_by: str | None = None, progress: Progress | None = None, **options: Any,
     ) -> None:  # fmt: skip
         self._settings, self._data, self._options = settings, data, options
-        self._labels, self._grouped_by = labels, grouped_by
+        self._labels, self._drifting, self._grouped_by = roles.labels, roles.drifting, grouped_by
         self._progress, self._sets_done, self._sets = progress, 0, 1
-        self.encoder = _with_labels(encoder, data, labels) if labels else encoder
+        self.encoder = _with_labels(encoder, data, roles.labels) if roles.labels else encoder
 
     @cached_property
     def known(self) -> PreparedFit:
@@ -77,8 +79,10 @@ class LabelledFit:
         settings, data = _changed(settings or self._settings, split="auto"), self._data
         if name != self._grouped_by:
             data = grouped_by(data, self.encoder, Grouping(name))
-        encoder = _with_columns(self.encoder, {name: self._column(name).without_levels()})
-        return self._prepare(settings, data, encoder, is_final=False, **options).train()
+        pooled = _with_columns(self.encoder, {name: self._column(name).without_levels()})
+        encoder = _with_serial(self.encoder, data, name) if name in self._drifting else pooled
+        model = self._prepare(settings, data, encoder, is_final=False, **options).train()
+        return replace(model, encoder=pooled)
 
     def labels_often_new(self, X: Tabular, share: float) -> list[str]:
         """Return the label columns in which more than that share of the rows `X` are new."""
@@ -134,7 +138,9 @@ def _changed_by_inputs(data: RowSource, change: Callable[[Dataset], Dataset]) ->
 
 
 def _with_times(encoder: Encoder, name: str, block: Dataset) -> Dataset:
-    return replace(block, times=as_floats(_cells(encoder, name, block.X)))
+    cells = _cells(encoder, name, block.X)
+    times = pd.to_numeric(cells, errors="coerce") if is_text(cells) else cells  # as labels are
+    return replace(block, times=as_floats(times))
 
 
 def _with_groups(encoder: Encoder, grouping: Grouping, block: Dataset) -> Dataset:
@@ -153,7 +159,18 @@ def _with_labels(encoder: Encoder, data: RowSource, names: Sequence[str]) -> Enc
     return encoder if data.location == "memory" else encoder.tallied(data.inputs)
 
 
-def _with_columns(encoder: Encoder, columns: Mapping[str, TextColumn]) -> Encoder:
+def _with_serial(encoder: Encoder, data: RowSource, name: str) -> Encoder:
+    """Return the encoder with a label as a number, whose channel is 0 for the last value.
+
+    A fallback gets 0 for any new value, so it predicts from where the drift had got to.
+    """
+    reading = replace(encoder.readings[name], kind="number")
+    cells = parse(_cells(encoder, name, data.sample().X), reading, name)
+    column = NumberColumn.learn(name, reading, cells)
+    return _with_columns(encoder, {name: replace(column, centre=column.most)})
+
+
+def _with_columns(encoder: Encoder, columns: Mapping[str, Column]) -> Encoder:
     return replace(encoder, columns=tuple(columns.get(c.name, c) for c in encoder.columns))
 
 

@@ -48,7 +48,7 @@ def fit_finding_groups(settings: Settings, data: RowSource, **options: Any) -> M
     data = data.checked()
     if roles.grouping:
         data = grouped_by(data, encoder, roles.grouping)
-    return LabelledFit(settings, data, encoder, roles.labels, group, **options).train()
+    return LabelledFit(settings, data, encoder, roles, group, **options).train()
 
 
 def describe_people(encoder: Encoder, X: Tabular) -> Iterator[str]:

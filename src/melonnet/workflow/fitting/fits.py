@@ -80,7 +80,7 @@ class Fits:
             self._settings,
             rows,
             learn_encoder(self._settings, rows, problem.readings, problem.target_codes),
-            problem.roles.labels,
+            problem.roles,
             grouped_by,
             progress=self._progress and (lambda done, _: self._report(number, done)),
             with_baseline=True,

@@ -14,7 +14,11 @@ def scoring_schemes(problem: Problem, split: str) -> list[ScoringScheme]:
     group = leading or next(iter(roles.labels), None)
     counter = next((name for name in roles.doubtful if name in problem.readings), None)
     random = ScoringScheme("random", group=group, time=time, counter=counter)
-    schemes = [replace(random, kind="groups")] if leading else []
+
+    def of_new(name: str) -> ScoringScheme:
+        return replace(random, kind="groups", group=name, drifts=name in roles.drifting)
+
+    schemes = [of_new(leading)] if leading else []
     if split == "ordered":
         schemes.insert(0, replace(random, kind="later" if time else "last"))
     elif time:
@@ -26,8 +30,7 @@ def scoring_schemes(problem: Problem, split: str) -> list[ScoringScheme]:
     elif split == "auto" and not (group or time):
         ranks = problem.data.y.groupby(list(problem.data.y), dropna=False).ngroup().to_numpy()
         schemes += [replace(random, kind="last")] * runs_like_a_log(problem.data.X, ranks)
-    others = (name for name in roles.labels if name != leading)
-    return schemes + [replace(random, kind="groups", group=name) for name in others]
+    return schemes + [of_new(name) for name in roles.labels if name != leading]
 
 
 def alternative_scheme(problem: Problem, name: str, leading: ScoringScheme) -> ScoringScheme:

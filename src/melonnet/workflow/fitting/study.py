@@ -170,8 +170,8 @@ def _hold_out(
     if scheme.kind == "groups" and scheme.group and scheme.group != group:
         rows, group = grouped_by(rows, whole.encoder, Grouping(scheme.group)), scheme.group
     dated = rows
-    if scheme.kind == "later" and scheme.time and not problem.clock:
-        dated = dated_by(rows, whole.encoder, scheme.time)
+    if scheme.ordered_by and scheme.ordered_by != problem.source.time:
+        dated = dated_by(rows, whole.encoder, scheme.ordered_by)
     holdout = choose_holdout(rows, scheme, share, is_design=known.is_design)
     keeps_copies = scheme.kind != "random" or not whole.copies_are_groups
     folds = divide(
