@@ -99,16 +99,18 @@ def activate(activation: int, n: int, z: Pointer, slope: Pointer) -> None:
     elif activation == IDENTITY:
         for i in range(n):
             slope[i] = one
-    elif activation == SILU:
-        for i in range(n):
-            gate = sigmoid(z[i])
-            f = z[i] * gate
-            z[i], slope[i] = f, gate + f * (one - gate)
     else:
+        # In one loop, the chain from z to f′ is too long for the processor to overlap its turns.
         stretch = two if activation == TANH else one  # tanh z = 2·sigmoid(2z) − 1
         for i in range(n):
-            gate = sigmoid(stretch * z[i])
-            z[i], slope[i] = (
-                stretch * gate - (stretch - one),
-                stretch * stretch * gate * (one - gate),
-            )
+            slope[i] = exp(-stretch * z[i])
+        if activation == SILU:
+            for i in range(n):
+                gate = one / (one + slope[i])
+                f = z[i] * gate
+                z[i], slope[i] = f, gate + f * (one - gate)
+        else:
+            for i in range(n):
+                gate = one / (one + slope[i])
+                z[i] = stretch * gate - (stretch - one)
+                slope[i] = stretch * stretch * gate * (one - gate)
