@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 os.environ["MELONNET_LANG"] = "en"  # whatever the machine speaks, and in child processes too
+os.environ["MPLBACKEND"] = "Agg"  # or a desktop would get a window for each figure
 os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core, and idle BLAS threads spin
 
 NO_KERNELS = ("tests/cells/", "tests/tables/", "tests/encoding/")

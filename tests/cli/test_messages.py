@@ -91,7 +91,7 @@ def test_fit_says_when_classes_are_misspelt_or_unknown(melonnet, houses):
     ],
 )
 def test_sizes_that_can_be_read_in_two_ways_are_refused(melonnet, houses, sizes, spellings):
-    refusal = melonnet(f"{FIT} --hidden {sizes}").err
+    refusal = melonnet(f"{FIT} --hidden {sizes}").err.replace('"', "")  # Windows quotes a list
     assert all(spelling in refusal for spelling in spellings)
 
 

@@ -222,7 +222,7 @@ def test_ctrl_c_ends_a_fit_that_would_run_for_ever(solver, n_jobs, monkeypatch):
     def interrupt(*_):
         if not sent.is_set():
             sent.set()
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(executors._JobObserver, "see", interrupt)
     model = MLPRegressor(solver=solver, max_iter=10**9, early_stopping=False, n_jobs=n_jobs)
