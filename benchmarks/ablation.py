@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 
 from melonnet.engine.solvers.descent import Descent
 from melonnet.planning import candidates, plan
-from melonnet.training import fit
+from melonnet.training import build
 
 
 def changed(change):
@@ -46,7 +46,7 @@ ABLATIONS = {
     "linear, quadratic and curves": lambda: without_kinds("linear", "quadratic", "curves"),
     "bayes": lambda: without_kinds("bayes"),
     "retraining on all rows": lambda: patch.object(
-        fit, "make_plan", lambda *given: replace(plan.make_plan(*given), refits=False)
+        build, "make_plan", lambda *given: replace(plan.make_plan(*given), refits=False)
     ),
     "dropout": lambda: with_descent(dropout=0.0),
     "weight decay": lambda: with_descent(weight_decay=0.0),

@@ -5,8 +5,8 @@ from typing import Literal
 Task = Literal["regression", "binary", "multiclass", "multilabel"]
 Preprocess = Literal["auto", "standard"] | None
 SolverName = Literal["adam", "sgd", "lbfgs", "lm", "bayes", "anneal"]
-# Ridge regression, plain or quadratic, is never asked for, only tried. A perceptron needs no plan.
-Method = Literal[SolverName, "ridge", "quadratic", "perceptron"]
+# The first three of these are never asked for, only tried. A perceptron needs no plan.
+Method = Literal[SolverName, "ridge", "quadratic", "distillation", "perceptron"]
 Start = Literal["random", "ga", "pso"]
 Combine = Literal["average", "best"]
 InputStyle = Literal["given", "standard", "lines", "tamed", "bins", "curves"]  # training.features

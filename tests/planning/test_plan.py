@@ -36,6 +36,7 @@ def planned(summary, **settings):
 
 
 NETWORKS = "ramps smooth RAMPS SMOOTH"
+SHORT = "ramps smooth distillation RAMPS SMOOTH"
 EVERY = f"{NETWORKS} linear quadratic curves bayes"
 
 
@@ -44,10 +45,10 @@ EVERY = f"{NETWORKS} linear quadratic curves bayes"
     [
         (table(rows=4), "alone", 5, "none", False),
         (table(rows=17, inputs=3, is_design=True), EVERY.replace(" curves", ""), 5, "folds", True),
-        (table(rows=30), f"{NETWORKS} linear bayes", 5, "folds", True),
+        (table(rows=30), f"{SHORT} linear bayes", 5, "folds", True),
         (table(), EVERY, 5, "folds", True),
         (table(inputs=40), f"{NETWORKS} linear bayes", 5, "folds", True),
-        (table(rows=60, inputs=400), f"{NETWORKS} linear", 5, "folds", True),
+        (table(rows=60, inputs=400), f"{SHORT} linear", 5, "folds", True),
         (table(rows=20_000, inputs=10), f"{NETWORKS} linear quadratic", 3, "folds", True),
         (table(rows=5_000_000, inputs=10), NETWORKS, 3, "folds", False),
         (table(has_validation=True), EVERY, 5, "given", False),

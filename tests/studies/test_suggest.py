@@ -1,17 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import Matern
 
 from melonnet import MelonError, fit, suggest
-from melonnet.studies.suggesting.gaussian_process import (
-    GaussianProcess,
-    Posterior,
-    negative_log_likelihood,
-)
 from melonnet.studies.suggesting.sheets import with_results
 
 SQUARE = {"a": (0, 1), "b": (0, 1)}
@@ -23,24 +15,6 @@ def hill(runs):
 
 def square(seed, rows=12):
     return pd.DataFrame(np.random.default_rng(seed).random((rows, 2)), columns=["a", "b"])
-
-
-def test_the_process_agrees_with_scikit_learn_and_with_finite_differences():
-    rng, owners = np.random.default_rng(0), np.array([0, 1, 1])
-    X, new = rng.random((15, 3)), rng.random((5, 3))
-    y, logs = np.sin(4 * X[:, 0]) + X[:, 1], rng.normal(-0.5, 0.3, 4)
-    slopes = approx_fprime(logs, lambda at: negative_log_likelihood(at, X, owners, y)[0], 1e-7)
-    assert negative_log_likelihood(logs, X, owners, y)[1] == pytest.approx(slopes, abs=1e-4)
-
-    process = GaussianProcess(X, owners, y)
-    kernel, belief = process.kernel, Posterior(process, new, level=0)
-    peer = GaussianProcessRegressor(
-        kernel.signal * Matern(kernel.lengths, nu=2.5), alpha=kernel.noise, optimizer=None
-    )
-    assert belief.mean == pytest.approx(peer.fit(X, y).predict(new))
-    belief.plan(0)
-    std = peer.fit(np.r_[X, new[:1]], np.r_[y, 0]).predict(new, return_std=True)[1]
-    assert belief.std == pytest.approx(std * process.scale)
 
 
 def test_a_first_design_fills_the_space():

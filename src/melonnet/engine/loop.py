@@ -181,7 +181,7 @@ class TrainingRun:
         return max(sample.Y.shape[1] * largest * largest, float(untrained[0, 0]))
 
     def finish(self, search: Array) -> Trained:
-        if not self.epochs:  # a solver that started at a minimum
+        if not self.epochs:  # a solver that took one step, or started at a minimum
             start = self.network.params[None]
             self.record(start, self.evaluator.losses(start, self.rows))
         is_lost = self.stop is Stop.DIVERGED and not self._restores

@@ -35,7 +35,7 @@ class Member:
     @property
     def is_closed_form(self) -> bool:
         """Whether it was solved for directly, with no epochs, as ridge regression is."""
-        return self.solver in ("ridge", "quadratic")
+        return self.solver in ("ridge", "quadratic", "distillation")
 
     def divided_by(self, temperature: float) -> "Member":
         """Return the member with a temperature folded into its last layer."""

@@ -10,6 +10,7 @@ from melonnet.engine.loop import Stopping
 from melonnet.engine.network import count_parameters
 from melonnet.engine.objective import Objective
 from melonnet.engine.solvers.descent import Descent
+from melonnet.engine.solvers.distillation import Distillation
 from melonnet.engine.solvers.lbfgs import Lbfgs
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.engine.solvers.ridge import Ridge
@@ -37,6 +38,7 @@ LARGE_SMOOTH = LARGE_RAMPS._replace(hidden=(96,) * 3, inputs="tamed", rate=0.015
 _CURVE_KNOTS = 256  # in all columns together
 _RIDGE_VALUES = 4_000_000  # ridge regression holds all its inputs at once, in float64
 _ROWS_PER_KNOT, _MOST_CURVES = 4, 6
+_SHORT = 100  # rows, up to which the methods that need no validation do best
 _BAYES_PRODUCTS, _BAYES_WEIGHTS = 1e8, 300  # the first is for JᵀJ, in each iteration
 _FOLLOWING = 20  # times the budget, for a candidate that is tried only where it is likely to pay
 _ITERATIONS = 40  # that a full-batch solver usually takes
@@ -119,10 +121,20 @@ def _candidates(
     ramps, smooth = (RAMPS, SMOOTH) if is_regression else (CLASS_RAMPS, CLASS_SMOOTH)
     yield PortfolioEntry("ramps", descent(ramps), prior, _AT_RAMPS)
     yield PortfolioEntry("smooth", descent(smooth), prior, nothing)
+    process = replace(
+        _ridge("distillation", "lines"), solver=Distillation(), hidden=(256,), activation="tanh"
+    )
+    yield PortfolioEntry(
+        "process",
+        full_batch(process),
+        prior=60 / rows,
+        contradicted_by=_AT_LEAST_SQUARES,
+        suits=is_regression and 10 <= rows <= _SHORT and not (is_design or summary.has_times),
+    )
     yield PortfolioEntry("large ramps", descent(LARGE_RAMPS), 0.5, _AT_RAMPS, follows=("ramps",))
     width = 96 + 16 * min(summary.outputs // 8, 6)  # many classes need room
     large = descent(LARGE_SMOOTH._replace(hidden=(width,) * 3))
-    yield PortfolioEntry("large smooth", large, 0.5, nothing, follows=("smooth",))
+    yield PortfolioEntry("large smooth", large, 0.5, nothing, follows=("smooth", "process"))
     counting = Recipe(
         "lbfgs", Lbfgs(gradient_tol=1e-4), Objective(loss, alpha=0.001), Stopping(200),
         (2 * inputs,), "tanh", "lines", "counting", is_deterministic=True,
@@ -167,7 +179,7 @@ def _candidates(
         prior=min(20 / rows, 0.5),
         contradicted_by=_AT_LEAST_SQUARES,
         suits=is_regression and units >= 4 and 10 <= rows < 4000,
-        follows=("ramps", "smooth", "quadratic", "curves") if rows > 100 else (),
+        follows=("ramps", "smooth", "quadratic", "curves") if rows > _SHORT else (),
     )
 
 

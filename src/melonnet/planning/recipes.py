@@ -92,7 +92,7 @@ class Recipe:
     gains: bool = False  # whether each column's inputs share a learned scale
     ramp_height: float = RAMP_HEIGHT
     search: Start = "random"
-    is_deterministic: bool = False  # chance has no part in its weights, so one network is enough
+    is_deterministic: bool = False  # chance hardly matters to it, so one network is enough
     prior: float = 1.0  # its share of the ensemble before any rows are seen
     follows: tuple[int, ...] = ()  # it is tried only if one of these recipes of the plan is best
 

@@ -11,6 +11,7 @@ from melonnet.engine.features import tabulate
 from melonnet.engine.network import Network
 from melonnet.engine.searches.search import Search
 from melonnet.engine.solvers.descent import Descent
+from melonnet.engine.solvers.distillation import Distillation
 from melonnet.engine.solvers.marquardt import Marquardt
 from melonnet.engine.solvers.ridge import Ridge
 from melonnet.engine.starts import randomise
@@ -71,7 +72,7 @@ class JobFactory:
             solver = replace(solver, first_ridge=_FIRST_RIDGES[number % len(_FIRST_RIDGES)])
         seed = int(np.random.SeedSequence([self.seed, number, 1]).generate_state(1)[0])
         train = split.train
-        if self.averages_copies and isinstance(solver, Ridge | Marquardt):
+        if self.averages_copies and isinstance(solver, Ridge | Marquardt | Distillation):
             train = with_copies_averaged(train)
         held = split.held if recipe.stopping.early or self.records_validation else None
         return Job(

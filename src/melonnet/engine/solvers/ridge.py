@@ -29,8 +29,6 @@ class Ridge:
         solution = (_quadratic if len(layers) > 1 else ridge)(X, Y, weight)
         run.poll()
         run.network.params[:] = np.concatenate([part.ravel() for part in solution])
-        solved = run.network.params[None]
-        run.record(solved, run.evaluator.losses(solved, run.rows))
 
 
 def ridge(X: Array, Y: Array, weight: Array) -> tuple[Array, Array]:

@@ -18,6 +18,7 @@ SOLVER_NAMES = {
     "perceptron": mark("the perceptron's rule"),
     "ridge": mark("ridge regression"),
     "quadratic": mark("ridge regression on a quadratic surface"),
+    "distillation": mark("distillation of a Gaussian process"),
 }
 # Marked so that `tr` knows every activation's name. "tanh" is the same in any language.
 ACTIVATION_NAMES = mark("silu"), mark("relu"), mark("logistic"), mark("square"), mark("identity")

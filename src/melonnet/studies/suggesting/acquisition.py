@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from melonnet.arrays import Array
+from melonnet.engine.gaussian_process import GaussianProcess, Posterior
 from melonnet.messages import tr
 from melonnet.studies.optimizing.constraints import Constraint, typical_change
 from melonnet.studies.optimizing.expressions import Values
@@ -20,7 +21,6 @@ from melonnet.studies.optimizing.front import directions, is_nondominated, reach
 from melonnet.studies.optimizing.goals import Goal
 from melonnet.studies.optimizing.space import Space
 from melonnet.studies.suggesting.features import draw, features_of, repeats
-from melonnet.studies.suggesting.gaussian_process import GaussianProcess, Posterior
 from melonnet.training.jobs import Progress
 
 _ANYWHERE, _NEAR_THE_BEST, _BEST_RUNS = 900, 1300, 5  # candidates, and the runs that they are near

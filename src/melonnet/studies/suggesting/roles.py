@@ -8,9 +8,9 @@ import pandas as pd
 
 from melonnet.cells.names import is_unnamed
 from melonnet.encoding.statistics import as_floats
+from melonnet.engine.gaussian_process import GaussianProcess
 from melonnet.roles.headings import is_counter_heading
 from melonnet.roles.screen import is_text
-from melonnet.studies.suggesting.gaussian_process import GaussianProcess
 from melonnet.studies.suggesting.sheets import prediction_columns
 from melonnet.tables.read import Table
 from melonnet.training.domain.ties import find_ties

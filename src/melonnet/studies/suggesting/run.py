@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from melonnet.arrays import Array
 from melonnet.encoding.encoder import Encoder
+from melonnet.engine.gaussian_process import GaussianProcess, Posterior
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
 from melonnet.parallel.blas import one_blas_thread
@@ -25,7 +26,6 @@ from melonnet.studies.suggesting.acquisition import Acquisition
 from melonnet.studies.suggesting.factors import read_factors
 from melonnet.studies.suggesting.features import features_of, repeats
 from melonnet.studies.suggesting.first_design import fill_space
-from melonnet.studies.suggesting.gaussian_process import GaussianProcess, Posterior
 from melonnet.studies.suggesting.mentions import declared_roles, roles_in, with_outcomes_counted
 from melonnet.studies.suggesting.sheets import PREDICTIONS
 from melonnet.tables.read import Table

@@ -32,15 +32,21 @@ class MaternKernel:
 
 
 class GaussianProcess:
-    """Features (runs, features) lie in the unit cube. `owners` gives each one's factor."""
+    """Features (runs, features) lie in the unit cube. `owners` gives each one's factor.
 
-    def __init__(self, features: Array, owners: Array, y: Array) -> None:
+    A run's noise has a variance in inverse proportion to its `weight`.
+    """
+
+    def __init__(
+        self, features: Array, owners: Array, y: Array, weight: Array | None = None
+    ) -> None:
         self.features, self.y = features, y
+        weight = np.ones(len(y)) if weight is None else weight
         self.scale = float(y.std() or np.abs(y).max() or 1)
         some = np.random.default_rng(0).permutation(len(y))[:_MOST_FITTED]
         standard = (y - y.mean()) / self.scale
-        self.kernel = _learn_kernel(features[some], owners, standard[some])
-        covariance = self.kernel(features, features) + self.kernel.noise * np.eye(len(y))
+        self.kernel = _learn_kernel(features[some], owners, standard[some], weight[some])
+        covariance = self.kernel(features, features) + np.diag(self.kernel.noise / weight)
         self.root = np.linalg.cholesky(covariance)
         ones, whitened = solve_triangular(self.root, np.c_[np.ones(len(y)), y], lower=True).T
         self.level = float(ones @ whitened / (ones @ ones))  # expected far from any run
@@ -49,6 +55,11 @@ class GaussianProcess:
     def noise(self) -> float:
         """The standard deviation of a result about the function."""
         return self.scale * float(np.sqrt(self.kernel.noise))
+
+    def predict(self, features: Array) -> Array:
+        """Return the posterior mean at each point."""
+        weights = cho_solve((self.root, True), self.y - self.level)
+        return np.asarray(self.level + self.kernel(features, self.features) @ weights)
 
     def explained_share(self) -> float:
         """Return R² when each run is predicted from all the others."""
@@ -98,7 +109,7 @@ def _matern(r: Array) -> Array:
     return np.asarray((1 + r + r * r / 3) * np.exp(-r))
 
 
-def _learn_kernel(X: Array, owners: Array, y: Array) -> MaternKernel:
+def _learn_kernel(X: Array, owners: Array, y: Array, weight: Array) -> MaternKernel:
     """Return the most probable kernel for standardised results."""
     factors = int(owners.max()) + 1
     length = _LENGTH_PRIOR[0] * np.sqrt(factors), _LENGTH_PRIOR[1]
@@ -106,7 +117,7 @@ def _learn_kernel(X: Array, owners: Array, y: Array) -> MaternKernel:
     centres = np.log(medians)
 
     def cost(logs: Array) -> tuple[float, Array]:
-        value, slopes = negative_log_likelihood(logs, X, owners, y)
+        value, slopes = negative_log_likelihood(logs, X, owners, y, weight)
         z = (logs - centres) / spreads
         return value + z @ z / 2, slopes + z / spreads
 
@@ -116,18 +127,21 @@ def _learn_kernel(X: Array, owners: Array, y: Array) -> MaternKernel:
     return MaternKernel(np.array(lengths)[owners], signal, noise + _JITTER)
 
 
-def negative_log_likelihood(logs: Array, X: Array, owners: Array, y: Array) -> tuple[float, Array]:
+def negative_log_likelihood(
+    logs: Array, X: Array, owners: Array, y: Array, weight: Array
+) -> tuple[float, Array]:
     """Return it and its gradient, by the logarithms of the lengths, the signal and the noise."""
     signal, noise = np.exp(logs[-2:])
     Z, identity = X / np.exp(logs[owners]), np.eye(len(y))
     r = _distances(Z, Z)
     K = signal * _matern(r)
-    root = np.linalg.cholesky(K + (noise + _JITTER) * identity)
+    root = np.linalg.cholesky(K + (noise / weight + _JITTER) * identity)
     inverse = cho_solve((root, True), identity, check_finite=False)
     residuals = y - inverse.sum(axis=0) @ y / inverse.sum()  # about the best constant level
     alpha = inverse @ residuals
     W = (inverse - np.outer(alpha, alpha)) / 2  # the slope by each entry of the covariance
     A = W * (5 / 3 * signal * (1 + r) * np.exp(-r))
     by_feature = 2 * (A.sum(axis=0) @ Z**2 - (Z * (A @ Z)).sum(axis=0))
-    slopes = np.r_[np.bincount(owners, by_feature), (W * K).sum(), noise * W.trace()]
+    by_noise = noise * W.diagonal() @ (1 / weight)
+    slopes = np.r_[np.bincount(owners, by_feature), (W * K).sum(), by_noise]
     return float(residuals @ alpha / 2 + np.log(root.diagonal()).sum()), slopes
