@@ -10,6 +10,7 @@ import pandas as pd
 from melonnet.arrays import Array
 
 HOUR, DAY, WEEK, YEAR = 3600, 86_400, 7 * 86_400, 365.2425 * 86_400
+_ONE_DAY, _ONE_MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 _MONDAY = np.datetime64("1970-01-05", "us")  # from which seconds are counted
 _THURSDAY_TO_MONDAY = 4
 
@@ -52,7 +53,7 @@ def dates_of_codes(codes: Array) -> Array | None:
         return None
     whole = codes.astype(int)
     months = (12 * (whole // 10_000 - 1970) + whole // 100 % 100 - 1).astype("M8[M]")
-    dates: Array = (months.astype("M8[D]") + (whole % 100 - 1)).astype("M8[us]")
+    dates: Array = (months.astype("M8[D]") + (whole % 100 - 1) * _ONE_DAY).astype("M8[us]")
     return dates if (codes_of_dates(dates) == whole).all() else None
 
 
@@ -119,12 +120,13 @@ def date_axis(dates: Array, write: WriteDates) -> Axis:
 def _month_axis(dates: Array, write: WriteDates) -> Axis:
     """Later months keep the usual day, or else their last."""
     months, days = dates.astype("M8[M]"), dates.astype("M8[D]")
-    are_ends = ((days + 1).astype("M8[M]") != months).all()
+    are_ends = ((days + _ONE_DAY).astype("M8[M]") != months).all()
     day = 30 if are_ends else np.bincount((days - months).astype(int)).argmax()
 
     def spell(ticks: Array) -> pd.DataFrame:
         month = ticks.round().astype(int).astype("M8[M]")
-        date = np.minimum(month.astype("M8[D]") + day, (month + 1).astype("M8[D]") - 1)
+        last = (month + _ONE_MONTH).astype("M8[D]") - _ONE_DAY
+        date = np.minimum(month.astype("M8[D]") + day * _ONE_DAY, last)
         return write(date + (dates[0] - days[0]))
 
     return Axis(months.astype(int).astype(float), spell, YEAR / 12, (12,))
