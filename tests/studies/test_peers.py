@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator
 from melonnet import compare
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.compare import Compare
-from melonnet.studies.comparing import methods, run, trials
+from melonnet.evaluation.cross_validation import Fold
+from melonnet.studies.comparing import methods, peers, run, trials
 
 QUICK = {"hidden": [1], "n_networks": 1, "max_iter": 3, "n_jobs": 1}
 RNG = np.random.default_rng(0)
@@ -73,6 +74,18 @@ def test_tuning_and_training_never_see_a_tested_row(monkeypatch):
     found = compare(X, Y, peers=True, **QUICK).attrs["baselines"]["svm"]
     assert found["training_r2"] == pytest.approx(1)
     assert found["r2"] < 0.01
+
+
+@pytest.mark.parametrize("name", ["random_forest", "boosting"])
+def test_the_setting_that_a_quick_copy_chooses_is_fitted_in_full(name, monkeypatch):
+    fitted, rows = [], np.arange(len(Y))
+    monkeypatch.setattr(
+        peers, "_fitted", lambda each, *_: fitted.append(each) or (lambda X: X[:, :1])
+    )
+    task = methods.Task(X[["x"]].to_numpy(), Y.to_numpy(), classes=0, seed=0, n_jobs=1)
+    peers._tuned(methods.PEERS[name], task, [Fold(rows[k::3], rows[k::3]) for k in range(3)])
+    trees = [vars(each).get("n_estimators") or each.max_iter for each in fitted]
+    assert (trees[0], trees[-1]) == (20, 150 if name == "random_forest" else 100)
 
 
 def test_a_method_that_wins_is_named_and_a_slow_one_is_skipped(monkeypatch):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -20,6 +21,7 @@ from melonnet.arrays import Array, sample_rows
 
 CALIBRATION_FOLDS = 3
 _KERNEL_ROWS, _MOST_LENGTH_SCALES = 250, 20
+_TUNING_TREES, _TUNING_STRIDE = 20, 5
 
 
 class Task(NamedTuple):
@@ -35,6 +37,7 @@ class Task(NamedTuple):
 class Peer(NamedTuple):
     candidates: Callable[[Task], list[Any]]  # unfitted estimators to choose among
     is_affordable: Callable[[int, int, int], bool]  # for so many rows, inputs and outputs
+    for_tuning: Callable[[Any], Any] = clone  # makes a quicker, rougher copy of a candidate
 
 
 def _forests(task: Task) -> list[Any]:
@@ -52,6 +55,10 @@ def _forests(task: Task) -> list[Any]:
     ]
 
 
+def _with_fewer_trees(forest: Any) -> Any:
+    return clone(forest).set_params(n_estimators=_TUNING_TREES)
+
+
 def _boosted_trees(task: Task) -> list[Any]:
     is_class = task.classes > 0
     kind = HistGradientBoostingClassifier if is_class else HistGradientBoostingRegressor
@@ -61,6 +68,12 @@ def _boosted_trees(task: Task) -> list[Any]:
         kind(learning_rate=rate, max_iter=trees, max_leaf_nodes=leaves, max_features=0.7, **common)
         for rate, trees, leaves in [(0.05, 100, 6), (0.1, 300, 8), (0.06, 150, 31)]
     ]
+
+
+def _with_longer_steps(boosting: Any) -> Any:
+    """Return a copy that goes as far with fewer trees."""
+    rate, trees = boosting.learning_rate * _TUNING_STRIDE, boosting.max_iter // _TUNING_STRIDE
+    return clone(boosting).set_params(learning_rate=rate, max_iter=trees)
 
 
 def _support_vector_machines(task: Task) -> list[Any]:
@@ -94,10 +107,13 @@ def _gaussian_processes(task: Task) -> list[Any]:
 
 # The limits allow each about a minute. They are counts, so that every machine skips the same ones.
 PEERS = {
-    "random_forest": Peer(_forests, lambda rows, inputs, _: rows * inputs <= 3e6),
+    "random_forest": Peer(
+        _forests, lambda rows, inputs, _: rows * inputs <= 3e6, _with_fewer_trees
+    ),
     "boosting": Peer(
         _boosted_trees,
         lambda rows, inputs, outputs: (rows + 5000) * (inputs + 20) * outputs <= 3e7,
+        _with_longer_steps,
     ),
     "svm": Peer(_support_vector_machines, lambda rows, inputs, _: rows**2 * (inputs + 20) <= 4e9),
     "gaussian_process": Peer(

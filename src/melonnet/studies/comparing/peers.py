@@ -10,10 +10,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.encoder import Encoder
@@ -24,6 +26,7 @@ from melonnet.errors import MelonError
 from melonnet.evaluation.cross_validation import CrossValidation, Fold, divide
 from melonnet.messages import mark, tr
 from melonnet.model.records import Holdout
+from melonnet.parallel.pool import Pool
 from melonnet.planning.given import seed_of
 from melonnet.planning.settings import Settings
 from melonnet.studies.comparing.methods import CALIBRATION_FOLDS, PEERS, Peer, Task
@@ -38,6 +41,7 @@ from melonnet.training.examples import EncodedTable
 from melonnet.training.features import design_inputs
 
 _TUNING_ROWS, _ROWS_FOR_ONE_SPLIT = 2000, 200
+_CELLS_FOR_THREADS = 20_000  # with fewer, handing work to a thread takes longer than doing it
 
 
 class PeerTrials:
@@ -51,7 +55,8 @@ class PeerTrials:
         learn_encoder: Callable[[Dataset], Encoder], settings: Settings,
     ) -> None:  # fmt: skip
         self._target, self._learn_encoder = target, learn_encoder
-        self._seed, self._n_jobs = seed_of(settings), settings.n_jobs or -1
+        self._seed = seed_of(settings)
+        self._n_jobs = Pool.of(settings.n_jobs).workers if rows * inputs > _CELLS_FOR_THREADS else 1
         size = rows, inputs, target.outputs
         self.peers = {name: peer for name, peer in PEERS.items() if peer.is_affordable(*size)}
         skipped = mark("Skipped “{method}”: it would take too long on a table of this size.")
@@ -61,7 +66,8 @@ class PeerTrials:
         self, folds: CrossValidation, clusters: Array | None, announce: Callable[[str], None]
     ) -> dict[str, Trial]:
         """Return each method's trial. `announce` is called before each fit, and may raise."""
-        return {name: self._trial(name, folds, clusters, announce) for name in self.peers}
+        with threadpool_limits(self._n_jobs), config_context(skip_parameter_validation=True):
+            return {name: self._trial(name, folds, clusters, announce) for name in self.peers}
 
     def _trial(
         self, name: str, folds: CrossValidation, clusters: Array | None,
@@ -124,6 +130,8 @@ def _tuned(peer: Peer, task: Task, splits: list[Fold]) -> Callable[[Array], Arra
     candidates = peer.candidates(task._replace(X=task.X[labelled], y=task.y[labelled]))
 
     def errors(candidate: Any) -> Iterator[float]:
+        # A short table's several splits would take long, and tell settings apart only roughly.
+        candidate = peer.for_tuning(candidate) if len(splits) > 1 else candidate
         for split in splits:
             training, held = (
                 np.setdiff1d(labelled, split.excluded),

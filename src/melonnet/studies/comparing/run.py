@@ -6,9 +6,10 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from melonnet.encoding.encoder import Encoder
 from melonnet.encoding.targets import Classes, Target
 from melonnet.errors import DivergedError, MelonError
-from melonnet.evaluation.cross_validation import CrossValidation
+from melonnet.evaluation.cross_validation import CrossValidation, Fold
 from melonnet.evaluation.scheme import ScoringScheme
 from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
@@ -18,7 +19,6 @@ from melonnet.studies.comparing.choices import Choice, Hidden, list_choices
 from melonnet.studies.comparing.trials import Trial, divide_for_comparison, run_trial
 from melonnet.text import quoted
 from melonnet.training.columns import find_classes, learn_encoder, learn_quantities
-from melonnet.training.data import RowSource
 from melonnet.training.examples import EncodedTable
 from melonnet.training.features import count_inputs
 from melonnet.training.fit import prepare_fit
@@ -130,6 +130,7 @@ def compare_choices(
     others = len(peers.peers) if peers else 0
     fits, started = (len(choices) + 1 + others) * len(folds.folds) + 2 + others, count()
     shares = [0.0] * fits  # of each fit; several may be under way
+    encoders: dict[tuple[int, bool], Encoder] = {}  # the choices share one for each fold
 
     def report(number: int, done: float, stage: str) -> None:
         shares[number] = done
@@ -137,18 +138,21 @@ def compare_choices(
             progress(sum(shares) / fits, stage)
 
     def trial(settings: Settings, folds: CrossValidation, stage: str) -> dict[str, Trial]:
-        def fit(rows: RowSource) -> Model:
-            number = next(started)
+        def fit(fold: Fold) -> Model:
+            number, key = next(started), (id(fold), settings is default)
             model = prepare_fit(
                 settings,
-                rows,
+                folds.training(fold),
                 classify=problem.classify,
                 classes=target if isinstance(target, Classes) else None,
                 readings=problem.readings,
+                encoder=encoders.get(key),
                 target_codes=problem.target_codes,
                 with_baseline=settings is default,
+                is_final=False,
                 progress=progress and (lambda done, _: report(number, done, stage)),
             ).train()
+            encoders[key] = model.encoder
             report(number, 1, stage)
             return model
 

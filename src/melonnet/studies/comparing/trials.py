@@ -11,7 +11,7 @@ import numpy as np
 
 from melonnet.arrays import Array, sample_rows
 from melonnet.encoding.targets import Quantities, Target
-from melonnet.evaluation.assess import Assessment, evaluate
+from melonnet.evaluation.assess import predict_with_baselines
 from melonnet.evaluation.cross_validation import (
     FOLDS,
     MOST_ROWS_IN_FOLDS,
@@ -133,16 +133,18 @@ class Trial:
 
 
 def run_trial(
-    fit: Callable[[RowSource], Model], folds: CrossValidation, target: Target, n_jobs: int | None
+    fit: Callable[[Fold], Model], folds: CrossValidation, target: Target, n_jobs: int | None
 ) -> dict[str, Trial]:
     """Cross-validate the "network" that `fit` trains, and its "linear" baseline if it has one."""
 
-    def train(fold: Fold) -> tuple[Model, float, Assessment]:
-        rows, started = folds.training(fold), time.perf_counter()
-        model = fit(rows)
-        seconds = time.perf_counter() - started
-        sample = rows.take(sample_rows(rows.count, MOST_TRAINING_ROWS_SCORED))
-        return model, seconds, evaluate(model, sample)
+    def train(fold: Fold) -> tuple[Model, float, dict[str, Predicted]]:
+        started = time.perf_counter()
+        model = fit(fold)
+        seconds, rows = time.perf_counter() - started, folds.training(fold)
+        sample = rows.take(sample_rows(rows.count, MOST_TRAINING_ROWS_SCORED)).checked()
+        truth = model.target.truth(sample.y)
+        own = predict_with_baselines(model, model.encode(sample.X)[0])
+        return model, seconds, {who: Predicted(truth, each) for who, each in own.items()}
 
     fits = [partial(train, fold) for fold in folds.folds]
     results = side_by_side(fits, n_jobs) if fits_side_by_side(folds.rows) else map(call, fits)
@@ -151,7 +153,7 @@ def run_trial(
     model = tested.parts[-1].model
     for who, network in {"network": model.main_member.network, "linear": model.baseline}.items():
         if network is not None and who in tested.predictions:
-            held, *seen = (Predicted(a.truth, a.predictions[who]) for a in (tested, *own))
+            held, seen = Predicted(tested.truth, tested.predictions[who]), [p[who] for p in own]
             # The median, since a first fit also loads or compiles the kernels.
             taken = float(np.median(seconds)) if who == "network" else np.nan
             weights = len(network.params)
