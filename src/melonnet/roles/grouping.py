@@ -1,5 +1,6 @@
 """Which rows belong together, according to one column."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from melonnet.arrays import Array
 from melonnet.encoding.statistics import as_floats
 from melonnet.roles.screen import is_text
 
-_LAST_NUMBER = r"[ _./-][a-z]*\d+(\.[a-z]\w{1,3})?$"  # the _slice3.png of P07_slice3.png
+_LAST_NUMBER = re.compile(r"[ _./-][a-z]*\d+(\.[a-z]\w{1,3})?$")  # as in P07_slice3.png
+_DIGITS = re.compile("[0-9]{1,15}")
 
 
 class Grouping(NamedTuple):
@@ -28,13 +30,12 @@ class Grouping(NamedTuple):
         if cells.hasnans and cells.dropna().is_unique:  # written once, beside a group's first row
             codes = np.maximum.accumulate(codes)
         if is_text(cells):
-            words = pd.Series(values).astype(str).str.strip().str.casefold()
-            words = words.str.replace(_LAST_NUMBER, "", regex=True) if self.by_stem else words
+            words = [str(value).strip().casefold() for value in values.tolist()]
+            words = [_LAST_NUMBER.sub("", word) for word in words] if self.by_stem else words
+            hashes = hash_array(np.array(words, object), categorize=False)
             # Another file may have read the same IDs as numbers.
-            numbers = words.where(words.str.fullmatch("[0-9]{1,15}")).astype(float).to_numpy()
-            hashes = np.where(
-                np.isnan(numbers), hash_array(words.to_numpy(object)), hash_array(numbers)
-            )
+            numbers = [at for at, word in enumerate(words) if _DIGITS.fullmatch(word)]
+            hashes[numbers] = hash_array(np.array([float(words[at]) for at in numbers]))
         else:
             hashes = hash_array(as_floats(pd.Series(values)))
         keys: Array = np.append(hashes, np.uint64(0))[codes]
@@ -44,9 +45,5 @@ class Grouping(NamedTuple):
 
 def grouping_of(name: str, cells: pd.Series) -> Grouping:
     """Return a grouping by value or, if each row has its own numbered label, by its stem."""
-    by_stem = (
-        is_text(cells)
-        and cells.is_unique
-        and bool(cells.astype(str).str.lower().str.count(_LAST_NUMBER).fillna(0).all())
-    )
-    return Grouping(name, by_stem)
+    is_own = is_text(cells) and cells.is_unique
+    return Grouping(name, is_own and all(_LAST_NUMBER.search(str(cell).lower()) for cell in cells))

@@ -110,7 +110,9 @@ def _repeating(table: pd.DataFrame, names: Collection[str]) -> Iterator[tuple[Gr
     """
     for name in names:
         cells = table[name]
-        if cells.dtype.kind in "bM" or (not is_text(cells) and cells.isna().mean() > _MAX_BLANK):
+        if cells.dtype.kind in "bM" or len(cells.unique()) < _MIN_GROUPS:
+            continue
+        if not is_text(cells) and cells.count() < (1 - _MAX_BLANK) * len(cells):
             continue
         grouping = grouping_of(name, cells)
         values = grouping.keys(cells) if is_text(cells) else as_floats(cells)
