@@ -38,9 +38,8 @@ C = TypeVar("C", NumberColumn, TextColumn)
 IsPersonal = Callable[[str, pd.Series], bool]  # of a column's name and its typed cells
 
 _LEVELS_PER_COLUMN, _LEVELS_IN_ALL, _LEVELS_AT_LEAST = 500, 2000, 20
-_MAX_ROWS_BY_CELL = (
-    100  # whose cells are quicker to take one by one than pandas is to hand over a column
-)
+# So few cells are quicker to take one by one than pandas is to hand over a column, or an array.
+_MAX_ROWS_BY_CELL, _MAX_NUMBERS_BY_CELL = 100, 40
 _MIN_COLUMN_SHARE_BY_CELL = 0.1  # as a share of all: so few are quicker to ask pandas for
 _ABSENT = -1  # the position of a column that a table lacks
 _REPEATED_NAMES = mark("More than one column is named {names}. Rename or drop one.")
@@ -171,7 +170,7 @@ class Encoder:
     @property
     def width(self) -> int:
         """The number of channels."""
-        return sum(column.width for column in self.columns)
+        return self.starts[-1]
 
     def covering(self, table: Tabular, finds_codes: bool = False) -> "Encoder":
         """Return the same encoding, with ranges that take in more training rows."""
@@ -228,10 +227,8 @@ class Encoder:
         matrix, unusual_cells = np.empty((len(table), self.width), dtype), list[UnusualCells]()
         positions = self._positions(table)
         left = self._plain.fill(matrix, table, positions)
-        is_few = len(table) <= _MAX_ROWS_BY_CELL and len(left) > _MIN_COLUMN_SHARE_BY_CELL * len(
-            self.columns
-        )
-        few = cells_by_row(table) if is_few else []
+        are_many_left = len(left) > _MIN_COLUMN_SHARE_BY_CELL * len(self.columns)
+        few = cells_by_row(table) if are_many_left and len(table) <= _MAX_ROWS_BY_CELL else []
         for number in left:
             column, position, at = self.columns[number], positions[number], self.starts[number]
             usual = [column.usual_channel(row[position]) for row in few]
@@ -249,8 +246,9 @@ class Encoder:
 
     def usual_row(self, X: Any) -> NDArray[np.float64] | None:
         """Encode a single row quickly. Return None if X is more, or has an unusual cell."""
-        is_quick = self._plain.are_all and isinstance(X, pd.DataFrame)  # as an array
-        row = lone_row(X) if self.named and self.preprocess and not is_quick else None
+        is_wide = self._plain.are_all and len(self.columns) > _MAX_NUMBERS_BY_CELL
+        by_cell = self.named and self.preprocess and not (is_wide and isinstance(X, pd.DataFrame))
+        row = lone_row(X) if by_cell else None
         if row is None:
             return None
         usual = [c.usual_channel(row[c.name]) if c.name in row else None for c in self.columns]

@@ -15,6 +15,8 @@ from melonnet.messages import mark, tr
 Tabular = Any  # a 2-D array of numbers, or a DataFrame
 _POSITIONS = "positions in an array"  # marks a frame's numbering as ours, not the user's
 _NUMPY_CELLS = {np.dtype(code).type for code in np.typecodes["AllInteger"] + "?efd"}
+# Before pandas 3.1, `iat` made a Series for each cell.
+_MAX_CELLS_BY_IAT = 20 if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else 0
 _NO_COLUMNS = mark("X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
 _NOT_2D = mark(
     "Expected a 2D table of rows and columns, but X has shape {shape}. Reshape your data with "
@@ -95,8 +97,15 @@ def lone_row(X: Any) -> Mapping[Any, Any] | None:
 def cells_by_row(table: Tabular) -> list[list[Any]]:
     """Return a short table's cells, with numbers as Python's own."""
     if isinstance(table, pd.DataFrame):
-        table = [table.iloc[0].to_numpy()] if len(table) == 1 else table.to_numpy(object)
+        table = [_first_row(table)] if len(table) == 1 else table.to_numpy(object)
     return [[cell.item() if type(cell) in _NUMPY_CELLS else cell for cell in row] for row in table]
+
+
+def _first_row(frame: pd.DataFrame) -> Any:
+    if (width := frame.shape[1]) > _MAX_CELLS_BY_IAT:
+        return frame.iloc[0].to_numpy()
+    cells = frame.iat
+    return [cells[0, at] for at in range(width)]
 
 
 def _series(column: Any) -> pd.Series:

@@ -127,14 +127,13 @@ class Network:
 
 def blend(networks: Sequence[Network], shares: Sequence[float], X: Array) -> Array:
     """Return the weighted sum of the networks' net inputs in float64: (rows, outputs)."""
-    z, step = np.zeros((len(X), networks[0].sizes[-1])), len(_IN_ORDER)
-    for network in networks:
-        step = min(step, network.rows_per_call)
-    if len(X) <= step:  # slicing would be a good part of one row's time
+    z = np.zeros((len(X), networks[0].sizes[-1]))
+    if len(X) == 1:  # slicing would be a good part of one row's time
         _add_net_inputs(networks, shares, X, z)
-    else:
-        for start in range(0, len(X), step):
-            _add_net_inputs(networks, shares, X[start : start + step], z[start : start + step])
+        return z
+    step = min(len(_IN_ORDER), *(network.rows_per_call for network in networks))
+    for start in range(0, len(X), step):
+        _add_net_inputs(networks, shares, X[start : start + step], z[start : start + step])
     return z
 
 
@@ -147,7 +146,7 @@ def _add_net_inputs(
         if given is None or given.dtype != dtype:
             given = readonly(np.ascontiguousarray(X, dtype))
         work, pool = network.borrow()
-        _run[dtype](work, network.params, given, _IN_ORDER, share, z)
+        _run.unchecked(dtype)(work, network.params, given, _IN_ORDER, float(share), z)
         pool.append(work)
 
 

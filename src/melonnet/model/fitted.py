@@ -147,7 +147,9 @@ class Model:
 
         With `ignore_chance`, pass over the few such rows that any ordinary table has.
         """
-        rows = self.leverage.unlike_rows(channels, ignore_chance) if self.leverage else np.arange(0)
+        if self.leverage is None:
+            return list(unusual_cells)
+        rows = self.leverage.unlike_rows(channels, ignore_chance)
         for cells in unusual_cells:
             rows = rows[~np.isin(rows, cells.rows)]
         return [*unusual_cells, UnlikeRows(rows)] if len(rows) else list(unusual_cells)

@@ -155,7 +155,7 @@ class Classes:
 
     def decode(self, outputs: Floats) -> Floats:
         """Convert a network's outputs to a probability for every class."""
-        return np.hstack([1 - outputs, outputs]) if self.outputs == 1 else outputs
+        return np.concatenate([1 - outputs, outputs], axis=1) if self.outputs == 1 else outputs
 
     def predictions(self, y_pred: Floats) -> NDArray[Any]:
         """Return the predicted labels, in the form in which they came."""

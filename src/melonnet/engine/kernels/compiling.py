@@ -150,16 +150,27 @@ class Entry(Generic[F]):
     def __init__(self, function: F) -> None:
         self._function = function
         self._compiled: dict[Variant, F] = {}
+        self._unchecked: dict[Variant, F] = {}
 
     def __getitem__(self, variant: Variant) -> F:
         """Return the kernel for the argument types that `variant` names: usually, a precision."""
         return self._compiled.get(variant) or cast(F, partial(self._compile_and_call, variant))
 
+    def unchecked(self, variant: Variant) -> F:
+        """Return the kernel without Numba's check of its arguments, which can outlast a short call.
+
+        They must have exactly the types that they had in the variant's first call.
+        """
+        return self._unchecked.get(variant) or self[variant]
+
     def _compile_and_call(self, variant: Variant, *args: Any) -> Any:
         if variant not in self._compiled:
             with _lock, compiling_now():
                 if variant not in self._compiled:
-                    self._compiled[variant] = _compiler.entry(self._function, variant, args)
+                    dispatcher = _compiler.entry(self._function, variant, args)
+                    if not _compiler.is_plain:
+                        self._unchecked[variant] = dispatcher.get_overload(dispatcher.signatures[0])
+                    self._compiled[variant] = dispatcher
         return self._compiled[variant](*args)
 
 
