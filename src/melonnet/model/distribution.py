@@ -35,13 +35,7 @@ class Distribution:
         count = values.shape[1]
         slices = min(max(count // _ROWS_PER_QUANTILE, 2), INVENTED_ROWS)
         ordered = np.sort(values, axis=1)
-        ranks = np.array(
-            [
-                sorted_column.searchsorted(column) + sorted_column.searchsorted(column, "right")
-                for sorted_column, column in zip(ordered, values, strict=True)
-            ],
-            float,
-        )
+        ranks = pd.DataFrame(values.T, copy=False).rank(na_option="bottom").to_numpy().T
         factors = min(count // _ROWS_PER_FACTOR, _MOST_FACTORS)
         return cls(ordered[:, slice_middles(slices, count)], _loadings(ranks, factors))
 

@@ -67,7 +67,8 @@ def with_shortfalls(domain: Domain, model: Model, table: EncodedTable) -> Domain
     if not isinstance(model.target, Quantities):
         return domain
     y = model.target.truth(table.rows.y)
-    rows = np.unique([(sign * y).argsort(axis=0)[:_EXTREME_ROWS] for sign in (1, -1)])
+    count = min(_EXTREME_ROWS, len(y))
+    rows = np.unique([(sign * y).argpartition(count - 1, axis=0)[:count] for sign in (1, -1)])
     predicted = model.predict_encoded(table.channels(rows).astype(model.dtype))
     below = np.fmax(predicted.min(axis=0) - np.fmin.reduce(y), 0).tolist()
     above = np.fmax(np.fmax.reduce(y) - predicted.max(axis=0), 0).tolist()
