@@ -1,9 +1,9 @@
 """Whole commands, beside the same commands of another installation, such as an older release.
 
-    python benchmarks/commands.py OTHER/bin/melonnet [--repeats 3] [--only first report predict]
+    python benchmarks/commands.py OTHER/bin/melonnet [--repeats 3] [--only first report short]
 
 The table is generated: 5,000 rows of eight numbers, four categories and a date, with gaps. A first
-fit is of the iris sample, with no compiled code in the cache.
+fit is of the iris sample, with no compiled code in the cache. `short` is a report on diabetes.
 """
 
 import argparse
@@ -24,6 +24,7 @@ FIT = ["fit", "mixed.csv", "--target", "price"]
 COMMANDS = {
     "first": ["fit", "iris.csv", "--target", "species"],
     "report": [*FIT, "--report", "mixed.html"],
+    "short": ["fit", "diabetes.csv", "--target", "progression", "--report", "diabetes.html"],
     "predict": ["predict", "mixed.melon", "few.csv"],
     "help": ["--help"],
 }
@@ -60,7 +61,8 @@ def runner(program, folder, table):
             return call(COMMANDS[name], NUMBA_CACHE_DIR=empty)
 
     if not (folder / "mixed.melon").exists():
-        for arguments in (["sample", "iris"], COMMANDS["report"], COMMANDS["predict"]):
+        samples = [["sample", name] for name in ("iris", "diabetes")]
+        for arguments in (*samples, *(COMMANDS[name] for name in ("report", "short", "predict"))):
             call(arguments)
     return run
 
