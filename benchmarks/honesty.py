@@ -121,7 +121,8 @@ def verdict(family, kind, row):
     }
     found = ", ".join(fault for fault, is_found in faults.items() if is_found)
     exception = FAMILIES[family].exception
-    return found and (f"{exception}: {found}" if exception else f"FAILS: {found}")
+    is_excused = exception and found == "the heading costs"
+    return found and f"{exception if is_excused else 'FAILS'}: {found}"
 
 
 def main():

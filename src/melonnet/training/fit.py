@@ -149,6 +149,7 @@ def prepare_fit(
             parts = _build_each(builders, chosen, progress)
             final = split_by_error(parts) if may_split else sets
             again = builders_for([own for own in final if own not in sets])
+            # These are rare, and unforeseen, so the progress stays at its end.
             parts |= _build_each(again, chosen, progress and partial(_report, progress, 1, 0))
         model = parts[final[0]] if len(final) == 1 else join_models(whole, final, parts)
         if earlier:
