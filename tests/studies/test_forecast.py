@@ -125,6 +125,32 @@ def test_a_lone_spike_is_not_learned_but_one_that_comes_round_is():
     assert bounds(forecast(dated(truth[:60], "MS"), horizon=6))[0, 2] > 800
 
 
+@pytest.mark.parametrize("at", [[18, 43], [12, 27, 48]])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_huge_spikes_are_not_learned(at, seed):
+    y = 100 + 5 * noise(60, seed)
+    y[at] = 1e6
+    rows = forecast(dated(y, "MS"), horizon=12)
+    assert "isn't learned from" in notes(rows)
+    assert 60 < bounds(rows).min() and bounds(rows).max() < 150
+
+
+def test_two_spikes_a_year_apart_are_a_season():
+    y = 100 + 5 * noise(30)
+    y[[11, 23]] = 900
+    rows = forecast(dated(y, "MS"), horizon=6)
+    assert "isn't learned from" not in notes(rows)
+    assert bounds(rows)[0, 5] > 500
+
+
+@pytest.mark.parametrize("y", [[3, 4, 6], [2, 3, 3, 5, 6, 6, 8, 9, 12, 13, 15], [18, 15, 13, 10]])
+def test_small_whole_numbers_that_move_steadily_are_forecast_as_larger_ones_are(y):
+    small, large = (bounds(forecast(dated(np.multiply(y, k), "YS"), horizon=3)) for k in (1, 100))
+    np.testing.assert_allclose(small[0], large[0] / 100, rtol=1e-3)
+    assert (np.diff([y[-1], *small[0]]) * (y[-1] - y[0]) > 0).all()
+    assert (small[1:] % 1 == 0).all()
+
+
 def test_a_falling_amount_stops_at_zero():
     point, lower, _ = bounds(
         forecast(dated(490 - 20 * np.arange(24) + noise(24), "MS"), horizon=12)

@@ -10,11 +10,22 @@ from melonnet.studies.forecasting.models.autoregression import autoregress
 from melonnet.studies.forecasting.models.effects import Effect, long_season_effect
 from melonnet.studies.forecasting.models.encoding import CONTEXT, are_counts
 from melonnet.studies.forecasting.models.holidays import holiday_effect
-from melonnet.studies.forecasting.models.limits import allow_for_leap, constrain, without_leaps
+from melonnet.studies.forecasting.models.limits import (
+    allow_for_leap,
+    constrain,
+    last_leaps,
+    without_leaps,
+)
 from melonnet.studies.forecasting.models.pretrained import POINT, forecast_windows
 from melonnet.studies.forecasting.models.regression import regress
 from melonnet.studies.forecasting.models.seasons import cycles_used
-from melonnet.studies.forecasting.models.windows import extremes, known_mean, latest, recent_mean
+from melonnet.studies.forecasting.models.windows import (
+    are_whole,
+    extremes,
+    known_mean,
+    latest,
+    recent_mean,
+)
 from melonnet.studies.forecasting.panel import MIN_VALUES, Panel, windows_of
 
 # The pretrained network is all but the last two, given the series in different forms.
@@ -87,7 +98,7 @@ def _forecast_batch(
         variants.append(effect.restored_to(members))
         uses_column.append(is_used)
 
-    variants[0][OWN_SERIES] = np.where(without_leaps(windows)[1][:, None], np.nan, own)
+    variants[0][OWN_SERIES] = np.where(last_leaps(windows)[:, None], np.nan, own)
     forecasts = holidays.restored_to(np.array(variants)) if holidays else np.array(variants)
     forecasts = constrain(forecasts, windows, periods)
     forecasts[..., is_short, :] = np.nan
@@ -103,7 +114,7 @@ def _forecast_batch(
 
 def _pretrained_members(windows: Array, periods: list[float], horizon: int) -> Array:
     """Return (members, 3, rows, horizon)."""
-    (windows, last_leap), rows, short = without_leaps(windows), len(windows), periods[0]
+    (windows, last_leap), rows, short = without_leaps(windows, periods), len(windows), periods[0]
     members = np.full((len(MEMBERS), 3, rows, horizon), np.nan)
     views, long_seasons = [windows, windows], list[Effect]()
     for long in periods[1:]:
@@ -129,8 +140,9 @@ def _pretrained_members(windows: Array, periods: list[float], horizon: int) -> A
 
 
 def _are_rare_counts(windows: Array) -> Array:
-    is_whole = ~(np.floor(windows) < windows).any(axis=1)
-    return np.asarray(is_whole & (extremes(windows)[0] == 0) & (known_mean(windows) < _RARE))
+    return np.asarray(
+        are_whole(windows) & (extremes(windows)[0] == 0) & (known_mean(windows) < _RARE)
+    )
 
 
 def _forecast_phases(windows: Array, periods: list[float], horizon: int) -> Array:

@@ -7,9 +7,10 @@ import numpy as np
 from melonnet.arrays import Array
 from melonnet.studies.forecasting.backtests import Backtests
 from melonnet.studies.forecasting.models.effects import Z_90
-from melonnet.studies.forecasting.models.limits import without_leaps
+from melonnet.studies.forecasting.models.encoding import SMALL_COUNT
+from melonnet.studies.forecasting.models.limits import last_leaps
 from melonnet.studies.forecasting.models.pretrained import LOWER, POINT, UPPER
-from melonnet.studies.forecasting.models.windows import TINY, known_mean, zero_filled
+from melonnet.studies.forecasting.models.windows import TINY, are_whole, known_mean, zero_filled
 
 COVERAGE = 0.9
 # One bad spell can't move this quantile of the errors, which should be this share of the way to
@@ -32,7 +33,7 @@ def calibrated_forecast(tests: Backtests, values: Array) -> Array:
     """Return (3, series, horizon), with widths moved towards those that held 90% in back-tests."""
     point, lower, upper = tests.forecasts[:, :, -1]
     factor = _width_factors(tests)
-    is_as_tested = ~tests.is_count & (without_leaps(values)[1] == 0)
+    is_as_tested = ~tests.is_count & (last_leaps(values) == 0)
     factor = np.where(is_as_tested, factor, 1)[:, None]
     lower, upper = point - factor * (point - lower), point + factor * (upper - point)
     # A few equal values are no proof that the series never moves.
@@ -42,7 +43,8 @@ def calibrated_forecast(tests: Backtests, values: Array) -> Array:
     lower, upper = lower - margin, upper + margin
 
     lower = np.where((values < 0).any(axis=1, keepdims=True), lower, lower.clip(0))
-    is_whole = (tests.is_count & ~(np.floor(values) < values).any(axis=1))[:, None]
+    is_small = known_mean(np.abs(values)) <= SMALL_COUNT
+    is_whole = ((tests.is_count | is_small) & are_whole(values))[:, None]
     lower = np.where(is_whole, np.minimum(np.floor(lower + 0.4), point), lower)
     upper = np.where(is_whole, np.maximum(np.ceil(upper - 0.4), point), upper)
     return np.array([point, lower, upper])

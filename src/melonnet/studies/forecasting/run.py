@@ -140,7 +140,8 @@ def as_records(table: pd.DataFrame) -> list[dict[str, object]]:
 
 def _spike_notes(history: SeriesHistory, tests: Backtests) -> list[str]:
     values = history.panel.values[~tests.uses_column.any(axis=1)]
-    steps = np.flatnonzero(lone_spikes(values).any(axis=0)) - values.shape[1]
+    periods = [*history.panel.calendar, *tests.periods]
+    steps = np.flatnonzero(lone_spikes(values, periods).any(axis=0)) - values.shape[1]
     if not len(steps):
         return []
     times = history.timeline.after(history.last_row, steps[:5] + 1)

@@ -17,6 +17,7 @@ from melonnet.studies.forecasting.models.seasons import (
 )
 from melonnet.studies.forecasting.models.windows import (
     TINY,
+    are_whole,
     extremes,
     forward_filled,
     known_mean,
@@ -30,7 +31,7 @@ CONTEXT = 256  # values that it sees: the latest one by one, and all of them in 
 _SINGLE_VALUES, _SINGLE_CHANGES = 40, 16
 _VARIOGRAM_LAGS = (1, 2, 3, 4, 8, 16, 32)
 _MARKED_PERIODS = np.array([1, 4, 7, 12, 24, 52])
-_SMALL_COUNT, _MANY_ZEROS = 20, 0.2
+SMALL_COUNT, _MANY_ZEROS = 20, 0.2
 
 
 class Scaling(NamedTuple):
@@ -96,10 +97,14 @@ class Encoded(NamedTuple):
 def are_counts(windows: Array) -> Array:
     """Tell which rows hold small counts or many zeros, whose median says little."""
     recent = windows[:, -CONTEXT:]
-    known = np.maximum((~np.isnan(recent)).sum(axis=1), 1)
-    is_small = ~(np.floor(recent) < recent).any(axis=1) & (known_mean(recent) <= _SMALL_COUNT)
-    is_sparse = (recent == 0).sum(axis=1) > _MANY_ZEROS * known
-    return np.asarray((is_small | is_sparse) & ~(recent < 0).any(axis=1))
+    known, zeros = np.maximum((~np.isnan(recent)).sum(axis=1), 1), (recent == 0).sum(axis=1)
+    mean = known_mean(recent)
+    is_small = are_whole(recent) & (mean <= SMALL_COUNT)
+    # The squared changes of Poisson counts average twice their mean. Whole numbers that are far
+    # smoother, such as a growing staff, are amounts.
+    is_noisy = (known_mean(np.diff(recent) ** 2) >= mean) | (zeros > 1)
+    is_sparse = zeros > _MANY_ZEROS * known
+    return np.asarray(((is_small & is_noisy) | is_sparse) & ~(recent < 0).any(axis=1))
 
 
 def encode(windows: Array, period: float, wants_log: Array) -> Encoded:

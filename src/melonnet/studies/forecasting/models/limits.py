@@ -1,5 +1,8 @@
 """What a series' own past rules out."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from melonnet.arrays import Array
@@ -11,23 +14,36 @@ from melonnet.studies.forecasting.models.windows import extremes, known_mean, ze
 _CHANCE = 1e-3  # a run of zeros less likely than this is no accident
 _MOST_CYCLES = 40
 _STEPS_A_SPIKE, _LEAP_SIZE, _MIN_VALUES = 200, 5, 11
+_MOST_SPIKES, _MIN_STEPS_A_SPIKE = 3, 10
 _LEAP_LASTS = 0.6  # the chance that a leap in the last value is a new level
 
 
-def lone_spikes(windows: Array) -> Array:
-    """Mark the very few values that leap out and back, several times as far as any other change."""
-    leaps, is_spike = _leaps(windows), np.zeros(windows.shape, bool)
-    is_spike[:, 1:-1] = leaps[:, 1:] * leaps[:, :-1] < 0
-    return is_spike
+def lone_spikes(windows: Array, periods: Sequence[float]) -> Array:
+    """Mark the very few values that leap out and back, several times as far as any other change.
+
+    A few more are allowed, if they aren't counts and no two of them lie a period apart.
+    """
+    several = _spikes(_leaps(windows, _MOST_SPIKES))
+    if not several.any():
+        return several
+    may_recur = are_counts(windows)
+    for lag in {rounded(period) for period in periods for rounded in (math.floor, math.ceil)}:
+        may_recur |= (several[:, lag:] & several[:, :-lag]).any(axis=1)
+    return np.where(may_recur[:, None], _spikes(_leaps(windows)), several)
 
 
-def without_leaps(windows: Array) -> tuple[Array, Array]:
-    """Make gaps of lone spikes and of a last value that leaps, and return that leap too."""
+def last_leaps(windows: Array) -> Array:
+    """Return each window's last change if it is a leap, and otherwise 0."""
     leaps = _leaps(windows)
     if not leaps.any():
-        return windows, np.zeros(len(windows))
-    cleaned = np.where(lone_spikes(windows), np.nan, windows)
-    last_leap = leaps[:, -1] * (leaps[:, -2] == 0) * ~are_counts(windows)
+        return np.zeros(len(windows))
+    return np.asarray(leaps[:, -1] * (leaps[:, -2] == 0) * ~are_counts(windows))
+
+
+def without_leaps(windows: Array, periods: Sequence[float]) -> tuple[Array, Array]:
+    """Make gaps of lone spikes and of a last value that leaps, and return that leap too."""
+    cleaned = np.where(lone_spikes(windows, periods), np.nan, windows)
+    last_leap = last_leaps(windows)
     cleaned[last_leap != 0, -1] = np.nan
     return cleaned, last_leap
 
@@ -38,12 +54,21 @@ def allow_for_leap(forecasts: Array, last_leap: Array) -> Array:
     return np.asarray(forecasts + np.array(shifts)[..., None])
 
 
-def _leaps(windows: Array) -> Array:
-    """Return the changes that are far larger than all but a very few others, and 0 for the rest."""
+def _spikes(leaps: Array) -> Array:
+    is_spike = np.zeros((len(leaps), leaps.shape[1] + 1), bool)
+    is_spike[:, 1:-1] = leaps[:, 1:] * leaps[:, :-1] < 0
+    return is_spike
+
+
+def _leaps(windows: Array, spikes: int = 1) -> Array:
+    """Return the changes that are far larger than all but those of a few `spikes`, or else 0."""
     changes, count = zero_filled(np.diff(windows)), (~np.isnan(windows)).sum(axis=1, keepdims=True)
     if changes.shape[1] < _MIN_VALUES:
         return np.zeros_like(changes)
-    rank = 3 + 2 * (count // _STEPS_A_SPIKE)
+    allowed = np.maximum(
+        np.minimum(spikes, count // _MIN_STEPS_A_SPIKE), 1 + count // _STEPS_A_SPIKE
+    )
+    rank = 1 + 2 * allowed
     other = np.take_along_axis(np.sort(np.abs(changes)), -rank, axis=1)
     is_leap = (np.abs(changes) > _LEAP_SIZE * other) & (other > 0) & (count > _MIN_VALUES)
     return np.asarray(changes * is_leap)

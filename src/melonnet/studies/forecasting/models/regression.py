@@ -10,6 +10,7 @@ from melonnet.studies.forecasting.models.encoding import Scaling, are_counts
 from melonnet.studies.forecasting.models.seasons import phases
 from melonnet.studies.forecasting.models.windows import (
     TINY,
+    are_whole,
     extremes,
     forward_filled,
     known_mean,
@@ -60,7 +61,7 @@ def regress(windows: Array, columns: Array, period: float, in_proportion: bool) 
     sd = np.sqrt(((covariance @ ahead) * ahead).sum(axis=1).clip(0) + unplanned)
     is_used = (beta != 0).reshape(rows, 3, -1).any(axis=1)
     # Small counts can only be multiplied, which leaves a zero as it is.
-    is_count = (are_counts(windows) & ~(np.floor(windows) < windows).any(axis=1))[:, None]
+    is_count = (are_counts(windows) & are_whole(windows))[:, None]
     scaling = scaling._replace(offset=scaling.offset * ~is_count)
     applies = ~is_count | scaling.is_log
     effect, sd, is_used = effect * applies, sd * applies, is_used & applies

@@ -57,6 +57,11 @@ def _weighted_mean(values: Array, weights: Array) -> Array:
     )
 
 
+def are_whole(windows: Array) -> Array:
+    """Tell which rows hold only whole numbers and gaps."""
+    return np.asarray(~(np.floor(windows) < windows).any(axis=1))
+
+
 def extremes(windows: Array) -> tuple[Array, Array]:
     """Return each row's least and greatest value."""
     return np.fmin.reduce(windows, axis=1), np.fmax.reduce(windows, axis=1)
