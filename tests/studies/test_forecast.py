@@ -132,7 +132,7 @@ def test_a_few_huge_spikes_are_not_learned(at, seed):
     y[at] = 1e6
     rows = forecast(dated(y, "MS"), horizon=12)
     assert "isn't learned from" in notes(rows)
-    assert 60 < bounds(rows).min() and bounds(rows).max() < 150
+    assert (np.abs(bounds(rows) - 100) < 45).all()
 
 
 def test_two_spikes_a_year_apart_are_a_season():
@@ -149,6 +149,14 @@ def test_small_whole_numbers_that_move_steadily_are_forecast_as_larger_ones_are(
     np.testing.assert_allclose(small[0], large[0] / 100, rtol=1e-3)
     assert (np.diff([y[-1], *small[0]]) * (y[-1] - y[0]) > 0).all()
     assert (small[1:] % 1 == 0).all()
+
+
+def test_a_frame_is_read_with_the_options_that_apply_to_it():
+    table = pd.DataFrame({"day": ["01/02/2024", "02/02/2024", "03/02/2024"], "y": [1.5, 2.5, 2.0]})
+    by_day = forecast(table, horizon=1, day_first=True, sheet="a")
+    assert by_day.day[0] == pd.Timestamp("2024-02-04")
+    assert "sheet has no effect" in notes(by_day)
+    assert forecast(table, horizon=1, day_first=False).day[0] == pd.Timestamp("2024-04-02")
 
 
 def test_a_falling_amount_stops_at_zero():

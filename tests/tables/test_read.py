@@ -16,6 +16,7 @@ from melonnet.messages import spelling_options
 from melonnet.tables import limits, threads
 from melonnet.tables.csv import delimited
 from melonnet.tables.read import ReadOptions, open_table, read_blocks
+from melonnet.tables.write import write_blocks
 
 NUMBER, TEXT = Reading("number"), Reading("text")
 BODY = "Ann,1.5,30\nBob,2.25,41\nCy,3.5,52\n"
@@ -479,3 +480,21 @@ def test_a_refused_file_leaves_no_thread_for_the_garbage_collector_to_join(tmp_p
         open_table(path)
     assert refusal.value.__traceback__  # which keeps the reader's frames alive
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.parametrize(
+    ("ending", "unused"),
+    [
+        ("csv", ["sheet", "hidden_rows", "variable"]),
+        ("xlsx", ["encoding", "separator", "variable"]),
+        ("parquet", ["sheet", "hidden_rows", "header", "encoding", "separator", "variable"]),
+    ],
+)
+def test_an_option_that_the_format_has_no_use_for_is_noted(tmp_path, ending, unused):
+    write_blocks([pd.DataFrame({"a": [1, 2], "b": [3, 4]})], path := tmp_path / f"t.{ending}")
+    options = ReadOptions(
+        sheet=1, hidden_rows="keep", header=1, encoding="utf-8", separator=",", variable=("X",)
+    )
+    notes = open_table(path, options).notes
+    assert [note.partition(" has no effect")[0] for note in notes] == unused
+    assert not open_table(path).notes

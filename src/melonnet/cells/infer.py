@@ -68,10 +68,12 @@ class TypedColumn(NamedTuple):
     note: str | None = None
 
 
-def infer(values: pd.Series, name: str, missing: Missing = None) -> tuple[pd.Series, Reading]:
+def infer(
+    values: pd.Series, name: str, missing: Missing = None, given: Conventions = _NO_CONVENTIONS
+) -> tuple[pd.Series, Reading]:
     """Type a column of any dtype by what it holds, and say how it was read."""
     declared = Reading("text") if isinstance(values.dtype, pd.CategoricalDtype) else None
-    conventions = Conventions(missing=missing_words(missing), is_new=True)
+    conventions = replace(given, missing=missing_words(missing), is_new=True)
     values, reading, note = read_column(values, ColumnLocation(name), declared, conventions)
     if note:
         warnings.warn(note, DataWarning, stacklevel=2)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from melonnet.commands.base import shared
+from melonnet.commands.base.inputs import table_source
 from melonnet.commands.base.monitor import Monitor
 from melonnet.commands.base.outputs import check_table
 from melonnet.commands.base.request import Request
@@ -97,10 +98,10 @@ class Forecast(Request):
             refusal = mark("{name} must be a whole number of steps, from 1 to {most:,}.")
             raise MelonError(tr(refusal, name=option("horizon"), most=_MAX_HORIZON))
         text = [*self.categorical, *self.group, *self.drop]
-        if is_path(self.data):
-            table = open_table(self.data, self.reading, text=text)
+        if is_path(self.data) or self.reading.transpose:
+            table = open_table(table_source(self.data), self.reading, text=text)
         else:
-            table = table_of(self.data, text, self.reading.missing)
+            table = table_of(self.data, text, self.reading)
         history = read_history(
             table, self.target, self.horizon, time=self.time, groups=self.group, drop=self.drop,
             absent=self.absent, combine=self.combine, has_codes=self.reading.missing != (),

@@ -10,11 +10,11 @@ from pandas.api.types import is_list_like
 from melonnet.cells.infer import infer
 from melonnet.cells.names import distinct_names
 from melonnet.cells.readings import Conventions, Reading
-from melonnet.cells.spelling import Missing
 from melonnet.encoding.frames import as_tabular, names_of
 from melonnet.encoding.targets import as_target_array
+from melonnet.tables.options import ReadOptions
 from melonnet.tables.raw import RawTable
-from melonnet.tables.read import Table
+from melonnet.tables.read import GUESS_ALL, Table
 from melonnet.training.data import Dataset
 
 
@@ -52,12 +52,13 @@ def join_arrays(X: Any, y: Any, groups: Any) -> tuple[pd.DataFrame, list[str], s
     return (frame, added, None) if groups is None else (frame, added[:-1], added[-1])
 
 
-def table_of(data: Any, as_given: Collection[str] = (), missing: Missing = None) -> Table:
+def table_of(data: Any, as_given: Collection[str] = (), options: ReadOptions = GUESS_ALL) -> Table:
     """Type a table in memory as a file would be typed, but keep its times in their own zones.
 
     The columns `as_given` are labels, which stay as they are.
     """
     frame, readings = as_frame(data), {}
+    given = Conventions(options.decimal, options.dayfirst, yearfirst=options.yearfirst)
     values = frame.copy(deep=False)
     for name, cells in frame.items():
         if name in as_given:
@@ -65,7 +66,7 @@ def table_of(data: Any, as_given: Collection[str] = (), missing: Missing = None)
         elif cells.dtype.kind == "M":  # `infer` would turn these to UTC, where days differ
             readings[name] = Reading("date")
         else:
-            typed, readings[name] = infer(cells, name, missing)
+            typed, readings[name] = infer(cells, name, options.missing, given)
             if typed is not cells:
                 values[name] = typed
 
@@ -74,7 +75,9 @@ def table_of(data: Any, as_given: Collection[str] = (), missing: Missing = None)
 
     rows = np.arange(1, len(frame) + 1)
     raw = RawTable(values, written, rows, True, Conventions(), {})
-    return Table("table", values, readings, True, {}, [], rows, raw)
+    return Table(
+        "table", values, readings, True, {}, options.notes_on_unused("DataFrame"), rows, raw
+    )
 
 
 def _is_plain_frame(data: Any) -> bool:

@@ -18,6 +18,18 @@ _BAD_SEPARATOR = mark("{option} must be one ASCII character or one of {names}, b
 _BAD_ENCODING = mark(
     "There is no encoding named {value}. The usual ones are utf-8, utf-16, gbk and windows-1252."
 )
+_NO_EFFECT = mark("{option} has no effect on a table of this format: {format}.")
+_WORKBOOKS = ("xlsx", "xls", "ods")
+# The options that only some formats have a use for.
+_FORMATS = {
+    "sheet": _WORKBOOKS,
+    "hidden_rows": _WORKBOOKS,
+    "header": ("text", *_WORKBOOKS),
+    "encoding": ("text", "ARFF"),
+    "separator": ("text",),
+    "variable": ("MATLAB",),
+}
+
 _declare = partial(declare, section="reading")
 
 
@@ -76,6 +88,14 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except (LookupError, UnicodeError):
             raise self._refusal("encoding", _BAD_ENCODING) from None
+
+    def notes_on_unused(self, format: str) -> list[str]:
+        """Name each option that was given in vain. A command's other files may still need it."""
+        unused = [name for name, formats in _FORMATS.items() if format not in formats]
+        if self.transpose and format != "MATLAB" and "header" in unused:  # the names are now cells
+            unused.remove("header")
+        given = (name for name in unused if getattr(self, name) not in (None, ()))
+        return [tr(_NO_EFFECT, option=option(name), format=tr(format)) for name in given]
 
     def _refusal(self, name: str, sentence: str, **values: str) -> MelonError:
         value = quoted(getattr(self, name))

@@ -28,7 +28,7 @@ from melonnet.tables.options import ReadOptions as ReadOptions
 from melonnet.tables.raw import RawTable, ReadRequest
 from melonnet.text import located, quoted
 
-_GUESS_ALL = ReadOptions()
+GUESS_ALL = ReadOptions()
 _FOOTER = mark("Left out the totals or footnotes from row {row} on.")
 _SUMS = mark("Left out row {row}, which holds the sums or means of the rows above it.")
 _NA_IS_NO_LABEL = mark(
@@ -148,7 +148,7 @@ def read_table(
 
 def open_table(
     path: TableSource,
-    options: ReadOptions = _GUESS_ALL,
+    options: ReadOptions = GUESS_ALL,
     known: Mapping[str, Reading] | None = None,
     text: Collection[str] = (),
     every_row: bool = False,
@@ -171,7 +171,7 @@ def open_table(
 
 def read_blocks(
     path: TableSource,
-    options: ReadOptions = _GUESS_ALL,
+    options: ReadOptions = GUESS_ALL,
     known: Mapping[str, Reading] | None = None,
     text: Collection[str] = (),
     rows: int = 50_000,
@@ -190,6 +190,7 @@ def _tables(source: str, blocks: Iterator[RawTable], request: ReadRequest) -> It
     opening[0], names = _columns_in_use(opening[0], request, is_whole=len(opening) == 1)
     typer = ColumnTyper(request, names)
     noted: set[str] = set()
+    unused = request.options.notes_on_unused(opening[0].facts["format"])
     for whole, is_subtotal, doubts in with_subtotals(chain(opening, blocks)):
         raw = whole.take(~is_subtotal) if is_subtotal.any() else whole
         whole, left_out = _handle_footer(whole, request.every_row)
@@ -199,7 +200,8 @@ def _tables(source: str, blocks: Iterator[RawTable], request: ReadRequest) -> It
             raise MelonError(located(source, error)) from error
         frame = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
         readings = {name: column.reading for name, column in columns.items()}
-        all_notes = [*raw.notes, *left_out, *doubts, *(column.note for column in columns.values())]
+        of_columns = (column.note for column in columns.values())
+        all_notes = [*unused, *raw.notes, *left_out, *doubts, *of_columns]
         if is_subtotal.any() and not request.every_row:
             all_notes.append(subtotals_note(whole.rows[is_subtotal]))
         notes = [note for note in all_notes if note and note not in noted]
