@@ -26,7 +26,8 @@ def test_the_first_commands_of_a_new_user(melonnet):
     )
     assert "This is the training table" in melonnet("evaluate iris.melon iris.csv").out
     assert melonnet("inspect iris.melon --json").json["rows"] == 150
-    assert "Adam" in melonnet("inspect iris.melon").out
+    described = melonnet("inspect iris.melon").out
+    assert "Adam" in described and "clipped" in described and "tamed" not in described
 
 
 def test_the_score_is_beside_baselines_and_the_model_has_every_row(melonnet, houses):

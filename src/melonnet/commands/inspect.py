@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from melonnet.choices import InputStyle
 from melonnet.commands.base import shared
 from melonnet.commands.base.inputs import open_model, table_source
 from melonnet.commands.base.monitor import Monitor
@@ -23,6 +24,15 @@ if TYPE_CHECKING:
 
     from melonnet.model.fitted import Model
     from melonnet.tables.read import Table
+
+_INPUT_STYLES: dict[InputStyle, str] = {
+    "given": mark("as given"),
+    "standard": mark("standardised"),
+    "lines": mark("centred"),
+    "tamed": mark("clipped"),
+    "bins": mark("piecewise linear"),
+    "curves": mark("fine piecewise linear"),
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -127,7 +137,7 @@ class ModelDescription(Result):
             [tr("Asked for: {settings}", settings=asked or tr("the defaults")), tr("Tried:")]
         )
         for _, group in groupby(self["chosen"]["candidates"], lambda each: each.get("targets")):
-            tried = list(group)
+            tried = [each | {"inputs": tr(_INPUT_STYLES[each["inputs"]])} for each in group]
             head, *rows = ([key, *(_word(each.get(key, "")) for each in tried)] for key in tried[0])
             yield Grid(head, rows, text_columns=range(len(head)))
 
