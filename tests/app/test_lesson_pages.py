@@ -103,3 +103,10 @@ def test_the_players_controls_stay_in_sight_on_a_phone(chromium, server):
         page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         assert player.bounding_box()["y"] == pytest.approx(-250, abs=60)
         assert player.locator(".controls").bounding_box()["y"] == pytest.approx(0, abs=2)
+
+
+def test_the_list_of_runs_names_settings_by_their_controls(teach, table, app_client):
+    page, _ = teach("perceptron", data=table, eta="0.2", at_zero="1")
+    (settings,) = re.findall('<small class="settings">(.*?)</small>', page)
+    assert settings == "Learning rate: 0.2 · Output at 0: 1"
+    assert "学习率" in app_client.get(f"/lessons?table={table}&lang=zh").text

@@ -36,12 +36,25 @@ def as_control(option: Option, value: object) -> str:
     """Spell an option for a message by the name of its control, if it has one."""
     if "app" not in option.front_ends or not option.label:
         return as_flag(option, value)
-    words = tr(option.label)
-    if value is not ...:
-        texts = ["yes" if value else "no"] if isinstance(value, bool) else option.texts(value)
-        choices = _choices(option) or {}
-        words = tr("{name}: {value}", name=words, value="; ".join(choices.get(t, t) for t in texts))
+    words = tr(option.label) if value is ... else _as_set(option, texts_of(option, value))
     return f"“{words}”"
+
+
+def texts_of(option: Option, value: object) -> list[str]:
+    """Spell an option's value as its control holds it."""
+    return ["yes" if value else "no"] if isinstance(value, bool) else option.texts(value)
+
+
+def describe_settings(kind: type[Request], settings: Mapping[str, list[str]]) -> str:
+    """Word some options' `texts_of` by the names of their controls."""
+    options = kind.options()
+    return " · ".join(_as_set(options[n], texts) for n, texts in settings.items() if n in options)
+
+
+def _as_set(option: Option, texts: list[str]) -> str:
+    choices = _choices(option) or {}
+    value = "; ".join(choices.get(text, text) for text in texts)
+    return tr("{name}: {value}", name=tr(option.label), value=value)
 
 
 def field_of(option: Option, names: Iterable[str] = ()) -> Field:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from melonnet.app import forms
+from melonnet.app.fields import texts_of
 from melonnet.app.forms import first
 from melonnet.app.goal_forms import experiment_options, search_options
 from melonnet.app.progress import Reporter
@@ -22,7 +23,7 @@ from melonnet.messages import speaking, tr
 from melonnet.model.file.storage import load_model
 from melonnet.studies.what_if import WhatIf
 
-Record = dict[str, Any]  # `command`, `options`, `notes` and `files`, and `Result.for_app`
+Record = dict[str, Any]  # `command`, `settings`, `notes` and `files`, and `Result.for_app`
 
 
 class SubmittedRun(NamedTuple):
@@ -76,11 +77,15 @@ def _record(task: SubmittedRun, reporter: Reporter) -> Record:
     shown = replace(request, **{
         name: None if kind.options()[name].section == "advanced" else names[name] for name in files
     })  # fmt: skip
-    flags = shown.flags(result.columns)
+    settings = {
+        name: texts_of(each, value)
+        for name, value in request.values().items()
+        if "app" in (each := kind.options()[name]).front_ends and each.label and name != "target"
+    }
     return {
         "command": shown.command_line(result.columns),
         "first_command": task.sample and Sample(name=task.sample).command_line(),
-        "options": " ".join(v for k, v in flags.items() if k not in (*files, "target", "data")),
+        "settings": settings,
         "files": [file for file in files.values() if (task.folder / file).exists()],
         **result.for_app(),
     }

@@ -9,10 +9,12 @@ from flask import abort, g, redirect, request, url_for
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
+from melonnet.app.fields import describe_settings
 from melonnet.app.forms import Form, targets_of
 from melonnet.app.records import Record, Run, Upload
 from melonnet.app.store import UPLOAD_BYTES, Store, too_large
 from melonnet.app.worker import Worker
+from melonnet.commands import COMMANDS
 from melonnet.evaluation.scores import TITLES
 from melonnet.messages import LANGUAGES, mark, tr
 from melonnet.pages.blocks import Page
@@ -97,6 +99,12 @@ def title_of(run: Run) -> str:
     return tr("Finding the best inputs") if run.kind == "optimize" else run.name
 
 
+def settings_of(run: Run) -> str:
+    if "settings" in run.result:
+        return describe_settings(COMMANDS[run.kind], run.result["settings"])
+    return str(run.result.get("options", ""))  # release 0.2.0 kept only the flags
+
+
 def page(template: str, title: str, lead: str = "", **context: object) -> str:
     return render(
         template,
@@ -106,6 +114,7 @@ def page(template: str, title: str, lead: str = "", **context: object) -> str:
         languages=LANGUAGES,
         limit=(UPLOAD_BYTES, too_large()),
         title_of=title_of,
+        settings_of=settings_of,
         measures=TITLES,
         commas=commas,
         clock=lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)),

@@ -1,7 +1,7 @@
 """A request is all that a user says to a command: a dataclass whose fields are its options."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -153,9 +153,9 @@ class Request(_Outputs, ABC):
             for key, value in self.values().items()
             if options[key].is_argument
         ]
-        return " ".join(["melonnet", self.command, *arguments, *self.flags(columns).values()])
+        return " ".join(["melonnet", self.command, *arguments, *self._flags(columns)])
 
-    def flags(self, columns: Sequence[str] = ()) -> dict[str, str]:
+    def _flags(self, columns: Sequence[str]) -> Iterator[str]:
         """Spell each option that was given, for the command line."""
 
         def portable(name: str) -> str:
@@ -163,14 +163,12 @@ class Request(_Outputs, ABC):
                 name if is_portable(name) or name not in columns else f"{columns.index(name) + 1}"
             )
 
-        flags = {}
         for name, value in self.values().items():
             each = self.options()[name]
             if each.metavar == "COL":
                 value = tuple(map(portable, value)) if each.repeats else portable(value)
             if not each.is_argument and "terminal" in each.front_ends:
-                flags[name] = as_flag(each, name_of(value) if is_path(value) else value)
-        return flags
+                yield as_flag(each, name_of(value) if is_path(value) else value)
 
     def _refuse_shared_outputs(self) -> None:
         seen: dict[Path, str] = {}
