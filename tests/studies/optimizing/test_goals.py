@@ -88,3 +88,21 @@ def test_two_values_that_conflict_are_named_as_a_pair(model):
 def test_a_refusal_names_only_what_is_at_fault(model, options, cause):
     with pytest.raises(MelonError, match=cause):
         optimize(model, **{"maximize": "a"} | options)
+
+
+@pytest.mark.parametrize(
+    ("require", "subject", "nearest"),
+    [
+        (["a >= 3"], "a", 2),
+        (["-5 <= a + b <= -1"], "a + b", 1),
+        (["u + 2*v >= 4"], "u + 2*v", 3),
+        (["u >= v + 2"], "u - (v + 2)", -1),
+        (["u <= 0.25", "a >= 1.5"], "a", 1.25),
+    ],
+)
+def test_an_impossible_requirement_says_how_near_it_comes(model, require, subject, nearest):
+    with pytest.raises(MelonError, match="be met") as refusal:
+        optimize(model, maximize="b", require=require)
+    _, told, figure = str(refusal.value).partition(f"nearest that '{subject}' comes is about ")
+    assert told
+    assert float(figure.rstrip(".")) == pytest.approx(nearest, abs=0.01)

@@ -16,6 +16,7 @@ from melonnet.studies.optimizing.constraints import (
     limit_constraints,
     tie_constraints,
 )
+from melonnet.studies.optimizing.expressions import Values
 from melonnet.studies.optimizing.objective import Evaluation
 from melonnet.studies.optimizing.search import evolve
 from melonnet.studies.optimizing.space import Space
@@ -23,6 +24,14 @@ from melonnet.studies.optimizing.variables import Variable
 from melonnet.text import listed, prose, quoted
 
 Test = Callable[[list[Variable], list[Constraint]], bool]  # whether some point meets them all
+# The values at the point that meets some constraints and comes nearest to one more; None if no
+# point meets those.
+Approach = Callable[[list[Constraint], Constraint], Values | None]
+
+_NEAREST = mark("The nearest that {subject} comes is about {nearest:z.4g}.")
+_NEAREST_BESIDE_OTHERS = mark(
+    "If the others hold, the nearest that {subject} comes is about {nearest:z.4g}."
+)
 
 
 def build_space(
@@ -63,10 +72,16 @@ def build_space(
         if len(each.columns) > 1 and box.is_free[box.choices_of(each)[0]].any():
             told = mark("{names} keep to the combinations that they had in training.")
             notes.append(tr(told, names=listed(each.columns)))
-    if requirements and not holds(variables, [*tied, *requirements]):
-        conflict = smallest_conflict(variables, [*tied, *requirements], holds)
-        raise MelonError(describe_conflict(conflict))
-    return Space(variables, [*tied, *requirements], kept)
+
+    def approach(met: list[Constraint], unmet: Constraint) -> Values | None:
+        return _nearest_point(Space(variables, met, kept), unmet)
+
+    constraints = [*tied, *requirements]
+    if requirements and not holds(variables, constraints):
+        raise refuse_conflict(
+            smallest_conflict(variables, constraints, holds), constraints, approach
+        )
+    return Space(variables, constraints, kept)
 
 
 def is_satisfiable(space: Space) -> bool:
@@ -77,6 +92,17 @@ def is_satisfiable(space: Space) -> bool:
     if not space.violation(space.sample()).all():
         return True
     return not space.violation(evolve(space, evaluate)[None])[0]
+
+
+def _nearest_point(space: Space, unmet: Constraint) -> Values | None:
+    unmet = unmet.calibrated(space.values(space.sample()))
+
+    def evaluate(points: Array) -> Evaluation:
+        gaps = np.abs(unmet.slack(unmet.expression.evaluate(space.values(points))))[:, None]
+        return Evaluation(gaps, gaps[:, :0], gaps[:, :0], space.violation(points))
+
+    point = evolve(space, evaluate)[None]
+    return None if space.violation(point)[0] else space.values(point)
 
 
 def smallest_conflict(
@@ -108,6 +134,22 @@ def describe_conflict(texts: list[str]) -> str:
         return tr("{name} can't be met within the inputs' ranges.", name=quoted(texts[0]))
     told = mark("These conflict, and can't all be met within the inputs' ranges: {names}.")
     return tr(told, names=listed(texts))
+
+
+def refuse_conflict(
+    texts: list[str], constraints: list[Constraint], approach: Approach
+) -> MelonError:
+    """Name a conflict, and say how near one of its requirements comes while the rest hold."""
+    for unmet in (each for each in reversed(constraints) if each.text in texts):
+        met = [each for each in constraints if each is not unmet]
+        if unmet.subject and (values := approach(met, unmet)):
+            nearest = unmet.subject.expression.evaluate(values).item()
+            sentence = _NEAREST if len(texts) == 1 else _NEAREST_BESIDE_OTHERS
+            told = tr(sentence, subject=quoted(unmet.subject.text), nearest=nearest)
+            return MelonError(
+                prose([describe_conflict(texts), told if np.isfinite(nearest) else ""])
+            )
+    return MelonError(describe_conflict(texts))
 
 
 def _impossible_mixture(box: Space, mixture: Tie) -> MelonError:

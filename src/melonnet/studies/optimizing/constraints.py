@@ -30,6 +30,13 @@ _STRICT_MARGIN = 1e-6
 _SIGN = re.compile(r"(<=|>=|==|!=|[<>=≤≥≠])(?![^\[]*\])")
 
 
+class Subject(NamedTuple):
+    """What a requirement limits, such as "water/cement" in "water/cement >= 0.3"."""
+
+    text: str
+    expression: Expression
+
+
 class Constraint(NamedTuple):
     """An expression that must be at least zero, or be zero. Several may share one `text`."""
 
@@ -38,6 +45,7 @@ class Constraint(NamedTuple):
     is_equality: bool = False
     is_strict: bool = False
     scale: float = 1.0  # the size of a large change in the expression
+    subject: Subject | None = None  # only for a user's comparison of numbers
 
     def calibrated(self, sample: Values) -> "Constraint":
         return self._replace(scale=typical_change(self.expression.evaluate(sample)))
@@ -80,12 +88,18 @@ def read_requirement(text: str, names: Names) -> list[Constraint]:
     """Read a requirement such as "water/cement >= 0.3", "10 <= slump <= 20" or "tool != b"."""
     parts = sides_and_signs(text)
     comparisons = _with_a_level(parts, names) or _with_a_class(parts, names)
-    if not comparisons:  # a whole side that is a name needs no brackets
-        sides = [
-            each for each in parts[::2] if each and np.isnan(typed_number(each)) and each in names
-        ]
-        comparisons = parse_comparisons(text, names.in_arithmetic, [*sides, *names.bare])
-    constraints = [_constraint(text, each) for each in comparisons]
+    if comparisons:
+        return [_constraint(text, each) for each in comparisons]
+    # A whole side that is a name needs no brackets.
+    sides = [each for each in parts[::2] if each and np.isnan(typed_number(each)) and each in names]
+    comparisons = parse_comparisons(text, names.in_arithmetic, [*sides, *names.bare])
+    typed = parts[::2] if len(parts[1::2]) == len(comparisons) else []  # a name may hold a sign
+    constraints = [
+        _constraint(text, each)._replace(
+            subject=_subject(each, *typed[at : at + 2]) if typed else None
+        )
+        for at, each in enumerate(comparisons)
+    ]
     if not all(each.expression.names for each in constraints):
         raise MelonError(tr("{text} names no column.", text=quoted(text)))
     return constraints
@@ -121,6 +135,15 @@ def _constraint(text: str, comparison: Relation) -> Constraint:
     excess = difference(right, left) if "<" in sign else difference(left, right)
     excess = Expression("abs", (excess,)) if sign == "!=" else excess
     return Constraint(text, excess, sign == "=", sign in ("<", ">", "!="))
+
+
+def _subject(comparison: Relation, left: str, right: str) -> Subject:
+    if not comparison.right.names:
+        return Subject(left, comparison.left)
+    if not comparison.left.names:
+        return Subject(right, comparison.right)
+    right = right if comparison.right.name else f"({right})"
+    return Subject(f"{left} - {right}", difference(comparison.left, comparison.right))
 
 
 def between(text: str, total: Expression, least: float, most: float) -> Iterator[Constraint]:

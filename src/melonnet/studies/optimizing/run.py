@@ -14,7 +14,7 @@ from melonnet.parallel.blas import one_blas_thread
 from melonnet.studies.optimizing import conflicts
 from melonnet.studies.optimizing.constraints import Constraint, between, partition
 from melonnet.studies.optimizing.estimates import CautiousModel
-from melonnet.studies.optimizing.expressions import spelled
+from melonnet.studies.optimizing.expressions import Values, spelled
 from melonnet.studies.optimizing.front import balanced, pareto_front
 from melonnet.studies.optimizing.goals import Criteria, Goal, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
@@ -134,13 +134,14 @@ class _Solver:
             return objective, points, True
         if hits:  # each value is then to be approached, as a goal like any other
             objective, points = self._best(goals, requirements, notes)
-        if not len(points) and self._holds(self.space.variables, requirements):
+        constraints = [*self.space.constraints, *requirements]
+        if not len(points) and self._holds(self.space.variables, constraints):
             texts = listed([goal.text for goal in goals])
             raise MelonError(tr("{names} can't be worked out within the ranges.", names=texts))
-        constraints = [*self.space.constraints, *requirements, *(hits if len(points) else [])]
+        constraints += hits if len(points) else []
         conflict = conflicts.smallest_conflict(self.space.variables, constraints, self._holds)
         if not len(points):
-            raise MelonError(conflicts.describe_conflict(conflict))
+            raise conflicts.refuse_conflict(conflict, constraints, self._approach)
         if sum(each.text in conflict for each in [*hits, *requirements]) > 1:
             notes.append(conflicts.describe_conflict(conflict))
         return objective, points, False
@@ -165,13 +166,25 @@ class _Solver:
         return objective, points
 
     def _holds(self, variables: list[Variable], constraints: list[Constraint]) -> bool:
+        objective = self._bare_objective(variables, [], constraints)
+        if objective.quick(objective.space.sample()).is_feasible.any():
+            return True
+        return bool(objective.precise(search(objective, self.progress)[None]).is_feasible[0])
+
+    def _approach(self, met: list[Constraint], unmet: Constraint) -> Values | None:
+        goal = Goal("hit", unmet.text, unmet.expression, 0.0)
+        objective = self._bare_objective(self.space.variables, [goal], met)
+        point = search(objective, self.progress)[None]
+        predicted = objective.predictors[1].estimate(objective.space.table(point)).predicted
+        return objective.values(point, predicted) if objective.precise(point).is_feasible else None
+
+    def _bare_objective(
+        self, variables: list[Variable], goals: list[Goal], constraints: list[Constraint]
+    ) -> SearchObjective:
         on_inputs, on_outputs = partition(constraints, self.outputs)
         space = Space(variables, on_inputs, self.space.combinations)
         bare = CautiousModel(self.predictor.model, caution=False)
-        objective = SearchObjective(space, bare, self.outputs, [], on_outputs, has_margins=False)
-        if objective.quick(space.sample()).is_feasible.any():
-            return True
-        return bool(objective.precise(search(objective, self.progress)[None]).is_feasible[0])
+        return SearchObjective(space, bare, self.outputs, goals, on_outputs, has_margins=False)
 
 
 def _as_constraint(goal: Goal) -> Constraint:
