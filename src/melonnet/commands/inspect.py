@@ -30,8 +30,8 @@ _INPUT_STYLES: dict[InputStyle, str] = {
     "standard": mark("standardised"),
     "lines": mark("centred"),
     "tamed": mark("clipped"),
-    "bins": mark("piecewise linear"),
-    "curves": mark("fine piecewise linear"),
+    "bins": mark("piecewise"),
+    "curves": mark("fine piecewise"),
 }
 
 
