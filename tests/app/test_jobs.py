@@ -214,7 +214,7 @@ def test_a_report_has_its_command_and_earlier_runs(page, trained, tmp_path, monk
     page.get_by_role("link", name="← coatings.csv").click()
     train(page, **{"Hidden units": "0"})
     expect(page.locator(".command")).to_contain_text("--hidden 0")
-    expect(page.locator(".runs a", has_text="--hidden 3")).to_contain_text(score)
+    expect(page.locator(".runs a", has_text="Hidden units: 3")).to_contain_text(score)
     page.get_by_role("button", name="Delete this run").click()
     expect(page.locator(".runs a")).to_have_count(1)
 
@@ -361,7 +361,7 @@ def test_runs_outlast_a_restart_until_cleared(chromium, server, serving, trained
     home = shutil.copytree(server.home, tmp_path / "home")
     (theirs := home / "runs" / "notes.txt").write_text("not the app's")
     with serving(home, trained[1] / "coatings.csv") as again, browsing(chromium, again) as page:
-        page.locator(".runs a", has_text="--hidden 3").click()
+        page.locator(".runs a", has_text="Hidden units: 3").click()
         expect(report(page).locator(".finding")).to_be_visible()
         page.get_by_role("link", name="Open").click()
         expect(page.locator(".kept")).to_contain_text(str(home))
