@@ -72,11 +72,14 @@ def test_two_values_that_conflict_are_named_as_a_pair(model):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"require": ["u >= 0.1", "a >= 1.8", "b >= 1.8"]}, r"ranges: 'a >= 1.8', 'b >= 1.8'\.$"),
-        ({"require": ["u + v <= 0.5", "b <= 9", "u >= 0.6"]}, r": 'u \+ v <= 0.5', 'u >= 0.6'\.$"),
+        ({"require": ["u >= 0.1", "a >= 1.8", "b >= 1.8"]}, r"ranges: 'a >= 1.8', 'b >= 1.8'\. If"),
+        (
+            {"require": ["u + v <= 0.5", "b <= 9", "u >= 0.6"]},
+            r": 'u \+ v <= 0.5', 'u >= 0.6'\. If",
+        ),
         (
             {"require": "a >= 1.5", "fix": {"v": 0.2, "cure time": 0.5}},
-            r": 'a >= 1.5', 'v = 0.2'\.$",
+            r": 'a >= 1.5', 'v = 0.2'\. If",
         ),
         ({"require": ["a >= 3", "u <= 0.9"]}, "^'a >= 3' can't be met"),
         ({"require": "u + v"}, "compares nothing"),
