@@ -39,6 +39,7 @@ _CURVE_KNOTS = 256  # in all columns together
 _RIDGE_VALUES = 4_000_000  # ridge regression holds all its inputs at once, in float64
 _ROWS_PER_KNOT, _MOST_CURVES = 4, 6
 _SHORT = 100  # rows, up to which the methods that need no validation do best
+_LONG = 2000  # rows, past which a network without ramps needs no dropout
 _BAYES_PRODUCTS, _BAYES_WEIGHTS = 1e8, 300  # the first is for JᵀJ, in each iteration
 _FOLLOWING = 20  # times the budget, for a candidate that is tried only where it is likely to pay
 _ITERATIONS = 40  # that a full-batch solver usually takes
@@ -119,6 +120,10 @@ def _candidates(
     # With no rows to stop them, a tiny table's networks end up far too sure of themselves.
     prior = 0.1 if is_tiny and not is_regression else 0.5
     ramps, smooth = (RAMPS, SMOOTH) if is_regression else (CLASS_RAMPS, CLASS_SMOOTH)
+    width = 96 + 16 * min(summary.outputs // 8, 6)  # many classes need room
+    large = LARGE_SMOOTH._replace(hidden=(width,) * 3)
+    if rows > _LONG:
+        smooth, large = smooth._replace(dropout=0), large._replace(dropout=0)
     yield PortfolioEntry("ramps", descent(ramps), prior, _AT_RAMPS)
     yield PortfolioEntry("smooth", descent(smooth), prior, nothing)
     process = replace(
@@ -132,9 +137,9 @@ def _candidates(
         suits=is_regression and 10 <= rows <= _SHORT and not (is_design or summary.has_times),
     )
     yield PortfolioEntry("large ramps", descent(LARGE_RAMPS), 0.5, _AT_RAMPS, follows=("ramps",))
-    width = 96 + 16 * min(summary.outputs // 8, 6)  # many classes need room
-    large = descent(LARGE_SMOOTH._replace(hidden=(width,) * 3))
-    yield PortfolioEntry("large smooth", large, 0.5, nothing, follows=("smooth", "process"))
+    yield PortfolioEntry(
+        "large smooth", descent(large), 0.5, nothing, follows=("smooth", "process")
+    )
     counting = Recipe(
         "lbfgs", Lbfgs(gradient_tol=1e-4), Objective(loss, alpha=0.001), Stopping(200),
         (2 * inputs,), "tanh", "lines", "counting", is_deterministic=True,
