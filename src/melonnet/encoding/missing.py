@@ -154,6 +154,8 @@ def describe_gaps(code: str, names: Sequence[str]) -> str:
 
 def describe_left_out(names: Sequence[str], codes: TargetCodes, count: int) -> list[str]:
     """Return a note on `count` rows that were left out because a target held a code."""
+    if not count:
+        return []
     spellings = list(dict.fromkeys(map(spell_code, every_code(codes))))
     values = {
         "names": listed(list(compress(names, codes))),
@@ -172,7 +174,7 @@ def describe_left_out(names: Sequence[str], codes: TargetCodes, count: int) -> l
             count,
             **values,
         )
-    return [prose([sentence, tr(_IF_REAL, off=option("missing", "none"))])] if count else []
+    return [prose([sentence, tr(_IF_REAL, off=option("missing", "none"))])]
 
 
 def spell_code(value: float) -> str:
