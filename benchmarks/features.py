@@ -35,13 +35,19 @@ COMMANDS = {
         f"fit --solver {name}": f"{FIT} {SMALL} --solver {name}"
         for name in ("adam", "sgd", "lbfgs", "lm", "bayes", "anneal")
     },
+    "fit --max-size": f"{FIT} --max-size 32k --out other.melon",
     "fit --start ga": f"{FIT} {SMALL} --start ga",
     "fit perceptron": "fit t.csv --drop y --target grade --solver perceptron --out p.melon",
     "predict": "predict t.melon t.csv --out out.csv --interval 0.9",
     "evaluate": "evaluate t.melon t.csv",
     "evaluate --report": "evaluate classes.melon t.csv --report e.html",
+    "explain, 100 rows": "explain t.melon few.csv --background t.csv --out out.csv",
+    "explain --report": "explain classes.melon few.csv --out out.csv --report e.html",
     "optimize": "optimize t.melon --maximize y",
+    "optimize, two goals": "optimize t.melon --maximize y --minimize x0+x1 --require x2>=0",
+    "suggest": "suggest few.csv --maximize y --drop grade --runs 4 --out out.csv",
     "compare": "compare t.csv --drop grade --target y --hidden 4..6",
+    "compare --peers": "compare t.csv --drop grade --target y --hidden 6 --peers",
     "forecast": "forecast series.csv --target y --horizon 24",
     **{f"export .{end}": f"export t.melon --out e.{end}" for end in ("py", "c", "onnx", "xlsx")},
     **{
@@ -58,7 +64,9 @@ def write_tables(rows, numbers):
     x[rng.random(rows) < 0.05, 3] = np.nan
     table = pd.DataFrame(x.round(3)).add_prefix("x")
     table[["line", "site"]] = np.char.add("k", kinds.astype(str))
-    table.assign(y=y.round(3), grade=pd.qcut(y, 3, list("abc"))).to_csv("t.csv", index=False)
+    table = table.assign(y=y.round(3), grade=pd.qcut(y, 3, list("abc")))
+    table.to_csv("t.csv", index=False)
+    table[:100].to_csv("few.csv", index=False)
     hours = pd.date_range("2020-01-01", periods=rows, freq="h")
     wave = 3 * np.sin(np.arange(rows) * np.pi / 12) + y
     pd.DataFrame({"hour": hours, "y": wave.round(3)}).to_csv("series.csv", index=False)
