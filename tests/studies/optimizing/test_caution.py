@@ -11,8 +11,8 @@ from scipy.special import ndtr
 from melonnet import MLPRegressor, export_model, optimize
 
 
-def fitted(X, y):
-    return MLPRegressor(n_jobs=1).fit(X, pd.Series(np.asarray(y), name="y"))
+def fitted(X, y, **settings):
+    return MLPRegressor(n_jobs=1, **settings).fit(X, pd.Series(np.asarray(y), name="y"))
 
 
 def surface(a, b):
@@ -113,9 +113,11 @@ def test_a_well_sampled_corner_is_reached():
 
 
 @pytest.mark.slow
-def test_the_strongest_concrete_is_like_some_in_the_table(shared_data):
+@pytest.mark.parametrize("seed", range(3))
+def test_the_strongest_concrete_is_like_some_in_the_table(shared_data, seed):
     table = pd.read_csv(shared_data / "suite" / "concrete.csv")
-    found = optimize(fitted(table.iloc[:, :-1], table.strength), maximize="y", fix={"age": 28})
+    model = fitted(table.iloc[:, :-1], table.strength, random_state=seed)
+    found = optimize(model, maximize="y", fix={"age": 28})
     assert sum(found["inputs"][name] for name in ("cement", "slag", "ash")) < 660
     assert found["best_measured"] == {"y": table.strength.max()}
     assert 75 < found["predicted"]["y"] < 95

@@ -59,6 +59,16 @@ def test_each_kind_of_tie_is_found(seed):
     assert (limit.columns, limit.most) == (("a", "b", "c"), pytest.approx(10, abs=0.1))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_ingredients_that_replace_each_other_keep_their_subtotal(seed):
+    rng = np.random.default_rng(seed)
+    fat, share, sugar, milk = rng.normal([300, 0.5, 200, 200], [15, 0.15, 20, 20], (500, 4)).T
+    X = pd.DataFrame({"butter": fat * share, "oil": fat * (1 - share), "sugar": sugar})
+    X = X.assign(milk=milk, flour=1200 - fat - sugar - milk + rng.normal(0, 12, 500)).abs()
+    limits = {tie.columns: tie.most for tie in domain_of(X).ties}
+    assert limits["butter", "oil"] == pytest.approx((X.butter + X.oil).max())
+
+
 def test_ordinary_tables_have_no_ties():
     rng = np.random.default_rng(0)
     for rows in [8, 15, 40, 300] * 3:

@@ -37,6 +37,9 @@ def find_ties(values: Array, names: Array) -> tuple[Tie, ...]:
         formulas = _formulas(values[:, tried], names[tried], logarithmic)
         is_open = is_open & ~np.isin(names, [tie.columns[-1] for tie in formulas])
         ties += [tie for tie in formulas if tie.columns not in [each.columns for each in ties]]
+    for steady in [tie for tie in ties if tie.is_mixture and tie.least < tie.most]:
+        is_in = np.isin(names, steady.columns)
+        ties += _subtotal_limits(values[:, is_in], names[is_in])
     is_part &= ~np.isin(names, [name for tie in ties for name in tie.columns])
     return (*ties, *_upper_limits(values[:, is_part], names[is_part]))
 
@@ -174,16 +177,39 @@ def _fitted(values: Array, coefficients: Array) -> tuple[tuple[float, ...], Arra
 
 def _upper_limits(values: Array, names: Array) -> Iterator[Tie]:
     """Yield a set of columns whose total stops sharply, far below where chance would take it."""
-    if len(names) < 2 or len(values) < 2 * _EXPECTED_ABOVE:
-        return
+    for parts in _limited_sets(values)[:1]:
+        median, high, most = np.quantile(values @ parts, [0.5, 0.9, 1])
+        if most - high < _SHARP * (high - median):
+            yield _upper_limit(values[:, parts], names[parts])
+            yield from _upper_limits(values[:, ~parts], names[~parts])
+
+
+def _subtotal_limits(values: Array, names: Array) -> Iterator[Tie]:
+    """Yield the limits on a mixture's parts that stand in for one another, however blunt."""
+    for parts in _limited_sets(values):
+        if parts.sum() < len(names) - 1:  # a larger set is held by the total and the ranges
+            yield _upper_limit(values[:, parts], names[parts])
+
+
+def _upper_limit(values: Array, names: Array) -> Tie:
+    return Tie(tuple(names), (1.0,) * len(names), -np.inf, _tidy(values.sum(axis=1).max()))
+
+
+def _limited_sets(values: Array) -> list[Array]:
+    """Return masks of columns whose greatest total would often be passed, were they independent.
+
+    The set with most evidence is first.
+    """
+    if values.shape[1] < 2 or len(values) < 2 * _EXPECTED_ABOVE:
+        return []
     shuffled = np.random.default_rng(0).permuted(values[np.arange(1000) % len(values)], axis=0)
     covariance = np.cov(values, rowvar=False)
     spreads = np.sqrt(covariance.diagonal()).clip(1e-100)
-    single = np.eye(len(names), dtype=bool)
+    single = np.eye(len(spreads), dtype=bool)
     pairs = np.argsort(covariance / np.outer(spreads, spreads), axis=None)[:6:2]
-    found = [(0.0, single[0])]
+    found = {}
     for pair in pairs:  # the most opposed, each grown by the column that adds most evidence
-        parts = single[list(divmod(pair, len(names)))].any(axis=0)
+        parts, expected = single[list(divmod(pair, len(spreads)))].any(axis=0), 0.0
         for _ in range(_MOST_TERMS):
             sets = np.vstack([parts, parts ^ single])
             widest = (sets * spreads).max(axis=1, keepdims=True)
@@ -194,15 +220,12 @@ def _upper_limits(values: Array, names: Array) -> Iterator[Tie]:
                 break
             limits = (values @ sets.T).max(axis=0)
             above = (shuffled @ sets.T > limits * (1 + 1e-9)).mean(axis=0) * len(values)
-            parts = sets[best := above.argmax()]
-            found.append((above[best], parts))
+            parts, expected = sets[best := above.argmax()], above.max()
             if not best:
                 break
-    expected, parts = max(found, key=lambda each: each[0])
-    median, high, most = np.quantile(values @ parts, [0.5, 0.9, 1])
-    if expected >= _EXPECTED_ABOVE and most - high < _SHARP * (high - median):
-        yield Tie(tuple(names[parts]), (1.0,) * parts.sum(), -np.inf, _tidy(most))
-        yield from _upper_limits(values[:, ~parts], names[~parts])
+        if expected >= _EXPECTED_ABOVE:
+            found[tuple(parts)] = expected
+    return list(map(np.array, sorted(found, key=found.__getitem__, reverse=True)))
 
 
 def _tidy(number: float) -> float:
