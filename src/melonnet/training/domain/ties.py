@@ -207,7 +207,7 @@ def _limited_sets(values: Array) -> list[Array]:
     spreads = np.sqrt(covariance.diagonal()).clip(1e-100)
     single = np.eye(len(spreads), dtype=bool)
     pairs = np.argsort(covariance / np.outer(spreads, spreads), axis=None)[:6:2]
-    found: dict[tuple[bool, ...], float] = {}
+    found = {}
     for pair in pairs:  # the most opposed, each grown by the column that adds most evidence
         parts, expected = single[list(divmod(pair, len(spreads)))].any(axis=0), 0.0
         for _ in range(_MOST_TERMS):
@@ -224,8 +224,8 @@ def _limited_sets(values: Array) -> list[Array]:
             if not best:
                 break
         if expected >= _EXPECTED_ABOVE:
-            found[tuple(parts.tolist())] = expected
-    return list(map(np.array, sorted(found, key=found.__getitem__, reverse=True)))
+            found[parts.tobytes()] = expected, parts
+    return [np.asarray(parts) for _, parts in sorted(found.values(), key=lambda each: -each[0])]
 
 
 def _tidy(number: float) -> float:
