@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.linear_model import LinearRegression
 
 from melonnet import MLPClassifier, MLPRegressor
 
@@ -61,3 +62,15 @@ def test_a_checklist_is_no_truth_table():
     ticks = rng.integers(0, 2, (40, 8))
     model = MLPClassifier().fit(ticks, rng.random(40) < 0.2 + 0.6 * ticks[:, 0])
     assert [] in [each["hidden_layer_sizes"] for each in model.chosen_["candidates"]]
+
+
+@pytest.mark.slow
+def test_fifteen_rows_of_a_plane_are_learned_nearly_as_well_as_by_least_squares():
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(10):
+        X = rng.uniform(size=(500, 3))
+        y = X @ [30, -15, 0] + rng.normal(0, 2, 500)
+        models = (each.fit(X[:15], y[:15]) for each in (MLPRegressor(), LinearRegression()))
+        ours, theirs = (np.sqrt(np.mean((m.predict(X[15:]) - y[15:]) ** 2)) for m in models)
+        ratios.append(ours / theirs)
+    assert np.mean(ratios) < 1.17

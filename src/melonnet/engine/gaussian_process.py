@@ -5,6 +5,7 @@ the most probable ones under log-normal priors.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
@@ -13,11 +14,20 @@ from scipy.optimize import minimize
 from melonnet.arrays import Array
 
 _MOST_FITTED = 200  # runs from which the kernel is learned; all of them then inform predictions
-# The mean and standard deviation of each prior, on the logarithm.
-_LENGTH_PRIOR = 0.25, 0.6  # of a factor's range, times the root of the number of factors
-_SIGNAL_PRIOR = 1.0, 1.0  # a variance, where the results' own is 1
-_NOISE_PRIOR = 0.01, 1.5
 _JITTER = 1e-6
+
+
+class Priors(NamedTuple):
+    """The median of each log-normal prior, and the standard deviation of its logarithm."""
+
+    length: tuple[float, float]  # of a factor's range, times the root of the number of factors
+    signal: tuple[float, float]  # a variance, where the results' own is 1
+    noise: tuple[float, float]
+
+
+# A search must expect peaks between its runs. For prediction, a gentle trend is the safer guess.
+FOR_SEARCH = Priors(length=(0.25, 0.6), signal=(1.0, 1.0), noise=(0.01, 1.5))
+FOR_PREDICTION = Priors(length=(1.0, 1.0), signal=(4.0, 1.5), noise=(0.06, 1.5))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +48,15 @@ class GaussianProcess:
     """
 
     def __init__(
-        self, features: Array, owners: Array, y: Array, weight: Array | None = None
-    ) -> None:
+        self, features: Array, owners: Array, y: Array, weight: Array | None = None,
+        priors: Priors = FOR_SEARCH,
+    ) -> None:  # fmt: skip
         self.features, self.y = features, y
         weight = np.ones(len(y)) if weight is None else weight
         self.scale = float(y.std() or np.abs(y).max() or 1)
         some = np.random.default_rng(0).permutation(len(y))[:_MOST_FITTED]
         standard = (y - y.mean()) / self.scale
-        self.kernel = _learn_kernel(features[some], owners, standard[some], weight[some])
+        self.kernel = _learn_kernel(features[some], owners, standard[some], weight[some], priors)
         covariance = self.kernel(features, features) + np.diag(self.kernel.noise / weight)
         self.root = np.linalg.cholesky(covariance)
         ones, whitened = solve_triangular(self.root, np.c_[np.ones(len(y)), y], lower=True).T
@@ -109,11 +120,11 @@ def _matern(r: Array) -> Array:
     return np.asarray((1 + r + r * r / 3) * np.exp(-r))
 
 
-def _learn_kernel(X: Array, owners: Array, y: Array, weight: Array) -> MaternKernel:
+def _learn_kernel(X: Array, owners: Array, y: Array, weight: Array, priors: Priors) -> MaternKernel:
     """Return the most probable kernel for standardised results."""
     factors = int(owners.max()) + 1
-    length = _LENGTH_PRIOR[0] * np.sqrt(factors), _LENGTH_PRIOR[1]
-    medians, spreads = np.transpose([*[length] * factors, _SIGNAL_PRIOR, _NOISE_PRIOR])
+    length = priors.length[0] * np.sqrt(factors), priors.length[1]
+    medians, spreads = np.transpose([*[length] * factors, priors.signal, priors.noise])
     centres = np.log(medians)
 
     def cost(logs: Array) -> tuple[float, Array]:

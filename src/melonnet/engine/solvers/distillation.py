@@ -11,7 +11,7 @@ import numpy as np
 
 from melonnet.arrays import Array
 from melonnet.engine.features import CHANNEL, LEVEL, expanded
-from melonnet.engine.gaussian_process import GaussianProcess
+from melonnet.engine.gaussian_process import FOR_PREDICTION, GaussianProcess
 from melonnet.engine.loop import TrainingRun
 from melonnet.engine.rows import gather
 
@@ -38,7 +38,9 @@ class Distillation:
         spans[spans == 0] = 1
         owners = np.unique(features[CHANNEL], return_inverse=True)[1]
         processes = [
-            GaussianProcess(real / spans, owners, y, weight if len(weight) else None)
+            GaussianProcess(
+                real / spans, owners, y, weight if len(weight) else None, FOR_PREDICTION
+            )
             for y in Y.T.astype(np.float64)
         ]
         run.poll()
