@@ -69,7 +69,7 @@ def test_tuning_and_training_never_see_a_tested_row(monkeypatch):
 
     only(monkeypatch)
     monkeypatch.setitem(
-        methods.PEERS, "svm", methods.Peer(lambda _: [Memory()] * 2, lambda *_: True)
+        methods.PEERS, "svm", methods.Peer(lambda _: [Memory()] * 2, lambda *_: 1, 1)
     )
     found = compare(X, Y, peers=True, **QUICK).attrs["baselines"]["svm"]
     assert found["training_r2"] == pytest.approx(1)
@@ -91,13 +91,26 @@ def test_the_setting_that_a_quick_copy_chooses_is_fitted_in_full(name, monkeypat
 def test_a_method_that_wins_is_named_and_a_slow_one_is_skipped(monkeypatch):
     only(monkeypatch, "svm", "gaussian_process")
     slow = methods.PEERS["gaussian_process"]
-    assert slow.is_affordable(500, 10, 1)
-    assert not slow.is_affordable(5000, 10, 1)
-    monkeypatch.setitem(
-        methods.PEERS, "gaussian_process", slow._replace(is_affordable=lambda *_: 0)
-    )
+    assert slow.seconds(500, 10, 1) < slow.most_seconds < slow.seconds(5000, 10, 1)
+    monkeypatch.setitem(methods.PEERS, "gaussian_process", slow._replace(most_seconds=0))
     request = Compare.from_python(X.assign(y=Y), target="y", peers=True, **QUICK)
     result = request.perform(Monitor())
     assert "Another method wins: “support-vector machine”" in repr(result)
     assert "gaussian_process" not in result["baselines"]
     assert "Skipped “Gaussian process”" in result["notes"][0]
+
+
+def test_a_slow_method_takes_its_share_of_the_progress(monkeypatch):
+    only(monkeypatch, "svm")
+    slow = methods.PEERS["svm"]._replace(seconds=lambda *_: 18)
+    monkeypatch.setitem(methods.PEERS, "svm", slow)
+    shown = []
+
+    class Watcher(Monitor):
+        def show_progress(self, done, stage, time_left):
+            shown.append((done, stage))
+
+    Compare.from_python(X.assign(y=Y), target="y", peers=True, **QUICK).perform(Watcher())
+    during = [done for done, stage in shown if "support-vector" in stage]
+    assert during[0] == pytest.approx(10 / 120)  # each of six splits has 18 + 2 to do
+    assert during[-1] == pytest.approx(1)

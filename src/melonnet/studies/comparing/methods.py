@@ -36,7 +36,8 @@ class Task(NamedTuple):
 
 class Peer(NamedTuple):
     candidates: Callable[[Task], list[Any]]  # unfitted estimators to choose among
-    is_affordable: Callable[[int, int, int], bool]  # for so many rows, inputs and outputs
+    seconds: Callable[[int, int, int], float]  # to tune and fit, by rows, inputs and outputs
+    most_seconds: float  # past which it is skipped
     for_tuning: Callable[[Any], Any] = clone  # makes a quicker, rougher copy of a candidate
 
 
@@ -105,18 +106,21 @@ def _gaussian_processes(task: Task) -> list[Any]:
     return [GaussianProcessClassifier(kernel, optimizer=None)]
 
 
-# The limits allow each about a minute. They are counts, so that every machine skips the same ones.
+# The seconds are rough, for one core. They are formulas, so that every machine skips the same ones.
 PEERS = {
     "random_forest": Peer(
-        _forests, lambda rows, inputs, _: rows * inputs <= 3e6, _with_fewer_trees
+        _forests, lambda rows, inputs, _: 0.5 + 8e-5 * rows * inputs, 100, _with_fewer_trees
     ),
     "boosting": Peer(
         _boosted_trees,
-        lambda rows, inputs, outputs: (rows + 5000) * (inputs + 20) * outputs <= 3e7,
+        lambda rows, inputs, outputs: 2e-6 * (rows + 5000) * (inputs + 20) * outputs,
+        60,
         _with_longer_steps,
     ),
-    "svm": Peer(_support_vector_machines, lambda rows, inputs, _: rows**2 * (inputs + 20) <= 4e9),
+    "svm": Peer(
+        _support_vector_machines, lambda rows, inputs, _: 1e-8 * rows**2 * (inputs + 20), 40
+    ),
     "gaussian_process": Peer(
-        _gaussian_processes, lambda rows, _, outputs: rows**3 * outputs <= 4e9
+        _gaussian_processes, lambda rows, _, outputs: 0.5 + 1e-9 * rows**3 * outputs, 4.5
     ),
 }

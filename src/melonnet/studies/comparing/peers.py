@@ -40,6 +40,9 @@ from melonnet.training.data import Dataset
 from melonnet.training.examples import EncodedTable
 from melonnet.training.features import design_inputs
 
+# Called with the expected seconds of the work just done, and the stage. It may raise, to cancel.
+Advance = Callable[[float, str], None]
+
 _TUNING_ROWS, _ROWS_FOR_ONE_SPLIT = 2000, 200
 _CELLS_FOR_THREADS = 20_000  # with fewer, handing work to a thread takes longer than doing it
 
@@ -58,24 +61,30 @@ class PeerTrials:
         self._seed = seed_of(settings)
         self._n_jobs = Pool.of(settings.n_jobs).workers if rows * inputs > _CELLS_FOR_THREADS else 1
         size = rows, inputs, target.outputs
-        self.peers = {name: peer for name, peer in PEERS.items() if peer.is_affordable(*size)}
+        self.seconds = {  # of one fit, for each method that will be tried
+            name: seconds
+            for name, peer in PEERS.items()
+            if (seconds := peer.seconds(*size)) <= peer.most_seconds
+        }
         skipped = mark("Skipped “{method}”: it would take too long on a table of this size.")
-        self.notes = [tr(skipped, method=tr(PEER_TITLES[n])) for n in PEERS if n not in self.peers]
+        self.notes = [
+            tr(skipped, method=tr(PEER_TITLES[n])) for n in PEERS if n not in self.seconds
+        ]
 
     def run(
-        self, folds: CrossValidation, clusters: Array | None, announce: Callable[[str], None]
+        self, folds: CrossValidation, clusters: Array | None, advance: Advance
     ) -> dict[str, Trial]:
-        """Return each method's trial. `announce` is called before each fit, and may raise."""
+        """Return each method's trial."""
         with threadpool_limits(self._n_jobs), config_context(skip_parameter_validation=True):
-            return {name: self._trial(name, folds, clusters, announce) for name in self.peers}
+            return {name: self._trial(name, folds, clusters, advance) for name in self.seconds}
 
     def _trial(
-        self, name: str, folds: CrossValidation, clusters: Array | None,
-        announce: Callable[[str], None],
-    ) -> Trial:  # fmt: skip
+        self, name: str, folds: CrossValidation, clusters: Array | None, advance: Advance
+    ) -> Trial:
         tested, own, seconds = [], [], []
+        stage = tr("Trying “{method}”", method=tr(PEER_TITLES[name]))
         for fold, positions in zip(folds.folds, folds.positions, strict=True):
-            announce(tr("Trying “{method}”", method=tr(PEER_TITLES[name])))
+            advance(0, stage)
             rows, started = folds.training(fold).sample(), time.perf_counter()
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 predict = self._fit(PEERS[name], rows, folds)
@@ -83,6 +92,7 @@ class PeerTrials:
             tested.append(predict(take_rows(folds.tested.X, positions)))
             seen = rows.take(sample_rows(rows.count, MOST_TRAINING_ROWS_SCORED))
             own.append(Predicted(self._target.truth(seen.y), predict(seen.X)))
+            advance(self.seconds[name], stage)
         held = Predicted(self._target.truth(folds.tested.y), folds.in_order(tested))
         return Trial(
             self._target, held, folds.positions, own, clusters, None, float(np.median(seconds))

@@ -127,15 +127,16 @@ def compare_choices(
 
         encode = partial(learn_encoder, default, readings=problem.readings)
         peers = PeerTrials(target, folds.rows.count, count_inputs(encoder), encode, settings)
-    others = len(peers.peers) if peers else 0
-    fits, started = (len(choices) + 1 + others) * len(folds.folds) + 2 + others, count()
-    shares = [0.0] * fits  # of each fit; several may be under way
+    # Progress is counted in fits of a network, each of which takes about a second.
+    others, started = sum(peers.seconds.values()) if peers else 0, count()
+    total = (len(choices) + 1 + others) * len(folds.folds) + 2 + others
+    done_by_fit: dict[int, float] = {}  # several may be under way
     encoders: dict[tuple[int, bool], Encoder] = {}  # the choices share one for each fold
 
     def report(number: int, done: float, stage: str) -> None:
-        shares[number] = done
+        done_by_fit[number] = done
         if progress:
-            progress(sum(shares) / fits, stage)
+            progress(min(sum(done_by_fit.copy().values()) / total, 1), stage)
 
     def trial(settings: Settings, folds: CrossValidation, stage: str) -> dict[str, Trial]:
         def fit(fold: Fold) -> Model:
@@ -161,10 +162,10 @@ def compare_choices(
     def baselines(folds: CrossValidation) -> dict[str, Trial]:
         both = trial(default, folds, tr("Training the default model"))
         found = {"default": both.pop("network"), **both}
-        return found | (peers.run(folds, found["default"].clusters, announce) if peers else {})
+        return found | (peers.run(folds, found["default"].clusters, advance) if peers else {})
 
-    def announce(stage: str) -> None:
-        report(next(started), 1, stage)
+    def advance(seconds: float, stage: str) -> None:
+        report(next(started), seconds, stage)
 
     trials, notes = {}, list(peers.notes if peers else ())
     for number, choice in enumerate(choices, 1):
