@@ -13,7 +13,7 @@ def announcing(tell: Callable[[str], None]) -> Iterator[None]:
     from numba.core import event
 
     # Worded now, as the thread that compiles may not know the language.
-    unsaid = [tr("Compiling for this processor. That takes some seconds, and is done once.")]
+    unsaid = [tr("Compiling for this processor. That is done once for each kind of job.")]
 
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:

@@ -119,7 +119,7 @@ def test_every_shown_command_repeats_its_run(app):
 
     for job, form in {"compare": {"sizes": "1 2"}, "forecast": {"horizon": "2"}}.items():
         lines = app.commands(app.run(f"{table}/{job}", **form))
-        assert "--drop spare" in lines[0]
+        assert "--drop spare" in lines[0] and f"_{job}.html" in lines[0]  # not the fit's report
         repeat(lines)
 
     sample = app.post("/samples/iris").removesuffix("/fit")
@@ -140,6 +140,15 @@ def test_a_comparison_takes_sizes_as_typed_and_can_train_the_default(app):
     assert not re.search(
         "--(hidden|epochs)", app.commands(app.run(f"{compared}/best?default=1"))[0]
     )
+
+
+def test_numbers_that_prove_to_be_labels_are_shown_as_text(app):
+    random, batch = np.random.default_rng(0), np.arange(180) // 12
+    table = pd.DataFrame({"batch": batch + 1, "heat": random.uniform(size=180)})
+    table["y"] = table.heat + random.normal(size=15)[batch] + random.normal(0, 0.05, 180)
+    page = app.text(f"{app.open(table, 'batches.csv')}/fit")
+    kinds = re.findall(r'(?s)id="kind-\d".*?<option[^>]*>(\w+)', page)
+    assert kinds == ["text", "number", "number"]
 
 
 def test_a_new_header_keeps_the_target_in_its_place_and_starts_nothing(app):

@@ -65,13 +65,14 @@ def test_classes_and_targets_are_named(wide):
 
 
 @pytest.mark.slow
-def test_figures_are_about_the_rare_class_and_the_table_about_the_second(wide, tmp_path):
+def test_the_figures_and_the_table_are_about_the_rare_class(wide, tmp_path):
     X, y = wide[["x0", "x1"]], pd.Series(np.where(wide.x0 > 1.2, "fault", "ok"), name="state")
     model = library.MLPClassifier(**BRIEF).fit(X, y)
     assert "fault" in figures.plot_waterfall(model, X).get_xlabel()
     assert "ok" in figures.plot_beeswarm(model, X.head(5), target="ok").get_xlabel()
     found = library.explain(model, X.head(1), report=tmp_path / "page.html")
-    assert_allclose(found["predicted_state"], model.predict_proba(X.head(1))[:, 1], atol=1e-6)
+    assert_allclose(found["predicted_state"], model.predict_proba(X.head(1))[:, 0], atol=1e-6)
+    assert "effect_x0_on_fault" in found
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "state = fault" in page and "state = ok" not in page
 

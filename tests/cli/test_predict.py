@@ -143,3 +143,11 @@ def test_a_subtotal_keeps_its_place_and_gets_no_prediction(melonnet, houses, mod
     assert list(rows["warning"].str.startswith("subtotal")) == list(is_total)
     expected = model.predict(houses)[pd.concat(parts[::2]).index]
     np.testing.assert_allclose(rows["predicted_price"][~is_total].astype(float), expected)
+
+
+@pytest.mark.parametrize(("rows", "is_rough"), [(25, True), (200, False)])
+def test_intervals_from_few_rows_are_called_rough(melonnet, houses, rows, is_rough):
+    houses[:rows].to_csv("few.csv", index=False)
+    melonnet("fit few.csv --target price --hidden 2 --epochs 20")
+    told = melonnet("predict few.melon few.csv --interval 0.9 --out p.csv").err
+    assert (f"only {rows} held-out errors" in told) == is_rough

@@ -55,6 +55,8 @@ class Run:
         """Return the name under which one of the run's files is downloaded."""
         if self.kind == "lesson":
             return f"{self.form['lesson'][0]}.html"
+        if file == "report.html" and self.kind != "fit":  # which would replace the model's report
+            file = f"{self.kind}.html"
         return f"{self.stem}.melon" if file == "model.melon" else f"{self.stem}_{file}"
 
 

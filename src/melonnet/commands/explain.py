@@ -29,7 +29,8 @@ class Explain(Request):
 
     Its columns are `baseline_<target>`, `effect_<column>` for each input, and their sum,
     `predicted_<target>`. Several targets or classes each get such a set, with effects named
-    `effect_<column>_on_<name>`. Of two classes, only the second does.
+    `effect_<column>_on_<name>`. Of two classes, only one does: a rare or costly one, or
+    else the second.
     With `out`, the rows are written to that file a block at a time, and nothing is returned.
     """
 
@@ -60,6 +61,9 @@ class Explain(Request):
         front_ends=NOT_IN_APP,
     )
     reading: ReadOptions = group_of(ReadOptions)
+
+    def quicker(self) -> str:
+        return tr("A few hundred of the rows would rank the columns about as well.")
 
     def run(self, monitor: Monitor) -> "ExplainResult":
         import pandas as pd

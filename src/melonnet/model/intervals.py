@@ -30,14 +30,15 @@ class Intervals:
     scalers: tuple[Network, ...] = ()  # each predicts log(scale); with none, every scale is 1
 
     @property
-    def has_errors(self) -> bool:
-        return len(self.residuals) > 0
+    def count(self) -> int:
+        """The number of held-out errors."""
+        return len(self.residuals)
 
     def offsets(self, coverage: float) -> tuple[Array, Array]:
         """Return, for each target, what to add for each bound where the scale is 1."""
         if not 0 < coverage < 1:
             raise MelonError(tr(_BAD_COVERAGE, coverage=coverage))
-        count, level = len(self.residuals), (1 + coverage) / 2 if self.signed else coverage
+        count, level = self.count, (1 + coverage) / 2 if self.signed else coverage
         rank = max(math.ceil((count + 1) * level - 1e-9), 1)
         if rank > count and self.signed:  # there may be enough for one quantile of both sides
             return Intervals(np.sort(np.abs(self.residuals), axis=0)).offsets(coverage)
@@ -65,8 +66,9 @@ class IntervalsByTarget:
     parts: dict[tuple[int, ...], Intervals]
 
     @property
-    def has_errors(self) -> bool:
-        return all(part.has_errors for part in self.parts.values())
+    def count(self) -> int:
+        """The fewest held-out errors that any target has."""
+        return min(part.count for part in self.parts.values())
 
     def offsets(self, coverage: float, names: Sequence[str]) -> tuple[Array, Array]:
         """Return `Intervals.offsets`. A refusal names the targets that have too few errors."""

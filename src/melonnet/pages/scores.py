@@ -37,7 +37,10 @@ def score_blocks(assessment: Assessment, is_brief: bool = False) -> Iterator[Blo
         yield tr("Each target is scored on the rows that have it: {counts}.", counts=commas(each))
     if assessment.has_many_repeats or (assessment.repeats and assessment.scheme.kind == "given"):
         counts = {"repeats": assessment.repeats, "rows": len(assessment.truth)}
-        yield tr("{repeats:,} of these {rows:,} rows repeat a training row.", **counts)
+        yield tr(
+            "{repeats:,} of these {rows:,} rows repeat a training row, in the columns used.",
+            **counts,
+        )
     yield from outlook_grid(assessment)
     yield from threshold_blocks(assessment)
     yield from assessment.cautions

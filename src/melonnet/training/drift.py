@@ -21,7 +21,7 @@ def learn_drifts(model: Model, table: EncodedTable) -> tuple[Drift, ...]:
         for channel, column in zip(encoder.starts, encoder.columns, strict=False)
         if isinstance(column, NumberColumn) and column.reading.kind == "date"
     }
-    if not (dates and isinstance(target, Quantities) and model.intervals.has_errors):
+    if not (dates and isinstance(target, Quantities) and model.intervals.count):
         return ()
     rows = sample_rows(table.rows.count, _MAX_ROWS)
     channels, truth = table.channels(rows).astype(model.dtype), target.truth(table.rows.y)[rows]

@@ -17,7 +17,7 @@ from melonnet.encoding.targets import Classes
 from melonnet.encoding.unusual_cells import Unusual
 from melonnet.errors import MelonError, cause_of
 from melonnet.files import GivenFrame, PathLike, TableSource
-from melonnet.messages import ntr, tr
+from melonnet.messages import mark, ntr, tr
 from melonnet.model.fitted import Model
 from melonnet.tables.detect import source_name
 from melonnet.tables.folders import read_part
@@ -27,6 +27,10 @@ from melonnet.tables.write import write_blocks
 from melonnet.workflow.new_rows import inputs_of, known_readings
 from melonnet.workflow.sources import Files, head_of, refuse_other_columns
 
+_FEW_ERRORS = 40  # with fewer, over 3% of models' 90% intervals hold under 80% of new rows
+_ROUGH_INTERVALS = mark(
+    "The intervals come from only {count} held-out errors, so they may be too narrow or too wide."
+)
 # What to add to an input's name, by its ending, for the name of its output.
 _ENDINGS = {
     ".csv": "",
@@ -190,6 +194,8 @@ class Predictor:
     def __post_init__(self) -> None:
         if self.coverage is not None:
             self.model.offsets(self.coverage)  # refuse before any output
+            if (count := self.model.intervals.count) < _FEW_ERRORS:
+                self._notes.append(tr(_ROUGH_INTERVALS, count=count))
 
     @property
     def notes(self) -> list[str]:

@@ -199,10 +199,11 @@ def _first_rows(preview: Preview) -> dict[str, Any]:
     if frame.shape[1] > MOST_COLUMNS:  # the target is often last
         frame = frame.iloc[:, [*range(MOST_COLUMNS - 5), *range(-5, 0)]]
     left_out = source.left_out if source else {}
+    readings = {**preview.table.readings, **(preview.problem.readings if preview.problem else {})}
     columns = [
         {
             "name": name,
-            "kind": tr(preview.table.readings[name].kind),
+            "kind": tr(readings[name].kind),
             "gaps": int(cells.isna().sum()),
             "is_target": name in (source.targets if source else preview.form["target"]),
             "left_out": tr(LEFT_OUT[left_out[name]]) if name in left_out else "",

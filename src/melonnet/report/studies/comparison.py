@@ -67,7 +67,8 @@ def verdicts(result: Comparison) -> Iterator[Finding]:
         solver=named(_words("solver", best.solver)),
         start=named(_words("start", best.start)),
     )
-    yield Finding(words)
+    if len(result.choices) > 1:
+        yield Finding(words)
     yield from peer_verdicts(result)
     default, linear = result.baselines["default"].error, result.baselines.get("linear")
     if linear and linear.error.value <= min(ours.high, default.high):

@@ -24,7 +24,7 @@ _MOST_OUTPUTS = 3
 def render_explanation(run: ExplanationRun, has_background: bool, notes: list[str]) -> str:
     """Return the page's HTML. `has_background` says whether the reference rows were given."""
     assert run.first
-    baseline = describe_baseline(run, has_background, of_two=outputs_drawn(run.first, 1)[0])
+    baseline = describe_baseline(run, has_background)
     caveat = tr("An effect shows what the model does with a cell, not what causes the outcome.")
     sections = [Section("", [prose([baseline, caveat])]), *_figures(run)]
     names = series([label(name, 40) for name in run.explainer.model.target.names])

@@ -146,7 +146,7 @@ class Distiller:
 
 def _widened(intervals: Intervals, added: Array) -> Intervals:
     """Return intervals for errors whose variance, for each target, has grown by `added`."""
-    if not intervals.has_errors:
+    if not intervals.count:
         return intervals
     variances = np.maximum(np.mean(intervals.residuals**2, axis=0), np.finfo(float).tiny)
     factors = np.sqrt(variances + added) / np.sqrt(variances)

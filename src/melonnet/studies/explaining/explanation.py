@@ -10,6 +10,7 @@ from melonnet.encoding.frames import Tabular, take_rows
 from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.evaluation.influence import output_names
+from melonnet.evaluation.scores import positive_class
 from melonnet.messages import option, tr
 from melonnet.model.distribution import Distribution, slice_middles
 from melonnet.model.fitted import Model
@@ -74,8 +75,11 @@ class Explanation:
 
 
 def tabulated_outputs(model: Model) -> slice:
-    """Return which of a model's outputs a table has: all, or the second of two classes."""
-    return slice(int(model.target.task == "binary"), None)
+    """Return which of a model's outputs a table has: all, or the positive of two classes."""
+    if model.target.task != "binary":
+        return slice(None)
+    positive = positive_class(model.target)
+    return slice(positive, positive + 1)
 
 
 def headings(model: Model) -> list[str]:

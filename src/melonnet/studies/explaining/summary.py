@@ -14,8 +14,8 @@ from melonnet.text import prose
 _MOST_OUTPUTS = 4
 
 
-def describe_baseline(run: ExplanationRun, has_background: bool, of_two: int = 1) -> str:
-    """Say what the effects are measured in, and from what. Of two classes, name `of_two`."""
+def describe_baseline(run: ExplanationRun, has_background: bool) -> str:
+    """Say what the effects are measured in, and from what."""
     assert run.first
     rows, model = count_rows(len(run.explainer.references)), run.first.model
     reference = mark("The baseline is the mean prediction for {rows} of the background.")
@@ -28,7 +28,8 @@ def describe_baseline(run: ExplanationRun, has_background: bool, of_two: int = 1
         sentence = mark("Effects are on the probability of {name}.")
         if model.step:
             sentence = mark("Effects are on the perceptron's output, which is 1 for {name}.")
-        unit = tr(sentence, name=named(qualified_name(model, run.first.output_names[of_two])))
+        (positive,) = run.first.output_names[tabulated_outputs(model)]
+        unit = tr(sentence, name=named(qualified_name(model, positive)))
     elif isinstance(model.target, Classes):
         unit = tr("Effects are on each class's probability.")
     return prose([unit, tr(reference, rows=rows)])
