@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from melonnet.report import write_report as write_report
     from melonnet.tables.read import read_table as read_table
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 # Imported on first use: scikit-learn alone takes longer to import than `melonnet predict` to run.
 _HOMES = {

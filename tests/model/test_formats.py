@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from melonnet import load
+from melonnet import explain, load
 from melonnet.cli import main
 
 HERE, INTERVAL = Path(__file__).parent, ["--interval", "0.9"]
@@ -23,6 +23,10 @@ HERE, INTERVAL = Path(__file__).parent, ["--interval", "0.9"]
         ("format2/grade", "rows.csv", []),
         ("format2/step", "rows.csv", []),  # a perceptron
         ("format2/design", "runs.csv", INTERVAL),  # a quadratic surface
+        ("format3/fields", "rows.csv", INTERVAL),  # with a fallback for new groups
+        ("format3/drift", "rows.csv", INTERVAL),  # with intervals that widen past the last date
+        ("format3/targets", "rows.csv", INTERVAL),  # two targets, trained apart
+        ("format3/costs", "rows.csv", []),
     ],
 )
 def test_predictions_are_as_they_were(name, rows, options, tmp_path):
@@ -51,7 +55,33 @@ def test_what_format_2_added_is_whole():
     assert len(grade.main_member.history.search) and design.surface and design.domain
 
 
+def test_what_format_3_added_is_whole():
+    fields, drift, targets, costs = (
+        load(HERE / "format3" / f"{name}.melon").model_
+        for name in ("fields", "drift", "targets", "costs")
+    )
+    assert [fallback.column for fallback in fields.fallbacks] == ["field"]
+    assert fields.leverage and len(drift.drifts) == 1
+    assert {member.targets for member in targets.members} == {(0,), (1,)}
+    assert costs.target.costs == (1, 8)
+
+
+def test_a_model_of_format_3_keeps_the_reference_for_its_explanations():
+    model, rows = (
+        load(HERE / "format3" / "fields.melon"),
+        pd.read_csv(HERE / "format3" / "rows.csv"),
+    )
+    effects = explain(model, rows.tail(1)).filter(like="effect_")
+    np.testing.assert_allclose(effects, [[0.909729, 0.608026, 1.264613]], atol=1e-4)
+
+
 def test_a_pickle_of_format_2_opens():
     model = pickle.loads((HERE / "format2" / "warm.pickle").read_bytes())
     predicted = model.predict(pd.read_csv(HERE / "format2" / "runs.csv"))
     np.testing.assert_allclose(predicted, [8.131778, 8.123356, 8.142892, 8.157237], atol=1e-5)
+
+
+def test_a_pickle_of_format_3_opens():
+    model = pickle.loads((HERE / "format3" / "warm.pickle").read_bytes())
+    rows = pd.read_csv(HERE / "format3" / "rows.csv")[["weight", "纹理"]].tail(3)
+    np.testing.assert_allclose(model.predict(rows), [13.247033, 11.32333, 13.331254], atol=1e-5)
