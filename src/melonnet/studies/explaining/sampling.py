@@ -14,7 +14,7 @@ import numpy as np
 from melonnet.arrays import Array
 
 # Regression is the more accurate while its subsets are a good share of all that there are.
-_MOST_REGRESSION_COLUMNS, _FEWEST_SUBSETS_PER_COLUMN = 12, 4
+_MOST_REGRESSION_COLUMNS, _FEWEST_SUBSETS_PER_COLUMN = 12, 3.5
 
 
 @dataclass(frozen=True, eq=False)
