@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import catalogues
@@ -27,6 +28,14 @@ def pytest_configure():
 def pytest_collection_modifyitems(items):
     """The first worker starts on tests that need no kernel, while the next compiles for both."""
     items.sort(key=lambda item: not item.nodeid.startswith(NO_KERNELS))
+
+
+@pytest.fixture
+def interruptible():
+    """Let Ctrl-C raise KeyboardInterrupt, even in a shell's background job, which ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")

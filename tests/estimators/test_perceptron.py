@@ -203,6 +203,7 @@ def test_a_trace_cannot_fill_the_memory(monkeypatch):
         Perceptron(max_iter=10**9, trace=True).fit(CORNERS, XOR)
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_an_endless_fit():
     model = Perceptron().fit(CORNERS, OR)
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()

@@ -216,6 +216,7 @@ def test_one_hot_labels_give_one_class_a_row(classes):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("solver", ["adam", "lbfgs"])
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_a_fit_that_would_run_for_ever(solver, n_jobs, monkeypatch):
     sent = threading.Event()
 
