@@ -65,6 +65,7 @@ def search(page, **typed):
     with page.expect_navigation():
         page.get_by_role("button", name="Search", exact=True).click()
     expect(page.locator("#result, .problem")).to_be_visible()
+    page.wait_for_load_state()  # the result shows before the script has filled in the inputs
 
 
 def open_model(page, path):
