@@ -249,7 +249,6 @@ def test_what_if_follows_the_inputs_and_finds_the_best(page, trained, monkeypatc
         model, maximize="gloss", fix={"resin": "丙烯酸"}, range={"passes": (None, 2)}
     )
     expect(shown).to_have_text(predicted(*best["inputs"].values()))
-    page.wait_for_load_state()  # for the script to fill in the inputs
     assert abs(float(page.get_by_role("spinbutton", name=HEAT).input_value()) - 70) < 8
     repeat(page, folder, monkeypatch)
     page.get_by_role("spinbutton", name=HEAT).fill("500")
