@@ -67,10 +67,8 @@ def test_what_format_3_added_is_whole():
 
 
 def test_a_model_of_format_3_keeps_the_reference_for_its_explanations():
-    model, rows = (
-        load(HERE / "format3" / "fields.melon"),
-        pd.read_csv(HERE / "format3" / "rows.csv"),
-    )
+    model = load(HERE / "format3" / "fields.melon")
+    rows = pd.read_csv(HERE / "format3" / "rows.csv")
     effects = explain(model, rows.tail(1)).filter(like="effect_")
     np.testing.assert_allclose(effects, [[0.909729, 0.608026, 1.264613]], atol=1e-4)
 

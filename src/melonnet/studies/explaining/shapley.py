@@ -22,6 +22,7 @@ from melonnet.studies.explaining.sampling import Estimator, choose_estimator
 BUDGET = 20_000
 # Rows that differ in fewer columns than these need less than the budget, in proportion.
 # A probability can turn sharply, and so needs more predictions than a number does.
+# Above 28, 100 reference rows would each get too few subsets for `sampling.Regression`.
 _COLUMNS_OF_CLASSES, _COLUMNS_OF_NUMBERS = 19, 28
 _BATCH_PREDICTIONS, _BATCH_VALUES = 1 << 18, 1 << 19
 
