@@ -17,7 +17,7 @@ _PREFIX, _DIGITS = ".melonnet-", 12
 _SHARING_VIOLATION = 32
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)  # printing a frame takes longer than predicting it
 class GivenFrame:
     """A pandas DataFrame that is given in place of a table's path."""
 

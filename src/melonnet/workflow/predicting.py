@@ -204,14 +204,24 @@ class Predictor:
         ]
         return list(dict.fromkeys(self._notes)) + odd
 
+    def encode(self, table: Table) -> tuple[pd.DataFrame, Array, Array]:
+        """Return a table's inputs, raw and encoded, and each row's warning; and add to `notes`."""
+        inputs = inputs_of(self.model, table)
+        self._notes += table.notes
+        channels, unusual_cells = self.model.encode(inputs)
+        warnings = np.full(len(channels), "", object)
+        for unusual in self.model.find_unusual(channels, unusual_cells):
+            self._unusual_cells.setdefault(unusual.label, unusual)
+            self._counts[unusual.label] += len(unusual.rows)
+            earlier = warnings[unusual.rows]
+            warnings[unusual.rows] = np.where(earlier == "", "", earlier + "; ") + unusual.label
+        return inputs, channels, warnings
+
     def annotate(self, tables: Iterable[Table]) -> Iterator[pd.DataFrame]:
         for table in tables:
-            channels, unusual_cells = self.model.encode(inputs_of(self.model, table))
-            findings = self.model.find_unusual(channels, unusual_cells)
-            added = self._columns(channels)
-            added["warning"] = self._warnings(findings, len(channels))
+            _, channels, warnings = self.encode(table)
+            added = self._columns(channels) | {"warning": warnings}
             self.rows += len(table.all_cells)
-            self._notes += table.notes
             if self.progress:
                 self.progress(0, tr("Predicted {count:,} rows", count=self.rows))
             block = beside(table.all_cells, _around_subtotals(added, table.is_total))
@@ -227,14 +237,3 @@ class Predictor:
             for j, name in enumerate(self.model.target.names):
                 columns |= {f"lower_{name}": lower[:, j], f"upper_{name}": upper[:, j]}
         return columns
-
-    def _warnings(self, unusual_cells: list[Unusual], rows: int) -> Array:
-        warnings = np.full(rows, "", object)
-        for unusual in unusual_cells:
-            self._unusual_cells.setdefault(unusual.label, unusual)
-            self._counts[unusual.label] += len(unusual.rows)
-            warnings[unusual.rows] += np.where(warnings[unusual.rows] == "", "", "; ").astype(
-                object
-            )
-            warnings[unusual.rows] += unusual.label
-        return warnings

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from melonnet.arrays import Array
 from melonnet.errors import MelonError
 from melonnet.messages import option, tr
 from melonnet.model.fitted import Model
@@ -13,9 +12,7 @@ from melonnet.studies.explaining.explanation import reference_rows
 from melonnet.studies.explaining.run import ExplanationRun
 from melonnet.studies.explaining.shapley import Explainer
 from melonnet.tables.options import ReadOptions
-from melonnet.tables.read import Table
 from melonnet.text import located
-from melonnet.workflow.new_rows import inputs_of
 from melonnet.workflow.predicting import Predictor, read_new_rows
 from melonnet.workflow.sources import Files
 
@@ -35,9 +32,8 @@ def make_explainer(
             )
             note(advice)
         return Explainer(model, references)
-    predictor, blocks = Predictor(model), list[Array]()
-    for table in read_new_rows(model, background, reading):
-        blocks.append(_encode(predictor, table)[1])
+    predictor, tables = Predictor(model), read_new_rows(model, background, reading)
+    blocks = [predictor.encode(table)[1] for table in tables]
     references = reference_rows(model, rows := np.concatenate(blocks))
     note(*(located(option("background"), each) for each in (*background.notes, *predictor.notes)))
     if len(references) < len(rows):
@@ -61,7 +57,7 @@ def explain_files(
     table = next(tables, None)
     while table is not None:
         following = next(tables, None)  # the last block shows how many rows there are in all
-        inputs, channels = _encode(predictor, table)
+        inputs, channels, _ = predictor.encode(table)
         total, done = 0 if following else run.rows + len(channels), 0
         places = np.append(np.flatnonzero(~table.is_total), len(table.is_total))
         for block in run.explain(inputs, channels):
@@ -73,10 +69,3 @@ def explain_files(
     if not run.rows:
         raise MelonError(tr("There are no rows to explain."))
     note(*files.notes, *predictor.notes)
-
-
-def _encode(predictor: Predictor, table: Table) -> tuple[pd.DataFrame, Array]:
-    """Return a table's inputs, raw and encoded, and have the predictor note its unusual rows."""
-    next(predictor.annotate([table]))
-    inputs = inputs_of(predictor.model, table)
-    return inputs, predictor.model.encode(inputs)[0]

@@ -235,9 +235,14 @@ def _write_parts(
         store(total, j, broadcast(new, 0))
     for c in range(count):
         part, starts = row_at(parts, c), at(network.starts, columns[c])
+        first, end = starts[0], starts[1]
+        while first < end and new[first] == old[first]:  # as most of a column's ramps or levels are
+            first += 1
+        while first < end and new[end - 1] == old[end - 1]:
+            end -= 1
         for j in range(0, units, lanes(new)):
             sums = broadcast(new, 0)
-            for i in range(starts[0], starts[1]):
+            for i in range(first, end):
                 sums = sums + broadcast(new, new[i] - old[i]) * load(row_at(network.weights, i), j)
             store(part, j, sums)
             store(total, j, load(total, j) + sums)
