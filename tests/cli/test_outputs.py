@@ -81,3 +81,21 @@ def test_an_output_that_is_open_elsewhere_is_refused_before_the_work(melonnet, h
         result = melonnet(f"{FIT} --scored scored.csv")
     assert result.code == 1
     assert "scored.csv: another program, such as Excel, has it open" in result.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "line", ["explain houses.melon houses.csv", "forecast houses.csv --horizon 2 --target"]
+)
+def test_a_run_may_be_repeated_when_the_target_has_a_unit(melonnet, houses, line):
+    target = "price (k€)"
+    houses[["area", "price"]].rename(columns={"price": target}).to_csv("houses.csv", index=False)
+    melonnet("fit houses.csv --hidden 4 --networks 1 --epochs 3 --target", target)
+    more = [target] * line.endswith("--target") + ["--out", "out.csv"]
+    assert [melonnet(line, *more).code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("line", [f"{FIT} --out", f"{FIT} --report", "lesson xor --out"])
+def test_a_dash_never_becomes_the_name_of_a_file(melonnet, houses, line):
+    assert "can't be printed" in melonnet(line, "-").err
+    assert not Path("-").exists()

@@ -20,6 +20,8 @@ Inputs = Sequence[files.PathLike]
 
 def check_output(path: Path, inputs: Inputs, force: bool, is_ours: Callable[[Path], bool]) -> None:
     """Without `force`, only an empty file or our own output of the same kind may be replaced."""
+    if path == PRINTED:
+        raise MelonError(tr("That output can't be printed. Give a file's name in place of -."))
     named = ["/dev/stdin" if name == "-" else name for name in inputs]
     files.check_output(path, named, None if force else is_ours)
 
@@ -69,7 +71,9 @@ def check_table(path: Path, inputs: Inputs, force: bool, last_column: str) -> No
     def is_ours(path: Path) -> bool:
         names = own_columns(path) or [""]
         has_predictions = any(name.startswith("predicted_") for name in names)
-        return has_predictions and names[-1].partition(" (")[0] == last_column
+        # Ours is numbered if the user's table had a column of that name.
+        ending = re.fullmatch(rf"{re.escape(last_column)}( \(\d+\))?", names[-1])
+        return has_predictions and bool(ending)
 
     check_format(path)
     check_output(path, inputs, force, is_ours)
