@@ -123,8 +123,10 @@ def test_every_shown_command_repeats_its_run(app):
         repeat(lines)
 
     sample = app.post("/samples/iris").removesuffix("/fit")
-    repeat(app.commands(app.run(f"{sample}/fit", **QUICK | {"solver": "lbfgs"})))
+    repeat(app.commands(fit := app.run(f"{sample}/fit", **QUICK | {"solver": "lbfgs"})))
     assert Path("iris_species.melon").exists()
+    copy = as_file(Path(shutil.copy("iris.csv", "new.csv")).read_bytes(), "new.csv")
+    repeat(app.commands(app.run(f"{fit}/predict", format="csv", file=copy)))
 
 
 @pytest.mark.slow

@@ -46,7 +46,9 @@ class Worker:
             inputs["data"] = named(store.path(upload), run.name) if upload else None
         if run.parent:
             inputs["model"] = store.model_path(parent) if parent else None
-        sample = Path(run.name).stem if upload and upload.is_sample else None
+        # A copy of a sample has the same upload, under another name.
+        is_sample = upload and upload.is_sample and upload.name == run.name
+        sample = Path(run.name).stem if is_sample else None
         store.save(run)
         self._tasks.put(SubmittedRun(run, store.folder(run), inputs, sample))
 
