@@ -168,3 +168,27 @@ def test_a_past_day_is_no_setting():
     assert optimize(model, maximize="y")["inputs"] == {"date": "2024-02-29", "heat": 59.5}
     free = optimize(model, maximize="y", range={"date": (None, None)})
     assert free["inputs"]["date"] < "2024-01-15"
+
+
+@pytest.mark.parametrize(
+    ("limits", "is_held"),
+    [
+        ({}, True),
+        ({"require": "cure_time <= 30"}, True),
+        ({"range": {"cure_time": (0, 30)}}, True),
+        ({"require": "Time <= 2024-02-01"}, False),
+        ({"range": {"TIME": ("2024-01-01", "2024-03-01")}}, False),
+    ],
+)
+def test_the_time_of_a_log_is_held_at_its_latest_unless_it_is_limited(log, limits, is_held):
+    best = optimize(log, maximize="y", **limits)
+    assert any("held at its latest" in note for note in best["notes"]) == is_held
+    assert str(best["inputs"]["time"]).startswith("2024-03-20") == is_held
+
+
+@pytest.fixture(scope="module")
+def log():
+    cure_time = np.random.default_rng(0).uniform(10, 60, 80)
+    table = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=80), "cure_time": cure_time})
+    options = {"solver": "lm", "hidden_layer_sizes": 2, "n_networks": 1, "max_iter": 30}
+    return fit(table.assign(y=cure_time**0.5 - np.arange(80)), target="y", time="time", **options)

@@ -1,6 +1,6 @@
 """What `melonnet optimize` does: find the best inputs, or the best trade-offs between goals."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from melonnet.arrays import Array
@@ -16,7 +16,7 @@ from melonnet.studies.optimizing.constraints import Constraint, between, partiti
 from melonnet.studies.optimizing.estimates import CautiousModel
 from melonnet.studies.optimizing.expressions import Values, spelled
 from melonnet.studies.optimizing.front import balanced, pareto_front
-from melonnet.studies.optimizing.goals import Criteria, Goal, refuse_no_goal
+from melonnet.studies.optimizing.goals import Criteria, Goal, names_in, refuse_no_goal
 from melonnet.studies.optimizing.names import Names
 from melonnet.studies.optimizing.objective import SearchObjective
 from melonnet.studies.optimizing.optimum import Optimum, describe
@@ -49,11 +49,11 @@ def find_optimum(
     notes: list[str] = []
     domain = model.domain or Domain()
     variables = variables_of(model.encoder, domain, limits, notes)
-    mentions = [*criteria.require, *map(str, limits.ranges)]
-    variables = _at_latest_time(model, variables, mentions, notes)
     names = Names.of(variables, model.target)
     goals, constraints = criteria.read(names)
     _refuse_pointless(goals, constraints, names)
+    ranged = limits.renamed(model.encoder.names, "input").ranges
+    variables = _at_latest_time(model, variables, {*names_in(constraints), *ranged}, notes)
 
     freed = {find_name(model.encoder.names, name, "input") for name in limits.continuous}
     combinations = [each for each in domain.combinations if freed.isdisjoint(each.columns)]
@@ -69,13 +69,13 @@ def find_optimum(
 
 
 def _at_latest_time(
-    model: Model, variables: list[Variable], limits: Sequence[str], notes: list[str]
+    model: Model, variables: list[Variable], limited: Collection[str], notes: list[str]
 ) -> list[Variable]:
     """Hold the time of a log at its latest, unless the user limited it: no past day can be set."""
     time, held = model.source and model.source.time, []
     for each in variables:
         is_free = (each.low, each.high) == each.trained and each.low < each.high
-        if each.name == time and is_free and not any(each.name in text for text in limits):
+        if each.name == time and is_free and time not in limited:
             told = mark(
                 "{name} is the time, so it is held at its latest. To search it, give {range}."
             )
