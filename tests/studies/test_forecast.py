@@ -543,3 +543,8 @@ DAYS = pd.date_range("2024-01-01", periods=40)
 def test_a_refusal_names_its_cause(columns, options, cause):
     with pytest.raises(MelonError, match=cause):
         forecast(pd.DataFrame({"y": noise(40)} | columns), "y", **{"horizon": 3} | options)
+
+
+def test_steps_are_counted_under_a_name_that_no_column_has():
+    table = pd.DataFrame({"sales": noise(30), "step": 1, "step (2)": 2})
+    assert forecast(table=table, target="sales", horizon=1)["step (3)"].tolist() == [31]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from melonnet.arrays import Array
+from melonnet.cells.names import distinct_names
 from melonnet.cells.periods import spell_period
 from melonnet.errors import MelonError
 from melonnet.messages import mark, tr
@@ -39,7 +40,7 @@ def choose_axis(
             if (gaps.min() > 0 or gaps.max() < 0) and is_even:
                 return axis, used
     counts = pd.Series(groups).groupby(groups).cumcount().to_numpy() + 1.0
-    name = next(name for name in ("step", "step (2)") if name not in table.frame)
+    name = distinct_names([*table.frame, "step"])[-1]
     return Axis(counts, lambda ticks: pd.DataFrame({name: ticks.round().astype(int)})), []
 
 
