@@ -239,10 +239,14 @@ def test_a_damaged_record_spoils_no_other(app, damage):
 
 
 @pytest.mark.slow
-def test_the_folder_of_release_0_2_0_opens_whole(app):
-    shutil.unpack_archive(Path(__file__).with_name("folder_0_2_0.zip"), app.store.root)
+@pytest.mark.parametrize(
+    ("folder", "count", "option"),
+    [("folder_0_2_0.zip", 8, "--fix line=A"), ("folder_0_3_0.zip", 10, "--maximize gloss")],
+)
+def test_the_folder_of_each_release_opens_whole(app, folder, count, option):
+    shutil.unpack_archive(Path(__file__).with_name(folder), app.store.root)
     runs = {(run.kind, run.state): f"/runs/{run.id}" for run in app.store.runs()}
-    assert len(runs) == len(list(app.store.root.glob("runs/*"))) == 8
+    assert len(app.store.runs()) == len(list(app.store.root.glob("runs/*"))) == count
     assert "coatings.csv" in app.text("/") and not app.store.damaged()
     for run in app.store.runs():
         page = app.text(address := f"/runs/{run.id}")
@@ -250,12 +254,12 @@ def test_the_folder_of_release_0_2_0_opens_whole(app):
         for file in run.result.get("files", ()):
             assert app.client.get(f"{address}/files/{file}").data
 
-    (table,) = app.store.tables()
+    (table,) = (each for each in app.store.tables() if each.name == "coatings.csv")
     assert '"drop:spare" selected' in app.text(f"/tables/{table.id}/fit")
     for page in ("what-if", "predict", "downloads"):
         app.text(f"{runs['fit', 'done']}/{page}")
     assert "--group line" in app.commands(app.run(f"{runs['forecast', 'done']}/again"))[0]
-    assert "--fix line=A" in app.commands(app.run(f"{runs['optimize', 'done']}/again"))[0]
+    assert option in app.commands(app.run(f"{runs['optimize', 'done']}/again"))[0]
     old = runs["predict", "done"]
     before, after = (
         pd.read_csv(io.BytesIO(app.client.get(f"{each}/files/predictions.csv").data))
