@@ -120,3 +120,34 @@ def test_a_stream_is_summarised_from_its_sample():
     usual, crossed = paired(rng, 500), pd.DataFrame({"a": [0.8], "b": [-0.8]})
     assert len(model.leverage.unlike_rows(model.encode(usual)[0])) <= 10
     assert len(model.leverage.unlike_rows(model.encode(crossed)[0])) == 1
+
+
+def ovens(rng, rows):
+    X = pd.DataFrame({"heat": rng.uniform(3, 9, rows), "oven": rng.choice(list("PQR"), rows)})
+    y = X.heat + X.oven.map({"P": 0, "Q": 1.5, "R": 3}) + rng.normal(0, 0.2, rows)
+    return X.assign(spare=rng.normal(size=rows)), y
+
+
+@pytest.mark.parametrize("training_gaps", [0, 3, 15])
+def test_an_interval_allows_for_a_cell_that_is_unknown(training_gaps):
+    changes = [{}, {"spare": np.nan}, {"heat": np.nan}, {"oven": None}, {"oven": "unseen"}]
+    found = []
+    for rng in map(np.random.default_rng, range(3)):
+        (X, y), (new, truth) = ovens(rng, 400), ovens(rng, 300)
+        X.loc[X.index < training_gaps, "heat"] = np.nan
+        X.loc[X.index >= len(X) - training_gaps, "oven"] = None
+        model = MLPRegressor(**QUICK).fit(X, y)
+        found.append([covered(model, new.assign(**change), truth) for change in changes])
+    shares, widths = np.mean(found, axis=0).T
+    assert shares.min() > 0.8
+    assert widths[1] < 1.15 * widths[0]  # a column that doesn't matter
+    assert widths[2] < 1.5 * 0.9 * (9 - 3)  # the width that holds 90% of the heats
+
+
+def test_a_row_with_a_blank_gets_the_same_interval_in_any_table():
+    X, y = ovens(np.random.default_rng(0), 200)
+    model, new = MLPRegressor(**QUICK).fit(X, y), X.assign(heat=X.heat.where(X.index % 3 > 0))
+    with pytest.warns(DataWarning):
+        long = model.predict_interval(pd.concat([new] * 300), 0.9)
+        short = model.predict_interval(new.tail(5), 0.9)
+    np.testing.assert_allclose(np.array(long)[:, -5:], short, rtol=1e-4)

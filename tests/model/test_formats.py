@@ -26,6 +26,7 @@ HERE, INTERVAL = Path(__file__).parent, ["--interval", "0.9"]
         ("format3/fields", "rows.csv", INTERVAL),  # with a fallback for new groups
         ("format3/drift", "rows.csv", INTERVAL),  # with intervals that widen past the last date
         ("format3/targets", "rows.csv", INTERVAL),  # two targets, trained apart
+        ("format3/scales", "rows.csv", INTERVAL),  # two targets, of which one is on a log scale
         ("format3/costs", "rows.csv", []),
     ],
 )
@@ -56,13 +57,15 @@ def test_what_format_2_added_is_whole():
 
 
 def test_what_format_3_added_is_whole():
-    fields, drift, targets, costs = (
+    fields, drift, targets, scales, costs = (
         load(HERE / "format3" / f"{name}.melon").model_
-        for name in ("fields", "drift", "targets", "costs")
+        for name in ("fields", "drift", "targets", "scales", "costs")
     )
     assert [fallback.column for fallback in fields.fallbacks] == ["field"]
     assert fields.leverage and len(drift.drifts) == 1
     assert {member.targets for member in targets.members} == {(0,), (1,)}
+    assert scales.target.log.linear == (1,)
+    assert scales.encoder.columns[1].aliases == (("F03.", "F03"),)
     assert costs.target.costs == (1, 8)
 
 

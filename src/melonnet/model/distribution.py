@@ -52,15 +52,15 @@ class Distribution:
         ]
         return cls(np.array(quantiles), np.zeros((len(quantiles), 0)))
 
-    def invent_rows(self, encoder: Encoder) -> Array:
+    def invent_rows(self, encoder: Encoder, count: int = INVENTED_ROWS) -> Array:
         """Return encoded rows (rows, channels), which are the same at every call."""
         random, (columns, factors) = np.random.default_rng(0), self.loadings.shape
         unexplained = np.sqrt(np.maximum(1 - (self.loadings**2).sum(axis=1, keepdims=True), 0))
-        scores = self.loadings @ random.normal(size=(factors, INVENTED_ROWS))
-        scores += unexplained * random.normal(size=(columns, INVENTED_ROWS))
+        scores = self.loadings @ random.normal(size=(factors, count))
+        scores += unexplained * random.normal(size=(columns, count))
         ranks = scores.argsort(axis=1).argsort(axis=1)
         each = zip(encoder.columns, self.quantiles, ranks, strict=True)
-        return np.column_stack([_channels(c, quantiles)[order] for c, quantiles, order in each])
+        return np.column_stack([_channels(c, values, count)[order] for c, values, order in each])
 
 
 def slice_middles(slices: int, count: int) -> Array:
@@ -79,12 +79,12 @@ def _loadings(ranks: Array, factors: int) -> Array:
     return np.asarray(unit @ basis, np.float32)
 
 
-def _channels(column: Column, quantiles: Array) -> Array:
-    """Return the column's channels (rows, width) for the invented rows, in rising order."""
+def _channels(column: Column, quantiles: Array, count: int) -> Array:
+    """Return the column's channels (count, width) for the invented rows, in rising order."""
     if isinstance(column, TextColumn):
         ends = np.cumsum(column.code_counts or (1,))
-        return ends.searchsorted(slice_middles(INVENTED_ROWS, ends[-1]), "right")[:, None]
-    values = quantiles[slice_middles(INVENTED_ROWS, len(quantiles))]
+        return ends.searchsorted(slice_middles(count, ends[-1]), "right")[:, None]
+    values = quantiles[slice_middles(count, len(quantiles))]
     if not column.cycles:
         return values[:, None]
     days = pd.Series(values.astype(float) * column.scale + column.centre)

@@ -35,6 +35,7 @@ from melonnet.model.member import Member as Member
 from melonnet.model.output import InverseLink, OutputFunction
 from melonnet.model.records import ResolvedSettings, Source
 from melonnet.model.step import StepFunction
+from melonnet.model.unknown_cells import UnknownCells
 from melonnet.text import prose
 
 _TINY = np.finfo(np.float64).tiny
@@ -210,7 +211,7 @@ class Model:
     def interval(self, channels: Array, y_pred: Array, coverage: float) -> tuple[Array, Array]:
         """Return lower and upper bounds that hold that share of the true values.
 
-        As a row gets further from the training rows, they widen towards the targets' own spread.
+        They widen as a row gets further from the training rows, and with each unknown cell.
         """
         if self.fallbacks:
             main = self.without_fallbacks
@@ -219,6 +220,13 @@ class Model:
         assert isinstance(target, Quantities)
         novelty = self.leverage.novelty(channels) if self.leverage else np.zeros(len(channels))
         centres, floors = target.transformed(y_pred), target.floors
+
+        def predict(rows: Array) -> Array:
+            return target.transformed(self.predict_encoded(rows))
+
+        variances = np.outer(novelty, (target.log or target).scales) ** 2
+        if self._unknown_cells:
+            variances += self._unknown_cells.variances(channels, centres, predict)
         # Only counts are known to stop at their floor. Any other was seen among the training rows.
         if (
             self.loss != "poisson"
@@ -230,16 +238,14 @@ class Model:
             centres[is_unlike] = target.transformed(unfloored.predict_encoded(channels[is_unlike]))
             floors = np.where(is_unlike[:, None], -np.inf, floors)
         scales = self.intervals.scales(channels, target.scaled(y_pred))
-        bounds = widened_bounds(
-            Band(centres, -scales * below, scales * above),
-            coverage,
-            channels,
-            lambda rows: target.transformed(self.predict_encoded(rows)),
-            np.outer(novelty, (target.log or target).scales),
-            self.drifts,
-        )
+        band = Band(centres, -scales * below, scales * above)
+        bounds = widened_bounds(band, coverage, channels, predict, np.sqrt(variances), self.drifts)
         lower, upper = map(target.untransformed, bounds)
         return lower.clip(floors, y_pred), np.maximum(upper, y_pred)
+
+    @cached_property
+    def _unknown_cells(self) -> UnknownCells | None:
+        return UnknownCells.of(self.encoder, self.distribution) if self.distribution else None
 
     def offsets(self, coverage: float) -> tuple[Array, Array]:
         """Return `Intervals.offsets`, or refuse if the model has no such intervals."""
