@@ -240,12 +240,13 @@ def test_a_damaged_record_spoils_no_other(app, damage):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("folder", "count", "option"),
-    [("folder_0_2_0.zip", 8, "--fix line=A"), ("folder_0_3_0.zip", 10, "--maximize gloss")],
+    ("folder", "kinds", "count", "option"),
+    [("folder_0_2_0.zip", 8, 8, "--fix line=A"), ("folder_0_3_0.zip", 9, 10, "--maximize gloss")],
 )
-def test_the_folder_of_each_release_opens_whole(app, folder, count, option):
+def test_the_folder_of_each_release_opens_whole(app, folder, kinds, count, option):
     shutil.unpack_archive(Path(__file__).with_name(folder), app.store.root)
     runs = {(run.kind, run.state): f"/runs/{run.id}" for run in app.store.runs()}
+    assert len(runs) == kinds
     assert len(app.store.runs()) == len(list(app.store.root.glob("runs/*"))) == count
     assert "coatings.csv" in app.text("/") and not app.store.damaged()
     for run in app.store.runs():
