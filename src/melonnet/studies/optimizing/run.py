@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from melonnet.arrays import Array
-from melonnet.cells.names import find_name
 from melonnet.encoding.targets import Classes
 from melonnet.errors import MelonError
 from melonnet.messages import mark, ntr, option, tr
@@ -52,10 +51,10 @@ def find_optimum(
     names = Names.of(variables, model.target)
     goals, constraints = criteria.read(names)
     _refuse_pointless(goals, constraints, names)
-    ranged = limits.renamed(model.encoder.names, "input").ranges
-    variables = _at_latest_time(model, variables, {*names_in(constraints), *ranged}, notes)
+    limits = limits.renamed(model.encoder.names, "input")
+    variables = _at_latest_time(model, variables, {*names_in(constraints), *limits.ranges}, notes)
 
-    freed = {find_name(model.encoder.names, name, "input") for name in limits.continuous}
+    freed = set(limits.continuous)
     combinations = [each for each in domain.combinations if freed.isdisjoint(each.columns)]
     ties = [tie for tie in domain.ties if not (extrapolate and tie.is_upper_limit)]
     notes += _notes_on_model(model, variables, freed, extrapolate)
