@@ -20,9 +20,9 @@ class Band(NamedTuple):
     below: Array
     above: Array
 
-    def ends(self, deviations: Array, coverage: float) -> tuple[Array, Array]:
+    def ends(self, variances: Array, coverage: float) -> tuple[Array, Array]:
         """Return the bounds, after adding an independent normal error to each row."""
-        margins = NormalDist().inv_cdf((1 + coverage) / 2) * deviations
+        margins = NormalDist().inv_cdf((1 + coverage) / 2) * np.sqrt(variances)
         return (
             self.centres - np.hypot(self.below, margins),
             self.centres + np.hypot(self.above, margins),
@@ -34,24 +34,24 @@ def widened_bounds(
     coverage: float,
     channels: Array,
     predict: Callable[[Array], Array],
-    deviations: Array,
+    variances: Array,
     drifts: Sequence[Drift],
 ) -> tuple[Array, Array]:
-    """Return the band's bounds, widened by `deviations` and by the drift beyond the dates.
+    """Return the band's bounds, widened by `variances` and by the drift beyond the dates.
 
     A network carries its last slope on past the last date, though a walk may turn. So the bounds
     also take in a band around its prediction for the last date, moved along the long-run trend.
     """
-    lower, upper = band.ends(deviations, coverage)
+    lower, upper = band.ends(variances, coverage)
     overshoots = [drift.overshoot(channels) for drift in drifts]
     if not np.any(overshoots):
         return lower, upper
-    at_ends, trends, variances = channels.copy(), np.zeros(lower.shape), deviations**2
+    at_ends, trends = channels.copy(), np.zeros(lower.shape)
     for drift, overshoot in zip(drifts, overshoots, strict=True):
         at_ends[:, drift.channel] -= overshoot
         trends += np.outer(overshoot, drift.slopes)
         variances = variances + drift.variance(overshoot)
     is_outside = np.any(overshoots, axis=0)[:, None]
     centres = np.where(is_outside, predict(at_ends) + trends, band.centres)
-    low, high = band._replace(centres=centres).ends(np.sqrt(variances), coverage)
+    low, high = band._replace(centres=centres).ends(variances, coverage)
     return np.minimum(lower, low), np.maximum(upper, high)

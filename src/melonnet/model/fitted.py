@@ -239,7 +239,7 @@ class Model:
             floors = np.where(is_unlike[:, None], -np.inf, floors)
         scales = self.intervals.scales(channels, target.scaled(y_pred))
         band = Band(centres, -scales * below, scales * above)
-        bounds = widened_bounds(band, coverage, channels, predict, np.sqrt(variances), self.drifts)
+        bounds = widened_bounds(band, coverage, channels, predict, variances, self.drifts)
         lower, upper = map(target.untransformed, bounds)
         return lower.clip(floors, y_pred), np.maximum(upper, y_pred)
 

@@ -52,7 +52,7 @@ class UnknownCells:
         for start in range(0, len(affected), step):
             rows = affected[start : start + step]
             filled = np.where(weights[rows, None] > 0, typical, channels[rows, None])
-            moved = predict(np.concatenate(filled)).reshape(*filled.shape[:2], -1)
+            moved = predict(filled.reshape(-1, filled.shape[2])).reshape(*filled.shape[:2], -1)
             squares = np.square(moved - centres[rows, None]).mean(axis=1)
             variances[rows] = weights[rows].max(axis=1, keepdims=True) * squares
         return variances
